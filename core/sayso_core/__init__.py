@@ -1,0 +1,1 @@
+"""Types, protocols and pure logic. Nothing here does I/O."""

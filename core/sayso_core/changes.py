@@ -1,0 +1,63 @@
+"""What a batch does to rows. All values here are plain JSON, with hidden columns left out."""
+
+from typing import Any, Literal
+
+from sayso_core.values import JsonObject, Value
+
+Op = Literal["create", "update", "delete"]
+
+GENERATED = "<generated>"  # stands for a value that the database or a default picks at commit
+
+
+class Change(Value):
+    """One row's change. An update holds only the columns that differ."""
+
+    id: str
+    action: str
+    op: Op
+    table: str
+    key: JsonObject
+    label: str = ""
+    before: JsonObject | None = None
+    after: JsonObject | None = None
+    generated: tuple[str, ...] = ()
+    hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
+    cause: str | None = None  # the change whose foreign key cascade reached this row
+
+
+class Row(Value):
+    """A row that an action was handed through a `Ref`."""
+
+    action: str
+    table: str
+    key: JsonObject
+    label: str = ""
+    values: JsonObject
+
+
+class Tally(Value):
+    """Writes that are shown and compared only by table and count."""
+
+    action: str
+    table: str
+    op: Op
+    count: int
+    source: Literal["cascade", "unexposed", "trigger or raw SQL"]
+
+
+class Preview(Value):
+    """The result of a rehearsal."""
+
+    changes: tuple[Change, ...] = ()
+    rows: tuple[Row, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    pins: Any = None  # keys and fingerprints that execution is held to; never shown
+
+
+class Applied(Value):
+    """The result of an execution, with generated values filled in."""
+
+    changes: tuple[Change, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    inverse: Any = None  # what undo needs, hidden columns included; never shown
+    irreversible: str | None = None  # why there is no inverse

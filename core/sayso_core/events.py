@@ -1,0 +1,35 @@
+"""What happens to a run, for those who watch it and for those who answer for it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from sayso_core.values import JsonObject
+
+EventKind = Literal["phase", "turn", "text", "tool", "usage", "child", "review", "end"]
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Always redacted. Holds no arguments or row values."""
+
+    run_id: str
+    kind: EventKind
+    at: float  # seconds since the epoch
+    data: JsonObject
+    id: int | None = None  # its place among the run's events, once it is read back
+
+
+@dataclass(frozen=True, slots=True)
+class AuditEntry:
+    """Always redacted."""
+
+    tenant: str
+    run_id: str | None
+    kind: str
+    actor: str
+    detail: str  # a JSON object
+
+
+Observer = Callable[[Event], None]
+AuditSink = Callable[[AuditEntry], None]

@@ -1,0 +1,49 @@
+"""Stated limits and timings. `[limits]` in sayso.toml, or `App(limits=...)`, changes them."""
+
+from typing import Any
+
+from pydantic import PositiveInt
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.values import Input, Seconds
+
+
+class Limits(Input):
+    intent_bytes: PositiveInt = 64 * 1024
+    body_bytes: PositiveInt = 1024 * 1024
+    attachment_bytes: PositiveInt = 10 * 1024 * 1024
+    reply_bytes: PositiveInt = 4 * 1024 * 1024
+    actions: PositiveInt = 100
+    nesting: PositiveInt = 32
+    turns: PositiveInt = 20
+    submits_per_second: PositiveInt = 2000  # for each token, in each serving process
+    backlog: PositiveInt = 100_000  # queued runs of one tenant
+
+    model_calls: PositiveInt = 1000  # in flight in one worker
+    threads: PositiveInt = 8  # transactions at once in one worker
+
+    batch_deadline: Seconds = 60
+    lock_timeout: Seconds = 5
+    claim: Seconds = 10  # how long a silent worker keeps its runs
+    sweep: Seconds = 2
+    poll: Seconds = 1  # the longest that a blocking read on Redis waits
+    drain: Seconds = 25
+
+    keep_runs: Seconds = 30 * 86400
+    keep_idempotency: Seconds = 86400
+    keep_audit: Seconds | None = None
+
+
+def check_nesting(value: Any, limit: int, what: str) -> None:
+    """Walk level by level, so that depth cannot exhaust the stack."""
+    level = [value]
+    for _ in range(limit + 1):
+        containers = [item for item in level if isinstance(item, dict | list | tuple)]
+        if not containers:
+            return
+        level = [
+            child
+            for item in containers
+            for child in (item.values() if isinstance(item, dict) else item)
+        ]
+    raise SaysoError(Code.TOO_LARGE, f"{what} is nested more than {limit} levels deep.")

@@ -1,0 +1,75 @@
+"""The small value types that every other module builds on."""
+
+import math
+import re
+import secrets
+import time
+from collections.abc import Iterable
+from datetime import timedelta
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+import durationpy
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+JsonObject = dict[str, Any]
+
+
+class Value(BaseModel):
+    """Immutable data that Sayso wrote. Unknown fields pass, so older readers keep working."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Input(Value):
+    """Immutable data that a user wrote. An unknown field is a mistake worth naming."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def _check_name(name: str) -> str:
+    if not 0 < len(name) <= 200 or not name.isprintable() or name != name.strip():
+        raise ValueError("must be 1 to 200 printable characters with no space at either end")
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+
+_DURATION = re.compile(r"(\d+(\.\d+)?(ms|s|m|h|d|w))+")
+
+
+def seconds(duration: str | float | timedelta) -> float:
+    """Read "90s", "4h", "1h 30m", a timedelta or a number of seconds."""
+    if isinstance(duration, str) and _DURATION.fullmatch(text := duration.replace(" ", "").lower()):
+        duration = durationpy.from_str(text)
+    if isinstance(duration, timedelta):
+        duration = duration.total_seconds()
+    if not isinstance(duration, int | float) or not 0 < duration < math.inf:
+        raise ValueError(f'{duration!r} is not a duration; write one like "90s", "10m" or "4h"')
+    return float(duration)
+
+
+Seconds = Annotated[float, BeforeValidator(seconds)]
+
+
+def new_id() -> str:
+    """Ids sort by time, which keeps index inserts at one edge."""
+    return f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(7)}"
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error, or nothing when no spelling is close."""
+    spellings = {name.casefold(): name for name in known}
+    close = get_close_matches(word[:100].casefold(), spellings, n=1)
+    return f" Did you mean {spellings[close[0]]!r}?" if close else ""
+
+
+def problems(error: ValidationError) -> str:
+    """Name each wrong field without repeating its value, which may be a secret."""
+    found = error.errors(include_url=False, include_input=False, include_context=False)
+    lines = [
+        f"{'.'.join(str(part)[:80] for part in problem['loc'])}: ".removeprefix(": ")
+        + problem["msg"].removeprefix("Value error, ")
+        for problem in found[:5]
+    ]
+    return "; ".join(lines) + (f"; and {len(found) - 5} more" if len(found) > 5 else "")

@@ -1,0 +1,1 @@
+"""Asking for things. Every door reaches the same functions here."""

@@ -1,0 +1,1 @@
+"""The HTTP surface: API, web console and MCP."""

@@ -1,0 +1,1 @@
+"""Redis as transport: queues, streams and leases. Nothing here is the only copy."""

@@ -1,0 +1,91 @@
+"""One suite over two backends: SQLite with fakeredis, and PostgreSQL with Redis."""
+
+import os
+import shutil
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+import redis
+from hypothesis import HealthCheck, settings
+
+from tests.support.servers import Postgres, Redis, postgres_binaries
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("SAYSO_TEST_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"This run allows no skips. {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if postgres_binaries() is None:
+        pytest.skip("PostgreSQL's initdb is not installed")
+    server = Postgres()
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    if shutil.which("redis-server") is None:
+        pytest.skip("redis-server is not installed")
+    server = Redis()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    name = f"test_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield f"{postgres_server.url}/{name}"
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def real_redis_url(redis_server):
+    with redis.Redis.from_url(redis_server.url) as client:
+        client.flushall()
+    return redis_server.url
+
+
+@pytest.fixture(params=["embedded", "fleet"])
+def backend(request):
+    return request.param
+
+
+@pytest.fixture
+def database_url(backend, request, tmp_path):
+    """An empty database."""
+    if backend == "fleet":
+        return request.getfixturevalue("postgres_url")
+    return f"sqlite:///{tmp_path / 'test.db'}"
+
+
+@pytest.fixture
+def redis_url(backend, request):
+    """An empty Redis, or None for the embedded one."""
+    return request.getfixturevalue("real_redis_url") if backend == "fleet" else None
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not os.environ.get("SAYSO_SHARED"):
+        pytest.skip("SAYSO_SHARED does not name the folder that holds the public data sets")
+    return Path(os.environ["SAYSO_SHARED"]) / "data"

@@ -1,0 +1,1 @@
+"""Advancing runs: the actors and the loops that keep them fed."""

@@ -1,0 +1,1 @@
+"""Providers make one model call each, and import only the core."""
