@@ -1,0 +1,174 @@
+"""The one policy for model calls: deadlines, retries, failover and the fleet's limits."""
+
+import asyncio
+import hashlib
+import traceback
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from functools import partial
+
+import httpx
+import structlog
+
+from sayso_core.calls import Call
+from sayso_core.errors import Ask, Code, Misconfigured, SaysoError
+from sayso_core.limits import Limits
+from sayso_core.metrics import PROVIDER_ERRORS, Metrics
+from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
+from sayso_core.redaction import Redactor
+from sayso_core.throttle import Throttle
+from sayso_workers.providers.endpoint import REPLY_BYTES
+from sayso_workers.providers.retries import Retries
+
+log = structlog.get_logger()
+
+# Another provider is asked only when this one broke, never to get round what it answered.
+_WORTH_ANOTHER = (Code.PROVIDER_FAILED, Code.DEADLINE, Code.UNAVAILABLE, Code.RATE_LIMITED)
+_PASSING = (ConnectionError, TimeoutError, httpx.TransportError)
+
+
+@dataclass(frozen=True, slots=True)
+class _Route:
+    provider: Provider
+    retries: Retries
+    per_minute: int | None
+    concurrency: int | None
+
+
+class Failover:
+    """Asks each provider in turn. Each gets its own attempts, deadline and limits.
+
+    A provider's own `deadline` attribute, in seconds or None for none, replaces `deadline`.
+    One that is itself a Failover keeps all of its settings.
+    """
+
+    def __init__(
+        self,
+        *providers: Provider,
+        attempts: int = 3,
+        deadline: float | str | None = 30,
+        requests_per_minute: int | None = None,
+        concurrency: int | None = None,
+    ) -> None:
+        if not providers:
+            raise Misconfigured("Failover needs at least one provider.")
+        limits = {"requests_per_minute": requests_per_minute, "concurrency": concurrency}
+        for name, limit in limits.items():
+            if limit is not None and (not isinstance(limit, int) or limit < 1):
+                raise Misconfigured(f"`{name}` must be a whole number of 1 or more.")
+        self._routes: list[_Route] = []
+        for provider in providers:
+            if isinstance(provider, Failover):
+                self._routes += provider._routes
+            elif callable(getattr(provider, "propose", None)):
+                retries = Retries(attempts, getattr(provider, "deadline", deadline))
+                self._routes.append(_Route(provider, retries, requests_per_minute, concurrency))
+            else:
+                raise Misconfigured(
+                    f"{type(provider).__name__} is not a provider: "
+                    "it needs `async def propose(self, prompt)`."
+                )
+        self._throttle: Throttle | None = None
+        self._metrics = Metrics()
+        self._reply_bytes = Limits().reply_bytes
+
+    @property
+    def providers(self) -> tuple[Provider, ...]:
+        return tuple(route.provider for route in self._routes)
+
+    def start(
+        self,
+        http: httpx.AsyncClient | None,
+        *,
+        throttle: Throttle,
+        metrics: Metrics,
+        reply_bytes: int,
+    ) -> None:
+        self._throttle, self._metrics, self._reply_bytes = throttle, metrics, reply_bytes
+        for provider in self.providers:
+            if start := getattr(provider, "start", None):
+                start(http)
+
+    async def aclose(self) -> None:
+        async with AsyncExitStack() as closing:  # one that fails does not keep the rest open
+            for provider in self.providers:
+                if aclose := getattr(provider, "aclose", None):
+                    closing.push_async_callback(aclose)
+
+    async def propose(self, prompt: Prompt) -> Reply:
+        cap = REPLY_BYTES.set(self._reply_bytes)
+        try:
+            for route in self._routes[:-1]:
+                try:
+                    return await self._ask(route, prompt)
+                except ProviderError as error:
+                    if error.code not in _WORTH_ANOTHER:
+                        raise
+                    log.warning("trying the next provider", cause=error.message)
+            return await self._ask(self._routes[-1], prompt)
+        finally:
+            REPLY_BYTES.reset(cap)
+
+    async def _ask(self, route: _Route, prompt: Prompt) -> Reply:
+        call = partial(_propose_safely, route.provider, prompt)
+        if not (route.per_minute or route.concurrency):
+            return await route.retries.run(call, failed=self._count)
+        if self._throttle is None:
+            raise Misconfigured("A Failover with limits must be started before it is used.")
+        slot = partial(
+            self._throttle.slot,
+            _allowance(route.provider),
+            per_minute=route.per_minute,
+            concurrency=route.concurrency,
+        )
+        return await route.retries.run(call, slot=slot, failed=self._count)
+
+    def _count(self, error: ProviderError) -> None:
+        self._metrics.count(PROVIDER_ERRORS, error.code)
+
+
+def _allowance(provider: Provider) -> str:
+    """The same in every worker, so that they share the provider's limits."""
+    name = f"{type(provider).__qualname__} {getattr(provider, 'name', '')}"
+    return hashlib.sha256(name.encode()).hexdigest()[:16]
+
+
+async def _propose_safely(provider: Provider, prompt: Prompt) -> Reply:
+    try:
+        reply = await provider.propose(prompt)
+    except Ask as ask:
+        return Reply(question=ask.question)
+    except SaysoError as error:
+        raise ProviderError(
+            Redactor().text(error.message),
+            code=error.code,
+            retryable=getattr(error, "retryable", error.code is Code.UNAVAILABLE),
+            retry_after=error.retry_after,
+        ) from None
+    except (Exception, SystemExit, asyncio.CancelledError) as error:
+        task = asyncio.current_task()
+        if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
+            raise
+        log.error("a provider raised", trace=Redactor().text(traceback.format_exc()))
+        raise ProviderError(
+            f"The provider {type(provider).__name__} raised {type(error).__name__}. "
+            "The worker's log has the details.",
+            retryable=isinstance(error, _PASSING),
+        ) from None
+    if not _well_formed(reply):
+        raise ProviderError(
+            f"The provider {type(provider).__name__} must return a Reply, "
+            "whose `calls` are a list of Call and whose `text` and `question` are strings."
+        )
+    return reply
+
+
+def _well_formed(reply: object) -> bool:
+    return (
+        isinstance(reply, Reply)
+        and isinstance(reply.calls, list | tuple)
+        and all(isinstance(call, Call) for call in reply.calls)
+        and isinstance(reply.text, str)
+        and isinstance(reply.question, str)
+        and isinstance(reply.usage, Usage | None)
+    )

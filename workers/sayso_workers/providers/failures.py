@@ -1,0 +1,108 @@
+"""What went wrong at a model server, in Sayso's words.
+
+A server's own message may repeat the key or the prompt, so it is never passed on.
+"""
+
+import math
+import re
+import time
+from email.utils import mktime_tz, parsedate_tz
+from typing import Any
+
+import httpx
+
+from sayso_core.errors import Code
+from sayso_core.providers import ProviderError
+
+_PASSING = {
+    "api_error", "overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_error",
+    "timeout_error", "unavailable_error",
+}  # fmt: skip
+_FILTERED = {"content_filter", "content_policy_violation"}
+_TOO_LONG = "The prompt is longer than the model's context. Offer it fewer actions or less context."
+_UNPAID = "Check the account's plan and billing."
+_ADVICE_BY_LABEL = {
+    "billing_error": _UNPAID,
+    "insufficient_quota": _UNPAID,
+    "context_length_exceeded": _TOO_LONG,
+    "exceed_context_size_error": _TOO_LONG,
+    "model_not_found": "Check `model`.",
+    "unsupported_parameter": "The model does not take one of the provider's settings.",
+    "unsupported_value": "The model does not take one of the provider's settings.",
+    "invalid_function_parameters": "The server does not take the schema of an action.",
+}
+_ADVICE_BY_STATUS = {
+    400: "Check that the model takes tool calls and the provider's settings.",
+    401: "Check the key that `api_key_env` names.",
+    402: _UNPAID,
+    403: "Check that the key which `api_key_env` names may use this model.",
+    404: "Check `base_url` and `model`.",
+    413: _TOO_LONG,
+    429: "Set `requests_per_minute` or `concurrency` to stay within its limits.",
+}
+_KNOWN = _PASSING | _FILTERED | set(_ADVICE_BY_LABEL)
+_SAYS_TOO_LONG = re.compile(r"maximum context length|prompt is too long")
+
+
+def reported(body: Any, status: int = 200, headers: httpx.Headers | None = None) -> ProviderError:
+    """The error for a bad status, or for an error inside a reply with a good one."""
+    error = body.get("error", body) if isinstance(body, dict) else None
+    details = error if isinstance(error, dict) else {}
+    label = next((v for key in ("code", "type") if (v := str(details.get(key))) in _KNOWN), "")
+    if label in _FILTERED:
+        return refused()
+    said = f"answered HTTP {status}" if status >= 300 else "reported an error in its reply"
+    if status < 300 and isinstance(details.get("code"), int):
+        status = details["code"]
+    advice = _ADVICE_BY_LABEL.get(label) or _ADVICE_BY_STATUS.get(status, "")
+    if _SAYS_TOO_LONG.search(str(details.get("message"))):
+        advice = _TOO_LONG
+    if 300 <= status < 400:
+        advice = "Sayso follows no redirects: set `base_url` to the final address."
+    passing = status in (408, 409, 425, 429) or 500 <= status < 600
+    return ProviderError(
+        f"The model server {said}{label and f' ({label})'}. {advice}".strip(),
+        retryable=(passing or (status < 300 and label in _PASSING)) and advice != _UNPAID,
+        retry_after=retry_after(headers) if headers else None,
+    )
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        try:
+            wait = float(headers[name]) / per_second
+        except (KeyError, ValueError):
+            continue
+        return max(0, wait) if math.isfinite(wait) else None
+    try:
+        date = parsedate_tz(headers.get("retry-after", ""))
+        return max(0, mktime_tz(date) - time.time()) if date else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def refused() -> ProviderError:
+    return ProviderError(
+        "The model, or its content filter, declined this request. Put it another way.",
+        code=Code.PROVIDER_REFUSED,
+    )
+
+
+def cut_off() -> ProviderError:
+    return ProviderError(
+        "The model's reply was cut off, so none of it was used. "
+        "Ask for less at once, or raise the provider's `max_tokens`.",
+        code=Code.REPLY_CUT_OFF,
+    )
+
+
+def unfinished() -> ProviderError:
+    return ProviderError("The model server stopped before its reply was whole.", retryable=True)
+
+
+def unreadable() -> ProviderError:
+    return ProviderError(
+        "The model server's reply is not in the expected format. "
+        "Check the provider's `kind` and `base_url`.",
+        retryable=True,
+    )
