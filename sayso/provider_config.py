@@ -34,8 +34,8 @@ class _Server(Input):
     base_url: str | None = Field(None, repr=False)
     api_key_env: str | None = Field(None, repr=False)
     allow_http: bool = False
-    attempts: int = Field(3, ge=1, le=5)
-    deadline: Seconds = 30
+    attempts: int | None = Field(None, ge=1, le=5)
+    deadline: Seconds | None = None
     options: JsonObject | None = None
 
     def _given(self, names: set[str]) -> dict[str, Any]:
@@ -102,10 +102,7 @@ class ProviderConfig(_Server):
         return Failover(
             self._provider(),
             *(fallback.build() for fallback in self.fallbacks),
-            attempts=self.attempts,
-            deadline=self.deadline,
-            requests_per_minute=self.requests_per_minute,
-            concurrency=self.concurrency,
+            **self._given({"attempts", "deadline", "requests_per_minute", "concurrency"}),
         )
 
     def index(self) -> Index | None:

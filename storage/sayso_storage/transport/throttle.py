@@ -19,15 +19,15 @@ from sayso_core.values import new_id
 log = structlog.get_logger()
 
 _POLL = 0.05  # how soon a worker notices a slot that another worker freed
-_REST = 2.0  # how long Redis is left alone after it failed
+_PATIENCE = 2.0  # how long a call waits for Redis to answer
+_REST = 5.0  # how long Redis is left alone after it failed
 
 
 @dataclass
 class _Gate:
     """This worker's calls under one name."""
 
-    slots_key: str
-    starts_key: str
+    keys: list[str]  # as throttle.lua lists them
     # Only the first in line asks Redis, so a thousand waiters cost as much as one.
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
     freed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -56,8 +56,8 @@ class RedisThrottle:
         self, name: str, *, per_minute: int | None, concurrency: int | None
     ) -> AsyncIterator[None]:
         if (gate := self._gates.get(name)) is None:
-            prefix = f"sayso:throttle:{{{name}}}"
-            gate = self._gates[name] = _Gate(f"{prefix}:slots", f"{prefix}:starts")
+            keys = [f"sayso:throttle:{{{name}}}:{key}" for key in ("slots", "starts", "waiting")]
+            gate = self._gates[name] = _Gate(keys)
         call = new_id()
         try:
             async with gate.line:
@@ -73,10 +73,9 @@ class RedisThrottle:
             gate.freed.clear()
             wait = self._own_wait(gate, rate, concurrency)
             if not wait:
-                answer = await asyncio.wrap_future(self._thread.submit(self._send, take))
-                if not answer:
+                if await self._admitted(take):
                     break
-                wait = _POLL if answer < 0 else min(answer / 1000, self._window)
+                wait = _POLL
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait):
                     await gate.freed.wait()
@@ -86,6 +85,16 @@ class RedisThrottle:
             gate.held.add(call)
             if gate.renewal is None:
                 self._renew_later(gate)
+
+    async def _admitted(self, take: Callable[[], Any]) -> bool:
+        if time.monotonic() < self._resting_until:
+            return True
+        try:
+            async with asyncio.timeout(_PATIENCE):
+                return not await asyncio.wrap_future(self._thread.submit(self._send, take))
+        except TimeoutError as error:
+            self._rest(error)
+            return True
 
     def _own_wait(self, gate: _Gate, rate: int, concurrency: int) -> float:
         """How long this worker's own calls keep the limit full."""
@@ -98,7 +107,7 @@ class RedisThrottle:
 
     def _release(self, gate: _Gate, call: str) -> None:
         gate.held.discard(call)
-        self._thread.submit(self._send, partial(self._client.zrem, gate.slots_key, call))
+        self._thread.submit(self._send, partial(self._client.zrem, gate.keys[0], call))
         gate.freed.set()
         if not gate.held and gate.renewal:
             gate.renewal.cancel()
@@ -112,8 +121,7 @@ class RedisThrottle:
         self._renew_later(gate)
 
     def _command(self, gate: _Gate, verb: str, *arguments: str | int) -> Callable[[], Any]:
-        keys = [gate.slots_key, gate.starts_key]
-        return partial(self._script, keys, [verb, round(self._lapse * 1000), *arguments])
+        return partial(self._script, gate.keys, [verb, round(self._lapse * 1000), *arguments])
 
     def _send(self, command: Callable[[], Any]) -> int:
         """Redis's answer, or 0, which admits the call, while Redis fails."""
@@ -122,6 +130,9 @@ class RedisThrottle:
         try:
             return int(command())
         except redis.RedisError as error:
-            self._resting_until = time.monotonic() + _REST
-            log.warning("model calls are limited per worker", cause=type(error).__name__)
+            self._rest(error)
             return 0
+
+    def _rest(self, error: Exception) -> None:
+        self._resting_until = time.monotonic() + _REST
+        log.warning("model calls are limited per worker", cause=type(error).__name__)

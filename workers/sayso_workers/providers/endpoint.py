@@ -11,7 +11,6 @@ from contextlib import (
     suppress,
 )
 from contextvars import ContextVar
-from functools import partial
 from typing import Any
 
 import httpx
@@ -57,7 +56,7 @@ class Endpoint:
             scheme = "Bearer " if self._key_header == "authorization" else ""
             self._headers[self._key_header] = scheme + read_key(self._variable)
         if http is not None:
-            self._borrow = partial(nullcontext, http)
+            self._borrow = lambda: nullcontext(http)
         else:
             self._connections = self._connections or Connections(proxies=not is_loopback(self.url))
             self._borrow = self._connections.borrow

@@ -6,6 +6,7 @@ import traceback
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
+from types import EllipsisType
 
 import httpx
 import structlog
@@ -18,7 +19,7 @@ from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
 from sayso_core.redaction import Redactor
 from sayso_core.throttle import Throttle
 from sayso_workers.providers.endpoint import REPLY_BYTES
-from sayso_workers.providers.retries import Retries
+from sayso_workers.providers.retries import DEADLINE, Retries
 
 log = structlog.get_logger()
 
@@ -38,15 +39,15 @@ class _Route:
 class Failover:
     """Asks each provider in turn. Each gets its own attempts, deadline and limits.
 
-    A provider's own `deadline` attribute, in seconds or None for none, replaces `deadline`.
-    One that is itself a Failover keeps all of its settings.
+    `deadline` is a duration, or None for none. It defaults to the provider's own `deadline`
+    attribute, or else 30 seconds. A provider that is itself a Failover keeps all its settings.
     """
 
     def __init__(
         self,
         *providers: Provider,
         attempts: int = 3,
-        deadline: float | str | None = 30,
+        deadline: float | str | EllipsisType | None = ...,
         requests_per_minute: int | None = None,
         concurrency: int | None = None,
     ) -> None:
@@ -61,7 +62,8 @@ class Failover:
             if isinstance(provider, Failover):
                 self._routes += provider._routes
             elif callable(getattr(provider, "propose", None)):
-                retries = Retries(attempts, getattr(provider, "deadline", deadline))
+                own = getattr(provider, "deadline", DEADLINE)
+                retries = Retries(attempts, own if deadline is ... else deadline)
                 self._routes.append(_Route(provider, retries, requests_per_minute, concurrency))
             else:
                 raise Misconfigured(

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 from sayso_core.catalog import Action
 

@@ -15,7 +15,7 @@ from sayso_core.values import JsonObject, Value
 from sayso_workers.providers import failures
 from sayso_workers.providers.endpoint import Remote, document
 from sayso_workers.providers.openai import HOSTED, openai_endpoint
-from sayso_workers.providers.retries import Retries
+from sayso_workers.providers.retries import DEADLINE, Retries
 
 Shape = TypeVar("Shape", bound=Value)
 
@@ -58,7 +58,7 @@ class _Model(Remote):
         api_key_env: str | None = None,
         allow_http: bool = False,
         attempts: int = 3,
-        deadline: float | str | None = 30,
+        deadline: float | str | None = DEADLINE,
         options: JsonObject | None = None,
     ) -> None:
         super().__init__(openai_endpoint(base_url, api_key_env, allow_http), model)

@@ -101,8 +101,10 @@ class Completion:
         self._tokens = chunk.usage or self._tokens
         if not (choice := next((c for c in chunk.choices or () if not c.index), None)):
             return
-        if message := choice.delta or choice.message:
-            self._add(message, whole=choice.delta is None)
+        # A few servers send both: an empty delta in a whole reply, or a summary in a stream.
+        whole = choice.message if not (self.text or self._calls) else None
+        if message := whole or choice.delta:
+            self._add(message, whole=whole is not None)
         if self._finish in ("", *_WHOLE):  # a later "stop" does not undo an earlier "length"
             implied = "stop" if choice.message and not choice.delta else self._finish
             self._finish = (choice.finish_reason or implied).lower()
@@ -145,6 +147,8 @@ class Completion:
         spent = (self._tokens and self._tokens.completion_tokens) or 0
         if self._finish in _CUT_OFF or (self._calls and max_tokens and spent >= max_tokens):
             raise failures.cut_off()
+        if self._finish == "tool_calls" and not (self._calls or self.text):
+            raise failures.unfinished()
         if self._finish not in _WHOLE:
             raise failures.unfinished() if streamed or self._finish else failures.unreadable()
 

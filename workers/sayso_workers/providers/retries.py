@@ -14,6 +14,7 @@ from sayso_core.values import seconds
 
 T = TypeVar("T")
 
+DEADLINE = 30
 FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 300  # bounds Retry-After where there is no deadline
 
@@ -39,6 +40,7 @@ class Retries:
     ) -> T:
         left, attempt = self._deadline, 0
         while True:
+            began = time.monotonic()
             try:
                 async with slot():
                     began = time.monotonic()

@@ -18,7 +18,7 @@ def tidy(schema: Any) -> Any:
         return [tidy(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {}
+    kept: JsonObject = {}
     for keyword, value in schema.items():
         if keyword in _NAMED:
             kept[keyword] = {name: tidy(item) for name, item in value.items()}

@@ -73,7 +73,9 @@ def prompt_turns(prompt: Prompt, author: str) -> list[Turn]:
             "This model cannot take a voice note. Configure a transcription model.",
             code=Code.INVALID_REQUEST,
         )
-    found = turns(prompt.messages or [Message(role="user", text=prompt.intent)], author)
+    found = turns(prompt.messages, author)
+    if not any(turn.role == "user" for turn in found):
+        found.insert(0, Turn("user", prompt.intent))
     said = [turn for turn in reversed(found) if turn.role == "user"]
     intent = next((turn for turn in said if turn.text == prompt.intent), said[0])
     intent.images = prompt.attachments

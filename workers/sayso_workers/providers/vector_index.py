@@ -27,7 +27,7 @@ _REST = 10.0  # how long the embedder is left alone after it failed
 class VectorIndex:
     """Blends cosine similarity with BM25. While the embedder fails, words alone decide."""
 
-    def __init__(self, embedder: Embedder, *, lexical_weight: float = 0.3) -> None:
+    def __init__(self, embedder: Embedder, *, lexical_weight: float = 0.4) -> None:
         self._embedder = embedder
         self._lexical_weight = lexical_weight
         self._lexical = LexicalIndex()
@@ -80,4 +80,4 @@ class VectorIndex:
 
 def _standard(scores: Vectors) -> Vectors:
     """Put scores on one scale, whichever model or formula gave them."""
-    return (scores - scores.mean()) / (scores.std() or np.float32(1))
+    return np.asarray((scores - scores.mean()) / (scores.std() or 1), np.float32)
