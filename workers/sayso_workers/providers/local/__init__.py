@@ -1,0 +1,29 @@
+"""The default provider: it parses plain requests against the schema, and uses no model."""
+
+from sayso_core.providers import Prompt, Reply
+from sayso_workers.providers.local.answers import Conversation, exchange
+from sayso_workers.providers.local.reading import Unclear
+from sayso_workers.providers.local.vocabulary import Vocabularies
+
+__all__ = ["Local"]
+
+
+class Local:
+    """Proposes a batch only if every word of the intent has exactly one reading; else it asks."""
+
+    reads_whole_catalog = True
+    deadline = None  # it never waits
+
+    def __init__(self) -> None:
+        self._vocabularies = Vocabularies()
+
+    async def propose(self, prompt: Prompt) -> Reply:
+        if prompt.messages and prompt.messages[-1].role == "tool":
+            return Reply()
+        if prompt.attachments:
+            return Reply(question="I cannot read images or voice notes. Can you type the request?")
+        conversation = Conversation(self._vocabularies.of(prompt.actions), prompt.selection)
+        try:
+            return Reply(calls=conversation.read(exchange(prompt.messages), prompt.intent))
+        except Unclear as unclear:
+            return Reply(question=unclear.question)

@@ -1,0 +1,152 @@
+"""Reading a short answer together with the request that raised the question."""
+
+import re
+from collections.abc import Sequence
+
+from sayso_core.calls import Call
+from sayso_core.providers import Message
+from sayso_core.runs import Selection
+from sayso_workers.providers.local import intents, lexicon, literals
+from sayso_workers.providers.local.reading import Gap, Unclear
+from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+
+_LONGEST = 500  # characters in an answer
+_CHAIN = 4  # questions in a row about one request
+_NOT_ANSWERS = lexicon.words(
+    """no nope nah yes yeah yep ok okay sure cancel stop abort quit skip never nevermind nvm forget
+    wait hold hmm huh what why how who which help sorry thanks thank hi hello idk dunno don't not
+    unknown unsure undo"""
+)
+_LEAD = re.compile(
+    r"(?:it['\u2019]s|it is|it should be|make it|use|i meant?|to|the) ", re.IGNORECASE
+)
+_ALL = ("all", "all of them", "both", "both of them", "every one")
+_TWO_WAY_DATE = re.compile(r"(?<![\w/.-])\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}(?![\w/-])")
+
+
+def exchange(messages: Sequence[Message]) -> list[str]:
+    """The request that the open questions are about, then each answer but the latest."""
+    said = [m for m in messages[:-1] if m.role == "user" or m.question or m.text and not m.calls]
+    said = [message for message in said if message.role != "tool"]
+    texts: list[str] = []
+    while len(said) > 1 and said[-1].question and said[-2].role == "user" and len(texts) < _CHAIN:
+        texts.insert(0, said[-2].text)
+        del said[-2:]
+    return texts
+
+
+class Conversation:
+    def __init__(self, vocabulary: Vocabulary, selection: Selection | None) -> None:
+        self._vocabulary = vocabulary
+        self._selection = selection
+
+    def read(self, earlier: Sequence[str], latest: str) -> list[Call]:
+        outcome = self._attempt(latest)
+        if earlier and self._is_an_answer(latest, outcome):
+            request = earlier[0]
+            for text in earlier[1:]:
+                joined = self._is_an_answer(text, self._attempt(text)) and self._join(request, text)
+                request = joined or text
+            # A placeholder stands for a secret only in the run that it came with.
+            if "[redacted" in request:
+                raise Unclear("Secrets are not remembered. Can you send the whole request again?")
+            if narrowed := self._chosen(self._attempt(request), latest):
+                return narrowed
+            if joined := self._join(request, latest):
+                outcome = self._attempt(joined)
+        if isinstance(outcome, Unclear):
+            raise outcome
+        return outcome
+
+    def _attempt(self, intent: str) -> list[Call] | Unclear:
+        try:
+            return intents.read(intent, self._vocabulary, self._selection)
+        except Unclear as unclear:
+            return unclear
+
+    def _is_an_answer(self, text: str, alone: list[Call] | Unclear) -> bool:
+        if len(text) > _LONGEST or text.rstrip().endswith("?") or not text.strip():
+            return False
+        words = Text(_bare(text))
+        first = words.word(words.skip(0, ("please",)))
+        if first in _NOT_ANSWERS or (first in lexicon.VERBS and first != "email"):
+            return False
+        # "Customer 5" on its own is a search, but after a question it is the answer.
+        return isinstance(alone, Unclear) or self._vocabulary.tables.at(words, 0) is not None
+
+    def _join(self, request: str, answer: str) -> str | None:
+        """The request with the answer written into it."""
+        outcome, answer = self._attempt(request), _bare(answer)
+        gaps = (
+            [outcome.gap] if isinstance(outcome, Unclear) else self._gaps(request, outcome, answer)
+        )
+        options = [
+            request[: gap.start] + gap.lead + text + gap.tail + request[gap.end :]
+            for gap in gaps
+            if gap
+            for text in dict.fromkeys((answer, self._unnamed(answer, gap)))
+        ]
+        outcomes = {option: self._attempt(option) for option in options}
+        understood = (option for option in options if not isinstance(outcomes[option], Unclear))
+        further = (o for o, found in outcomes.items() if isinstance(found, Unclear) and found.gap)
+        return next(understood, None) or next(further, None)
+
+    def _unnamed(self, answer: str, gap: Gap) -> str:
+        """The answer without a name that the request has already: "customer 5", "amount is 20"."""
+        text = Text(answer)
+        mention = self._vocabulary.tables.at(text, 0)
+        at = mention.end if mention else int(text.word(0) in gap.lead.split())
+        return answer[text.offset(at + (at > 0 and text.word(at) == "is")) :] or answer
+
+    def _gaps(self, request: str, calls: list[Call], answer: str) -> list[Gap | None]:
+        """Where validation, which asks its own questions, may have wanted more."""
+        dates = list(_TWO_WAY_DATE.finditer(request))
+        if len(dates) == 1 and literals.SHAPES["datetime"].fullmatch(answer):
+            return [Gap(*dates[0].span())]
+        table = self._table(calls, "create")
+        if table is None:
+            return []
+        given = calls[0].arguments["values"]
+        missing = [c.name for c in table.info.columns if c.required and c.name not in given]
+        end = len(request.rstrip(" .!?\n"))
+        leads = [", "] * bool(missing) + [f", {name} " for name in missing if len(missing) == 1]
+        return [Gap(end, len(request), lead) for lead in leads]
+
+    def _table(self, calls: list[Call], *operations: str) -> Table | None:
+        table, operation = self._vocabulary.by_action.get(calls[0].name, (None, None))
+        return table if len(calls) == 1 and operation in operations else None
+
+    def _chosen(self, calls: list[Call] | Unclear, answer: str) -> list[Call] | None:
+        """A singular request matched several rows, and the answer says which."""
+        if isinstance(calls, Unclear) or not (table := self._table(calls, "update", "delete")):
+            return None
+        call, answer = calls[0], _bare(answer)
+        where = call.arguments["where"]
+        if not call.singular or {c["column"] for c in where} >= set(table.info.key):
+            return None
+        if answer.lower() in _ALL:
+            return [call.model_copy(update={"singular": False})]
+        answer = re.sub(r"(?i)^one ", "", answer)
+        verb = "show" if "find" in table.actions else "delete"
+        for phrase in (answer, f"{table.noun} {answer}", f"{table.noun} with {answer}"):
+            found = self._attempt(f"{verb} {phrase}")
+            if isinstance(found, Unclear) or self._table(found, "find", "delete") is not table:
+                continue
+            if (more := found[0].arguments["where"]) and len(found[0].arguments) == 1:
+                one = all(condition["op"] != "in" for condition in more)
+                arguments = call.arguments | {"where": where + more}
+                return [Call(name=call.name, arguments=arguments, singular=one)]
+        return None
+
+
+def _bare(answer: str) -> str:
+    answer = answer.strip()
+    text = Text(answer)
+    end = len(text)
+    while end > 1 and text.word(end - 1) in lexicon.COURTESIES | {".", "!", ","}:
+        end -= 1
+    answer = text.span(0, end) if end else answer
+    lead = _LEAD.match(answer)
+    # "The Who" keeps its article.
+    return answer[lead.end() :] if lead and lead[0] not in ("The ", "To ") else answer

@@ -1,0 +1,219 @@
+"""Reading a request for a custom action, look-up or command: "refund 20 on order 1042".
+
+After the first word of the action's name come, in any order, the rest of that name, arguments and
+little words. A value with no name goes to each parameter that it fits; if that leaves two
+readings, the request is ambiguous.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sayso_core.calls import Call
+from sayso_core.catalog import Action
+from sayso_workers.providers.local import lexicon, literals
+from sayso_workers.providers.local.columns import kind_of
+from sayso_workers.providers.local.names import inflections, split, spoken
+from sayso_workers.providers.local.parameters import Parameter, noun_of, signature
+from sayso_workers.providers.local.questions import either, usage
+from sayso_workers.providers.local.reading import Reading
+from sayso_workers.providers.local.row_slots import composite_key
+
+_LITTLE = lexicon.words("the a an of for on to from with in at by as into about and me 's , : ( )")
+_LINKS = lexicon.words("= : is of to as # id number")
+_DIFFERENCES = lexicon.words("delta change by difference increment adjustment offset")
+
+
+class _Partial(NamedTuple):
+    at: int
+    unsaid: tuple[str, ...]  # the rest of the action's name
+    given: tuple[tuple[Parameter, Any], ...] = ()
+    complete: bool = True  # False just after a little word
+
+
+def readings(reading: Reading, start: int) -> Iterator[tuple[int, list[Call]]]:
+    """Each custom call that starts here, with where it ends."""
+    text = reading.text
+    openers = reading.vocabulary.openers.get(text.name(start), [])
+    nearby = {text.name(at) for at in range(start + 1, start + 30)} if openers else set()
+    nearby |= {other for word in nearby for other in inflections(word)} | _LITTLE
+    for action, unsaid in openers:
+        if nearby.issuperset(unsaid):
+            yield from _Request(reading, action, start).readings(unsaid)
+
+
+class _Request:
+    def __init__(self, reading: Reading, action: Action, start: int) -> None:
+        self.reading, self.text = reading, reading.text
+        self.action, self.signature = action, signature(action)
+        self.start = start
+
+    def readings(self, unsaid: tuple[str, ...]) -> Iterator[tuple[int, list[Call]]]:
+        pending = [_Partial(self.start + 1, unsaid)]
+        seen = set(pending)
+        while pending:
+            partial = pending.pop()
+            self.reading.spend(5)
+            if partial.complete and not partial.unsaid and (calls := self._calls(partial)):
+                yield partial.at, calls
+            for after in self._steps(partial):
+                if after not in seen:
+                    seen.add(after)
+                    pending.append(after)
+
+    def _calls(self, partial: _Partial) -> list[Call]:
+        reading, given = self.reading, dict(partial.given)
+        columns = [parameter.column for parameter in self.signature.parameters]
+        missing = [
+            p.column for p in self.signature.parameters if p.column.required and p not in given
+        ]
+        hint = f'For example: "{usage(self.action, columns)}".'
+        if missing and reading.at_break(partial.at):
+            names = either((spoken(column.name) for column in missing), "and")
+            lead = f", {missing[0].name} " if len(missing) == 1 else ", "
+            gap = reading.gap(partial.at, partial.at, lead)
+            question = f"{self.action.name} also needs the {names}. What should it be? {hint}"
+            reading.wonder(partial.at + len(given) + 1, question, gap)
+        elif not reading.at_break(partial.at):
+            rest = self.text.span(partial.at, min(partial.at + 6, len(self.text)))[:60]
+            reading.wonder(partial.at, f'What does "{rest}" mean for {self.action.name}? {hint}')
+        if missing:
+            return []
+        arguments = {p.column.name: _plain(p, value) for p, value in given.items()}
+        for parameter, value in given.items():
+            if not parameter.many and not parameter.parts and isinstance(value, tuple):
+                # "Refund 20 on orders 1 and 2" could mean 20 each or 20 in all.
+                if any(p is not parameter and p.column.type != "text" for p in given):
+                    return []
+                name = parameter.column.name
+                return [Call(name=self.action.name, arguments=arguments | {name: v}) for v in value]
+        return [Call(name=self.action.name, arguments=arguments)]
+
+    def _steps(self, partial: _Partial) -> Iterator[_Partial]:
+        text, (at, unsaid, given, _) = self.text, partial
+        word = text.name(at)
+        said = bool(unsaid) and (word == unsaid[0] or word in inflections(unsaid[0]))
+        if said:
+            yield _Partial(at + 1, unsaid[1:], given)
+        if text.word(at) in _LITTLE and (
+            partial.complete
+            or text.word(at) in ("the", "a", "an")
+            or text.word(at - 1) in (",", "and", ":")
+        ):
+            yield _Partial(at + 1, unsaid, given, text.word(at) == ")")
+        free = [p for p in self.signature.parameters if all(p is not known for known, _ in given)]
+        for parameter in free:
+            for end, value in (*self._named(parameter, at), *self._unnamed(parameter, at)):
+                bound = (*given, (parameter, value))
+                yield _Partial(end, unsaid, bound)
+                if said:  # "cancel order 5": one word names both the action and its parameter
+                    covered = [text.name(i) for i in range(at, end)]
+                    rest = unsaid
+                    while rest and not {rest[0], *inflections(rest[0])}.isdisjoint(covered[:1]):
+                        rest, covered = rest[1:], covered[1:]
+                    yield _Partial(end, rest, bound)
+
+    def _mention(self, parameter: Parameter, at: int) -> int | None:
+        """Where a name for this parameter ends, if one starts here."""
+        mention = self.signature.names.at(self.text, at)
+        if mention and parameter in mention.meanings:
+            return mention.end
+        tables, target = self.reading.vocabulary.tables, parameter.column.references
+        named = tables.at(self.text, at)
+        if target and named and any(table in named.meanings for table in tables.get(target)):
+            return named.end
+        return None
+
+    def _named(self, parameter: Parameter, at: int) -> Iterator[tuple[int, Any]]:
+        text, column = self.text, parameter.column
+        if column.references and (selected := self._selected(parameter, at)):
+            yield selected
+        if text.word(at) == "without" and column.type == "boolean":
+            if end := self._mention(parameter, at + 1):
+                yield end, False
+        if (end := self._mention(parameter, at)) is None:
+            return
+        if column.type == "boolean":
+            yield end, True
+        if column.references and text.word(at) in ("from", "to"):  # "from account 1"
+            noun = noun_of(column.references).at(text, end + (text.word(end) == "the"))
+            end = noun.end if noun else end
+        if text.word(end) == "to" and not self._takes("to", parameter):
+            return
+        start = end + (text.word(end) in _LINKS)
+        yield from self._values(parameter, start)
+
+    def _selected(self, parameter: Parameter, at: int) -> tuple[int, Any] | None:
+        selection, text = self.reading.selection, self.text
+        if not selection or text.word(at) not in ("this", "these", "those", "selected", "them"):
+            return None
+        target = parameter.column.references or ""
+        tables = self.reading.vocabulary.tables
+        same = set(tables.get(selection.table)) & set(tables.get(target))
+        if not (same or noun_of(target).get(selection.table)) or parameter.parts:
+            return None
+        keys = tuple(key for key in selection.keys if not isinstance(key, dict))
+        if len(keys) != len(selection.keys) or (text.word(at) == "this" and len(keys) > 1):
+            return None
+        end = self._mention(parameter, at + 1) or at + 1
+        return end, keys if parameter.many or len(keys) > 1 else keys[0]
+
+    def _takes(self, preposition: str, parameter: Parameter) -> bool:
+        """ "To 10" is a new value and "by 10" is a difference; a parameter is only one of them."""
+        column = parameter.column
+        if column.type not in literals.NUMERIC or column.references:
+            return preposition != "by" or bool(column.references)
+        name = split(column.name)
+        sets = self.text.word(self.start) in ("set", "change", "update") or name[0] in ("new", "to")
+        sets = sets and _DIFFERENCES.isdisjoint(name)
+        return {"to": sets, "by": not sets, "from": False}.get(preposition, True)
+
+    def _unnamed(self, parameter: Parameter, at: int) -> Iterator[tuple[int, Any]]:
+        text, column = self.text, parameter.column
+        if column.type == "boolean" or not self._takes(text.word(at - 1), parameter):
+            return
+        if self.signature.names.at(text, at) and not column.choices:
+            return
+        if text.word(at - 1) in ("from", "to") and self.signature.names.at(text, at - 1):
+            return
+        rivals = [p for p in self.signature.parameters if _alike(p, parameter)]
+        # An optional parameter takes a value with no name only if nothing else could.
+        sure = column.required or all(p.column.references for p in rivals if p is not parameter)
+        for end, value in self._values(parameter, at):
+            if (unit := self._mention(parameter, end)) and column.type in literals.NUMERIC:
+                yield unit, value  # "7 days"
+            bare = column.type == "text" and not column.choices and text.quoted(at) is None
+            marked = kind_of(column.name) == "email" or text.word(at - 1) == ":"
+            if sure and (not bare or column.required or marked):
+                yield end, value
+
+    def _values(self, parameter: Parameter, at: int) -> Iterator[tuple[int, Any]]:
+        reading, column = self.reading, parameter.column
+        if parameter.parts:
+            if not parameter.many and (found := composite_key(self.text, parameter.parts, at)):
+                yield found[0], tuple(found[1])
+        elif column.references or parameter.many:
+            for end, keys in literals.keys(reading, column, at):
+                yield end, tuple(keys) if parameter.many or len(keys) > 1 else keys[0]
+        else:
+            for end, value in literals.read(reading, None, column, at):
+                if column.type != "text" or not self._holds_an_argument(parameter, at, end):
+                    yield end, value
+
+    def _holds_an_argument(self, parameter: Parameter, start: int, end: int) -> bool:
+        mentions = (self.signature.names.at(self.text, at) for at in range(start, end))
+        return not parameter.column.choices and any(
+            mention and parameter not in mention.meanings for mention in mentions
+        )
+
+
+def _alike(one: Parameter, other: Parameter) -> bool:
+    types = {one.column.type, other.column.type}
+    if one.column.choices or other.column.choices:
+        return one is other
+    return len(types) == 1 or types <= set(literals.NUMERIC)
+
+
+def _plain(parameter: Parameter, value: Any) -> Any:
+    if parameter.parts:
+        return {part.name: item for part, item in zip(parameter.parts, value, strict=True)}
+    return list(value) if isinstance(value, tuple) else value

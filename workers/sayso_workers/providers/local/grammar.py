@@ -1,0 +1,212 @@
+"""The sentences about tables that Local understands. `patterns` explains the notation."""
+
+from sayso_workers.providers.local import row_slots, value_slots
+from sayso_workers.providers.local.lexicon import SETTING
+from sayso_workers.providers.local.patterns import Grammar
+
+_ROWS = {
+    "rows": "<head> {<filter>}",
+    "head": """
+          [<every> $flag:many | the | a | an] {$state:where} $table [<record>] [<identity>]
+        | [all [of] $flag:many] <selected> $selection
+        | [the] $parent 's {$state:where} $table [<record>]
+        | $label:person""",
+    "every": "all [of] [the | our | my] | every | each | any | both",
+    "record": "record | row | entry | (records | rows | entries) $flag:many",
+    "selected": """
+          (these | those) $flag:many [selected] [$table | rows | records | ones]
+        | them $flag:many
+        | this ($table | row | record | one) $flag:one
+        | [the | my] (selected | highlighted | checked) ($table | rows | records | ones | row)
+        | (the | my) [current] selection""",
+    "identity": """
+          [id | ids | number | numbers | no ['.'] | '#' | ':'] $keys
+        | $label | (named | called | titled) $label:called""",
+    "filter": """
+          [','] (where | whose | with | having | for which | that have | who have | that has
+                 | who has | which have | which has | have | has) <conditions>
+        | [<that_is>] (of | for | from $flag:from | on | in | by | under | belonging to | assigned to)
+          [the] $parent
+        | (that belong | that belongs | belong) to [the] $parent
+        | [<that_is> | who live | living | based | located | live] (in | from) [the] $place
+        | [<that_is> | that | who] $column <comparison>
+        | [<that_is>] $column:date (on $op:eq $test | (in | during) $period)
+        | $column ('=' | '==' | is) $op:eq $test
+        | [<that_is>] $the:amount <order_comparison>
+        | [<that_is>] (from | in | dated) $the:date $period
+        | [<that_is> | dated] $the:date <time_comparison>
+        | <that_is> $state:where
+        | (without | missing | with no) [a | an | any] $column $null:is_null""",
+    "that_is": "[that | who | which] (are | is | were | was)",
+    "conditions": "<condition> {(and | ',' [and]) [where | whose | with] <condition>}",
+    "condition": """
+          [<article>] [$table ['s]] $column (
+              [<is>] <comparison> | (<is> | of | '=' | '==' | ':') $op:eq $test
+            | $op:eq $test:terse | $op:eq $truth
+            | [<is>] $test:bound (or (more | over | above | higher | greater | later) $reop:ge
+                                | or (less | fewer | under | below | lower | earlier) $reop:le))
+        | (no | missing | empty) $column $null:is_null
+        | (a | an) $column $null:not_null""",
+    "article": "the | a | an | its | their | his | her",
+    "is": "is | are | was | were | 's",
+    "comparison": """
+          <order_comparison> | <time_comparison>
+        | (equals | equal to | equal | exactly | set to) $op:eq $test
+        | (<not> [equal to] | '!=' | '<>' | '\u2260' | other than | different from
+           | (does not | doesn't) equal) $op:ne $test
+        | (contains | contain | containing | includes | including | mentions | mentioning)
+          [the (word | text)] $op:contains $test
+        | (starts | start | starting | begins | begin | beginning) with $op:starts_with $test
+        | like $like
+        | (in | one of | any of) ('(' $list:in ')' | $list:in)
+        | <not> (in | one of | any of) ('(' $list:ne ')' | $list:ne)
+        | (null | empty | blank | missing | unset | <not> set) $null:is_null
+        | (<not> (null | empty | blank | missing) | present) $null:not_null
+        | is set $null:not_null""",
+    "not": "not | isn't | aren't",
+    "order_comparison": """
+          ('>' | over | above | exceeds | exceeding | <more> than) $op:gt $test
+        | ('<' | under | below | <less> than) $op:lt $test
+        | ('>=' | '\u2265' | [of] at least | (no | not) less than | <more> <or_equal>) $op:ge $test
+        | ('<=' | '\u2264' | [of] at most | up to | (no | not) more than | <less> <or_equal>)
+          $op:le $test
+        | between $op:ge $test and $op:le $test""",
+    "more": "more | greater | higher | larger | bigger",
+    "less": "less | fewer | lower | smaller",
+    "or_equal": "[than] or equal [to]",
+    "time_comparison": """
+          (after | later than) $op:gt $test:date | (before | earlier than) $op:lt $test:date
+        | (since | on or after) $op:ge $test:date | (until | on or before) $op:le $test:date
+        | between $op:ge $test:date and $op:le $test:date
+        | from $op:ge $test:date (to | until | through) $op:le $test:date""",
+}
+
+_FIND = {
+    "find": """
+          <show> [<columns> (of | for | from | on)] <found>
+        | <show> <head> 's <columns>
+        | select ('*' | <columns>) from <found>
+        | (which | what) $table [do we have | are there | exist] {<filter>} <ordering>""",
+    "show": """
+          (show | give | get | find | fetch | tell | bring) [me | us] [a list of]
+        | list [of] | display | view | see | select | retrieve | lookup | search [for] | open
+        | (look | pull | bring) up | look (for | at) | (what | who | which) (<is>)
+        | (are | is) there | do we have""",
+    "columns": "[the] $column {(',' [and] | and) [the] $column}",
+    "found": "(<rows> | [the] <ranked> {<filter>}) <ordering>",
+    "ranked": """
+          (top | highest | largest | biggest) [$limit] $table $flag:descending $flag:ranked
+        | (bottom | lowest | smallest) [$limit] $table $flag:ranked
+        | $limit (top | highest | largest | biggest) $table $flag:descending $flag:ranked
+        | $limit (lowest | smallest) $table $flag:ranked
+        | first [$limit] $table $flag:first
+        | last $limit $table $flag:last
+        | $limit $table
+        | ($limit <extreme> | [top] <extreme> $limit | top $limit <extreme>) $table
+        | <extreme> $table $best""",
+    "extreme": """
+          (latest | newest | most recent) $the:date $sort:desc | earliest $the:date $sort:asc
+        | cheapest $the:amount $sort:asc | most expensive $the:amount $sort:desc""",
+    "ordering": """
+        [ [','] [and] [sorted | ordered | sort | order | ranked] by <sort> {(',' | [','] then [by] | and) <sort>}
+          {<filter>}
+        | with the (highest | largest | biggest | greatest | most | latest) $column $sort:desc $best
+        | with the (lowest | smallest | least | fewest | earliest) $column $sort:asc $best
+        | [','] (newest | latest | most recent) first $the:date $sort:desc ]
+        [[','] (limit [to] | limited to | top | first | max | only) $limit [rows | results]]""",
+    "sort": """
+        [the] $column ( $sort:default
+          | [','] [in] (desc | descending | (highest | largest | newest | latest) first
+                        | (high | highest) to (low | lowest)) [order] $sort:desc
+          | [','] [in] (asc | ascending | (lowest | smallest | oldest | earliest) first
+                        | (low | lowest) to (high | highest)) [order] $sort:asc )""",
+}
+
+_UPDATE = {
+    "update": """
+          <set> (<after_set> | <rows> <changes>)
+        | update $table $flag:many set <assignments> <scope>
+        | (for | on | in) <rows> [',' | ':'] <edit>
+        | (rename | retitle) <rows> (to | as | <arrow>) $the:title $target $value
+        | rename <rows> (to | as) $full_name
+        | <clear> <cleared>
+        | (mark | flag | set | make) <rows> [as | to] $state:set
+        | (mark | flag) <rows> as $the:status $target $value
+        | (move | assign | reassign | transfer) <rows> to [the] $column:parent $target $value
+        | assign $column:parent $target $value to <rows>
+        | give <rows> (a | an | the) [new] <target> [of | ':'] $value:terse
+        | (<rows> ['s] <target> | <target> <of> <rows>) <should_be> <more_changes>
+        | (<rows> ['s] | <rows> ':') <target> (<arrow> | '=') $value <more_changes>
+        | <rows> (should | must) have <assignments>
+        | [the] new <target> <of> <rows> (is | ':') $value
+        | (<rows> 's <target> | <target> <of> <rows>) (changed | updated | set) to $value""",
+    "set": " | ".join(sorted(SETTING)),
+    "after_set": """
+          <target> <of> <rows> <becomes> <more_changes>
+        | <assignments> <scope>
+        | <rows> 's <assignments>""",
+    "changes": """
+          [':' | ',' | '-' | with | so [that] | to have] <assignments>
+        | [':' | ',' | and | to] (set | change | setting) <assignments>
+        | [':' | ',' | and] <clear> <nulls>""",
+    "edit": "<set> <assignments> | <clear> <nulls>",
+    "scope": """
+          [','] (<of> | to) <rows>
+        | [','] where $implied <conditions>""",
+    "of": "of | for | on | in",
+    "target": "[<article>] [new] [$table ['s]] $column $target [field | column | value]",
+    "arrow": "'->' | '=>' | '\u2192'",
+    "becomes": """
+          (to [be] | '=' | ':' | <arrow> | as | is | with | into | equal to) $value
+        | from $old to $value
+        | $value:terse""",
+    "should_be": """
+        [','] ((should | must | needs to) [now] be | is now | has changed to) $value:terse
+        | (should | must | needs to) be (set | changed | updated) to $value""",
+    "assignments": "<target> <becomes> <more_changes>",
+    "more_changes": """
+        {(and | ',' [and] | '&') ([<set> | also] <target> <becomes> | <clear> <target> $clear)}""",
+    "clear": """
+          (clear | blank | null | wipe | empty) [out] | unset | erase | remove
+        | delete $flag:deleting""",
+    "nulls": "<target> $clear {(and | ',' [and]) <target> $clear}",
+    "cleared": "<nulls> (from <rows> | <scope>) | <rows> 's <nulls>",
+}
+
+_CREATE_AND_DELETE = {
+    "create": """
+          (<add> [a | an | one | another] [new] | new | insert into) $table [<record>] <contents>
+        | <add> [a | an] [new] $table $flag:many (named | called | ':') $names
+        | <add> $table $names
+        | (add | insert) $name (to | as) [the | a | an] [new] $table [table | list]
+        | (add | put | link | attach | assign) $link $column:parent $target $value
+          (to | on | in | into | onto | with) [the] $column:parent $target $value""",
+    "add": "add | create | insert | register | make",
+    "contents": """
+        [[':'] $name | [','] (named | called | titled) $name:called]
+        [[':' | ',' | '-'] [with | where | whose | having | and] <field> <fields>
+          | '(' <field> <fields> ')' | <owner> <fields>]""",
+    "fields": "{(and | ',' [and] | [','] [and] with) <field> | <owner>}",
+    "field": """
+        <target> ((is | '=' | ':' | of | as | set to) $value | $value | $truth:set)""",
+    "owner": "(for | to | on | in | by | under) [the] $column:parent $target $value",
+    "delete": """
+          (delete | erase | destroy | purge | get rid of) <rows>
+        | (remove | drop) $flag:removing <rows>
+        | delete from $table $flag:many where <conditions>
+        | (remove | delete | drop | take | unlink) $link [the] $parent (from | off | out of) [the]
+          $parent""",
+}
+
+_REQUESTS = {
+    "request": """
+          <find> | $do:update <update> | $do:create <create> | $do:delete <delete>""",
+    # "delete album 3 and artist 4" says its verb once.
+    "next update": "$do:update <after_set>",
+    "next delete": "$do:delete $flag:removing [the] $table $keys",
+    "alone": "$flag:verbless <found>",
+}
+
+GRAMMAR = Grammar(
+    _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _REQUESTS, row_slots.SLOTS | value_slots.SLOTS
+)

@@ -1,0 +1,149 @@
+"""Reading a whole intent: one or more requests, with every word accounted for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sayso_core.calls import Call
+from sayso_core.runs import Selection
+from sayso_workers.providers.local import custom
+from sayso_workers.providers.local.grammar import GRAMMAR
+from sayso_workers.providers.local.questions import either, explain, overview
+from sayso_workers.providers.local.reading import Draft, Reading, Unclear
+from sayso_workers.providers.local.table_calls import calls_of
+from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+
+_OPENINGS = [
+    phrase.split()
+    for phrase in (
+        "please, pls, plz, kindly, hi there, hi, hello, hey, ok, okay, now, just, also, then, and, "
+        "next, finally, first, can you, could you, would you, will you, can we, could we, can i, "
+        "could i, i want you to, i need you to, i'd like you to, i would like you to, i want to, "
+        "i need to, i'd like to, i would like to, we need to, we want to, i need, let 's, lets, "
+        "let me, go ahead and, -, *, \u2022"
+    ).split(", ")
+]
+_CLOSINGS = [
+    phrase.split()
+    for phrase in (
+        "please, pls, plz, thanks a lot, thanks, thank you very much, thank you, many thanks, thx, "
+        "ty, cheers, for me, right now, now, asap"
+    ).split(", ")
+]
+_STOPS = (".", ";", "!", "?", ",")
+_WINDOW = 60  # tokens after a request's start in which its table is named
+
+
+class Request(NamedTuple):
+    end: int
+    calls: list[Call]
+    operation: str | None = None  # None for a custom action
+
+
+def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> list[Call]:
+    """The only batch that the intent can mean, or raise Unclear."""
+    reading = Reading(Text(intent), vocabulary, selection)
+    text = reading.text
+    if not len(text):
+        raise Unclear(f"What would you like to do? {overview(vocabulary)}")
+    # By where the next request starts: the batches so far. Two are enough to show ambiguity.
+    pending: dict[int, list[tuple[list[Call], str | None]]] = {0: [([], None)]}
+    while pending and (start := min(pending)) < len(text):
+        before = pending.pop(start)
+        for request in _requests(reading, start, before[0][1]):
+            if (after := _next_start(text, request.end)) is None:
+                continue
+            reading.advance(after)
+            known = pending.setdefault(after, [])
+            for calls, _ in before:
+                reading.spend(len(calls) // 10)
+                batch = calls + request.calls
+                if len(known) < 2 and all(batch != other for other, _ in known):
+                    known.append((batch, request.operation))
+    batches = [batch for batch, _ in pending.get(len(text), ())]
+    if not batches:
+        raise explain(reading)
+    if len(batches) > 1:
+        raise _ambiguous(*batches)
+    if len({call.name in vocabulary.reads for call in batches[0]}) > 1:
+        raise Unclear("That both reads and changes. Which should come first? Send them separately.")
+    return batches[0]
+
+
+def _ambiguous(one: list[Call], other: list[Call]) -> Unclear:
+    names = dict.fromkeys(call.name for call in one + other)
+    if [call.name for call in one] != [call.name for call in other] and len(names) > 1:
+        return Unclear(f"That could mean {either(names)}. Which one? Name it in the request.")
+    return Unclear(
+        "That can be read in two ways. Can you name each value, and put text in quotes? "
+        f"One reading is {one[-1].name} with {one[-1].arguments!r:.200}."
+    )
+
+
+def _phrase(text: Text, at: int, phrases: list[list[str]]) -> int:
+    word = text.word(at)
+    for phrase in phrases:
+        if phrase[0] == word and all(text.word(at + i) == w for i, w in enumerate(phrase)):
+            return at + len(phrase)
+    return at
+
+
+def _next_start(text: Text, end: int) -> int | None:
+    """Where the next request starts, if this one may end here."""
+    at = end
+    for _ in range(8):
+        at = text.skip(at, _STOPS)
+        # "Apocalypse Now" does not end in a courtesy.
+        courteous = at > end or text.plain(at) or text.shouted
+        if not courteous or (after := _phrase(text, at, _CLOSINGS)) == at:
+            break
+        at = after
+    separated = any(text.word(i) in _STOPS for i in range(end, at))
+    return at if at == len(text) or separated or text.word(at) in ("and", "then") else None
+
+
+def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Request]:
+    text, at, starts = reading.text, start, []
+    for _ in range(8):
+        starts.append(at := text.skip(at, (*_STOPS, ":")))
+        if (at := _phrase(text, at, _OPENINGS)) == starts[-1]:
+            break
+    found = [Request(*option) for at in starts for option in custom.readings(reading, at)]
+    yield from found
+    # The app's own action wins over a table action that the same words could mean.
+    taken = {request.end for request in found}
+    rules = ["request"]
+    if (
+        previous in ("update", "delete")
+        and text.word(start) == "and"
+        or text.word(start - 1) == ","
+    ):
+        rules += [f"next {previous}"] if previous in ("update", "delete") else []
+    drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
+    for rule in rules + (["alone"] if start == 0 else []):
+        for draft in dict.fromkeys(GRAMMAR.rule(rule)(reading, drafts)):
+            after = _next_start(text, draft.at)
+            if after is None or draft.at in taken or not _stands_alone(reading, draft, after):
+                continue
+            try:
+                yield Request(draft.at, calls_of(reading, draft), draft.operation)
+            except Unclear as unclear:
+                reading.wonder(after + 1, unclear.question, unclear.gap)
+
+
+def _stands_alone(reading: Reading, draft: Draft, after: int) -> bool:
+    """With no verb, only a whole intent that names a table is taken for a search."""
+    return "verbless" not in draft.flags or (after == len(reading.text) and "named" in draft.flags)
+
+
+def _tables(reading: Reading, start: int) -> list[Table]:
+    """The tables that a request which starts here could be about."""
+    text, vocabulary = reading.text, reading.vocabulary
+    end = next((at for at in range(start, start + _WINDOW) if text.word(at) == ";"), None)
+    reading.spend(10)
+    mentions = vocabulary.mentions(text, start, end or start + _WINDOW)
+    named = list(dict.fromkeys(table for _, found in mentions for table in found.meanings))
+    links = [link for table in named for link in vocabulary.links.get(table.info.name, ())]
+    chosen = vocabulary.tables.get(reading.selection.table) if reading.selection else ()
+    joining = [link for link in links if links.count(link) > 1]
+    return list(dict.fromkeys([*named, *joining, *chosen])) or vocabulary.people[:10]

@@ -1,0 +1,121 @@
+"""Saying what was unclear, with an example in the schema's own names."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from sayso_core.catalog import Action
+from sayso_core.tables import ColumnInfo, Operation
+from sayso_workers.providers.local import lexicon
+from sayso_workers.providers.local.columns import kind_of
+from sayso_workers.providers.local.names import spoken
+from sayso_workers.providers.local.reading import Reading, Unclear
+from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+
+_SAMPLES = {
+    "integer": "5", "number": "2.5", "decimal": "9.99", "boolean": "true", "date": "2025-03-31",
+    "datetime": "2025-03-31 14:00", "time": "14:00", "interval": "2 hours",
+    "uuid": "123e4567-e89b-12d3-a456-426614174000",
+}  # fmt: skip
+_OPERATIONS: dict[str, Operation] = {
+    **dict.fromkeys(lexicon.SETTING | {"rename", "clear", "move", "assign", "mark"}, "update"),
+    **dict.fromkeys(("add", "create", "insert", "new"), "create"),
+    **dict.fromkeys(("delete", "remove", "drop"), "delete"),
+    **dict.fromkeys(("show", "list", "find", "get", "which", "what"), "find"),
+}
+
+
+def either(options: Iterable[str], last: str = "or") -> str:
+    *others, final = list(islice(options, 21)) or ["nothing"]
+    if len(others) == 20:
+        final = "others"
+    return f"{', '.join(others)} {last} {final}" if others else final
+
+
+def sample(column: ColumnInfo) -> str:
+    if column.choices:
+        return column.choices[0]
+    if column.type == "text" and kind_of(column.name) == "email":
+        return "ana@example.com"
+    return _SAMPLES.get(column.type, "'some text'")
+
+
+def wanted(column: ColumnInfo) -> str:
+    if column.choices:
+        return f"It is one of {either(column.choices)}."
+    if column.references:
+        return f"Give the key of the {spoken(column.references)}, such as {sample(column)}."
+    if column.type in _SAMPLES:
+        return f"Give the exact value, such as {sample(column)}."
+    return "Give the exact value, in quotes if it is unusual."
+
+
+def one_row(table: Table) -> str:
+    if len(table.key) == 1:
+        return f"{table.noun} {sample(table.key[0])}"
+    columns = table.key or table.info.columns[:1]
+    return f"{table.noun} where " + " and ".join(
+        f"{spoken(c.name)} is {sample(c)}" for c in columns
+    )
+
+
+def example(table: Table, operation: Operation | None = None) -> str:
+    if operation not in table.actions:
+        operation = "update" if "update" in table.actions else next(iter(table.actions))
+    plain = [c for c in table.info.columns if c.writable and c not in table.key]
+    plain = sorted(plain, key=lambda column: column.type != "text") or list(table.info.columns)
+    if operation == "update" and plain:
+        return f"set the {spoken(plain[0].name)} of {one_row(table)} to {sample(plain[0])}"
+    if operation == "create":
+        needed = [column for column in table.info.columns if column.required] or plain[:1]
+        fields = " and ".join(f"{spoken(column.name)} {sample(column)}" for column in needed)
+        return f"add {table.noun} with {fields}"
+    return f"{'delete' if operation == 'delete' else 'show'} {one_row(table)}"
+
+
+def usage(action: Action, parameters: Iterable[ColumnInfo]) -> str:
+    needed = [f"{spoken(column.name)} {sample(column)}" for column in parameters if column.required]
+    return f"{spoken(action.name)} {', '.join(needed)}".strip()
+
+
+def overview(vocabulary: Vocabulary) -> str:
+    tables = list(islice(vocabulary.by_name.values(), 21))
+    parts = []
+    if tables:
+        parts.append(f"The tables are {either((table.noun for table in tables), 'and')}.")
+    if vocabulary.custom:
+        names = (spoken(action.name) for action in vocabulary.custom)
+        parts.append(f"The actions are {either(names, 'and')}.")
+    if tables:
+        parts.append(f'For example: "{example(tables[0])}".')
+    return " ".join(parts) or "No tables or actions are available."
+
+
+def explain(reading: Reading) -> Unclear:
+    """The most useful question about an intent that no reading covered."""
+    text, at, table = reading.text, reading.reached, reading.table
+    words = {token.word for i, token in enumerate(text.tokens) if i == 0 or text.plain(i)}
+    operation = next((_OPERATIONS[t.word] for t in text.tokens if t.word in _OPERATIONS), None)
+    hint = f'For example: "{example(table, operation)}".' if table else overview(reading.vocabulary)
+    unread = {token.word for token in text.tokens[max(at - 1, 0) : at + 2]}
+    if not words.isdisjoint(lexicon.ARITHMETIC) or any(w.endswith("%") for w in unread):
+        return Unclear(f"I cannot calculate values. What should the exact value be? {hint}")
+    if "or" in words and "or" in unread:
+        return Unclear(
+            'I cannot choose between the sides of "or". Which do you mean? '
+            f'For several values, write "in (A, B)". {hint}'
+        )
+    if negations := sorted(words & unread & lexicon.NEGATIONS):
+        return Unclear(
+            f'I cannot act on "{negations[0]}". What should be done, and to what? {hint}'
+        )
+    if reading.doubt and reading.doubt[0] >= at:
+        return reading.doubt[1]
+    if table is None:
+        return Unclear(f"Which table or action do you mean? {hint}")
+    columns = either((spoken(column.name) for column in table.info.columns), "and")
+    if at >= len(text):
+        problem = "The request seems unfinished. What is the rest of it?"
+    else:
+        rest = " ".join(text.span(at, min(at + 6, len(text)))[:60].split())
+        problem = f'I could not follow "{rest}". Can you say it another way, with values in quotes?'
+    return Unclear(f"{problem} Each {table.noun} has {columns}. {hint}")

@@ -1,0 +1,90 @@
+"""The state of one attempt to read an intent."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from sayso_core.runs import Selection
+from sayso_core.tables import ColumnInfo, Operation, Operator
+from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+
+# Bounds the time that one intent can hold the event loop, whatever it says.
+STEPS = 60_000
+
+
+class Gap(NamedTuple):
+    """Where in the intent a short answer belongs."""
+
+    start: int
+    end: int
+    lead: str = ""  # goes before the answer
+    tail: str = ""  # and after it
+
+
+class Unclear(Exception):
+    def __init__(self, question: str, gap: Gap | None = None) -> None:
+        super().__init__(question)
+        self.question = question
+        self.gap = gap
+
+
+class Condition(NamedTuple):
+    column: ColumnInfo
+    op: Operator
+    value: Any = None
+
+
+class Draft(NamedTuple):
+    """One way to read a request about one table, up to the token `at`."""
+
+    at: int
+    table: Table
+    operation: Operation = "find"
+    column: ColumnInfo | None = None  # the last one named
+    target: ColumnInfo | None = None  # the one that waits for a value
+    op: Operator = "eq"
+    where: tuple[Condition, ...] = ()
+    values: tuple[tuple[ColumnInfo, Any], ...] = ()
+    order: tuple[tuple[ColumnInfo, bool], ...] = ()  # True for descending
+    limit: int | None = None
+    flags: frozenset[str] = frozenset()
+
+    def flagged(self, *flags: str) -> "Draft":
+        return self._replace(flags=self.flags.union(flags))
+
+
+@dataclass
+class Reading:
+    text: Text
+    vocabulary: Vocabulary
+    selection: Selection | None = None
+    steps: int = 0
+    reached: int = 0  # the first token that no reading got past
+    table: Table | None = None  # of the reading that got furthest
+    doubt: tuple[int, Unclear] | None = None
+
+    def spend(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps > STEPS:
+            raise Unclear(
+                "That is too much to read at once. Can you send it as shorter requests, "
+                "with long values in quotes?"
+            )
+
+    def advance(self, at: int, table: Table | None = None) -> None:
+        if at > self.reached or self.table is None:
+            self.reached, self.table = max(at, self.reached), table or self.table
+
+    def wonder(self, at: int, question: str, gap: Gap | None = None) -> None:
+        """Note what to ask should no reading succeed. The one that got furthest is asked."""
+        if self.doubt is None or at > self.doubt[0]:
+            self.doubt = (at, Unclear(question, gap))
+
+    def gap(self, start: int, end: int, lead: str = "") -> Gap:
+        if start == end:
+            offset = self.text.tokens[start - 1].end
+            return Gap(offset, offset, f" {lead}")
+        return Gap(self.text.offset(start), self.text.tokens[end - 1].end, lead)
+
+    def at_break(self, at: int) -> bool:
+        return at >= len(self.text) or self.text.word(at) in (".", ";", "?", "!", "please")

@@ -1,0 +1,92 @@
+"""Turning a finished reading into calls of table actions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from sayso_core.calls import Call
+from sayso_core.tables import ColumnInfo
+from sayso_core.values import JsonObject
+from sayso_workers.providers.local.names import spoken
+from sayso_workers.providers.local.questions import either, example, one_row
+from sayso_workers.providers.local.reading import Condition, Draft, Reading, Unclear
+
+_DONE = {"find": "read", "create": "created", "update": "changed", "delete": "deleted"}
+
+
+def where_json(conditions: Iterable[Condition]) -> list[JsonObject]:
+    found = []
+    for column, op, value in conditions:
+        condition: JsonObject = {"column": column.name, "op": op}
+        if op not in ("is_null", "not_null"):
+            condition["value"] = list(value) if op == "in" else value
+        found.append(condition)
+    return found
+
+
+def order_json(order: Iterable[tuple[ColumnInfo, bool]]) -> list[JsonObject]:
+    return [
+        {"column": column.name, "direction": "desc" if descending else "asc"}
+        for column, descending in order
+    ]
+
+
+def calls_of(reading: Reading, draft: Draft) -> list[Call]:
+    """Raises Unclear if the sentence was understood and still is not enough to act on."""
+    table, operation = draft.table, draft.operation
+    if (name := table.actions.get(operation)) is None:
+        allowed = either(_DONE[operation] for operation in table.actions)
+        raise Unclear(
+            f"Here {table.noun} rows cannot be {_DONE[operation]}, only {allowed}. "
+            f'What would you like instead? For example: "{example(table)}".'
+        )
+    equal = [column.name for column, op, _ in draft.where if op == "eq"]
+    if twice := next((name for name in equal if equal.count(name) > 1), None):
+        raise Unclear(f"The {spoken(twice)} is given twice. Which one do you mean?")
+    if operation == "find":
+        return [Call(name=name, arguments=_find(draft))]
+    values = {column.name: value for column, value in draft.values}
+    if operation == "create":
+        return [Call(name=name, arguments={"values": row}) for row in _rows(draft, values)]
+    if not draft.where and "selected" not in draft.flags:
+        bare = reading.vocabulary.tables.at(reading.text, draft.at - 1) and operation == "delete"
+        raise Unclear(
+            f'Which {table.noun} do you mean? Give a key or a condition, as in "{one_row(table)}".',
+            reading.gap(draft.at, draft.at) if bare and "many" not in draft.flags else None,
+        )
+    if draft.where and "selected" in draft.flags:
+        raise Unclear("Do you mean the selected rows, or the rows that match? Say one of the two.")
+    singular = "one" in draft.flags or draft.flags.isdisjoint(("many", "plural", "selected"))
+    singular |= {"selected", "singular"} <= draft.flags and "many" not in draft.flags
+    if not singular and "listed" in draft.flags:
+        raise Unclear("Should every row get that whole value? If so, put it in quotes.")
+    arguments = {"where": where_json(draft.where)} | ({"set": values} if values else {})
+    return [Call(name=name, arguments=arguments, singular=singular)]
+
+
+def _rows(draft: Draft, values: dict[str, Any]) -> list[dict[str, Any]]:
+    if "each" in draft.flags:
+        return [{column: name} for column, names in values.items() for name in names]
+    if not values:
+        table = draft.table
+        raise Unclear(
+            f'What should the new {table.noun} hold? For example: "{example(table, "create")}".'
+        )
+    return [values]
+
+
+def _find(draft: Draft) -> JsonObject:
+    order, limit, flags = draft.order, draft.limit, draft.flags
+    if not order and not flags.isdisjoint(("first", "last")):
+        order = tuple((column, "last" in flags) for column in draft.table.key)
+    if not flags.isdisjoint(("ranked", "first", "last")):
+        if not order:
+            raise Unclear('Ranked by which column? Add "by" and its name to the request.')
+        if limit is None and "singular" not in flags:
+            raise Unclear('How many rows? Give a number, as in "top 5".')
+        limit = limit or 1
+    arguments: JsonObject = {"where": where_json(draft.where)}
+    if order:
+        arguments["order_by"] = order_json(order)
+    if limit:
+        arguments["limit"] = limit
+    return arguments
