@@ -10,6 +10,7 @@ import pytest
 import redis
 from hypothesis import HealthCheck, settings
 
+from sayso_core import failpoints
 from tests.support.servers import Postgres, Redis, postgres_binaries
 
 settings.register_profile(
@@ -89,3 +90,19 @@ def shared_data():
     if not os.environ.get("SAYSO_SHARED"):
         pytest.skip("SAYSO_SHARED does not name the folder that holds the public data sets")
     return Path(os.environ["SAYSO_SHARED"]) / "data"
+
+
+@pytest.fixture
+def shop(database_url, redis_url):
+    from tests.support.shop import Shop
+
+    shop = Shop(database_url, redis_url)
+    yield shop
+    failpoints.armed.clear()
+    shop.close()
+
+
+@pytest.fixture(autouse=True)
+def _no_settings(monkeypatch):
+    for name in ("APP", "DATABASE_URL", "REDIS_URL", "PUBLIC_URL", "URL", "TOKEN"):
+        monkeypatch.delenv(f"SAYSO_{name}", raising=False)

@@ -91,6 +91,10 @@ class Ask(Exception):
         self.question = question
 
 
+class NotDelivered(Exception):
+    """Raise this in an effect that surely did not happen, so that it is safe to try again."""
+
+
 class Stale(Exception):
     """What was reviewed no longer holds. Each difference is a sentence for the next review."""
 

@@ -1,7 +1,7 @@
 """What happens to a run, for those who watch it and for those who answer for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from sayso_core.values import JsonObject
@@ -18,6 +18,10 @@ class Event:
     at: float  # seconds since the epoch
     data: JsonObject
     id: int | None = None  # its place among the run's events, once it is read back
+
+    def without_text(self) -> "Event":
+        """A model's words may quote rows, so they are for those who may see the rows."""
+        return replace(self, data={"text": ""}) if self.kind == "text" else self
 
 
 @dataclass(frozen=True, slots=True)

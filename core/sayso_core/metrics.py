@@ -6,39 +6,69 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Literal
 
+from sayso_core.errors import Code
+
 
 @dataclass(frozen=True)
 class Metric:
     name: str
     kind: Literal["counter", "gauge", "histogram"]
     help: str
-    labels: tuple[str, ...] = ()  # each takes values from a fixed list, never from users
+    label: str = ""
+    values: tuple[str, ...] = ("",)  # all that the label can be, so that none grows without bound
     buckets: tuple[float, ...] = ()
 
+    @property
+    def label_names(self) -> list[str]:
+        return [self.label] if self.label else []
 
-_FAST = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
-_SLOW = (0.1, 1, 5, 15, 60, 300, 600, 1800, 3600, 14400, 86400)
 
-SUBMITTED = Metric("sayso_submitted_total", "counter", "Runs accepted.")
-RUNS = Metric("sayso_runs_total", "counter", "Runs that ended.", ("outcome",))
-RUN_ERRORS = Metric("sayso_run_errors_total", "counter", "Cancelled and failed runs.", ("code",))
-STAGE_SECONDS = Metric("sayso_stage_seconds", "histogram", "Work in a stage.", ("stage",), _FAST)
-APPROVAL_WAIT = Metric("sayso_approval_wait_seconds", "histogram", "Time parked.", (), _SLOW)
-DECISIONS = Metric("sayso_decisions_total", "counter", "Decisions received.", ("result",))
-STALE = Metric("sayso_stale_total", "counter", "Batches sent back for a new review.")
-PROVIDER_ERRORS = Metric("sayso_provider_errors_total", "counter", "Failed model calls.", ("code",))
-PROVIDER_TOKENS = Metric("sayso_provider_tokens_total", "counter", "Model tokens.", ("kind",))
-LEASE_CONFLICTS = Metric("sayso_lease_conflicts_total", "counter", "Leases that another held.")
-RECOVERED = Metric("sayso_recovered_total", "counter", "Repairs by sweepers.", ("what",))
-DROPPED = Metric("sayso_dropped_total", "counter", "Unusable or surplus items.", ("what",))
-EFFECTS = Metric("sayso_effects_total", "counter", "Attempts at outside effects.", ("result",))
+def _counter(name: str, help: str, label: str = "", *values: str) -> Metric:
+    return Metric(f"sayso_{name}_total", "counter", help, label, values or ("",))
 
-QUEUE_DEPTH = Metric("sayso_queue_depth", "gauge", "Runs waiting for a worker.", ("queue",))
-PARKED = Metric("sayso_parked_runs", "gauge", "Runs waiting for approval.")
-OLDEST_PARKED = Metric("sayso_oldest_parked_seconds", "gauge", "Age of the oldest open review.")
-UNCERTAIN = Metric("sayso_uncertain_effects", "gauge", "Effects that a person must settle.")
-WORKERS = Metric("sayso_workers", "gauge", "Live workers that serve a queue.", ("queue",))
-UP = Metric("sayso_dependency_up", "gauge", "Whether a service answered.", ("service",))
+
+def _gauge(name: str, help: str, label: str = "", *values: str) -> Metric:
+    return Metric(f"sayso_{name}", "gauge", help, label, values or ("",))
+
+
+_QUEUES = ("propose", "resolve", "execute")
+_PROVIDER_CODES = (Code.PROVIDER_FAILED, Code.PROVIDER_REFUSED, Code.REPLY_CUT_OFF)
+
+SUBMITTED = _counter("submitted", "Runs accepted.")
+RUNS = _counter(
+    "runs", "Runs that ended.", "outcome", "executed", "answered", "cancelled", "failed"
+)
+RUN_ERRORS = _counter("run_errors", "Runs that were cancelled or failed.", "code", *Code)
+DECISIONS = _counter("decisions", "Decisions received.", "result", "approve", "reject", "refused")
+STALE = _counter("stale", "Batches sent back for a new review.")
+PROVIDER_ERRORS = _counter("provider_errors", "Failed model calls.", "code", *_PROVIDER_CODES)
+PROVIDER_TOKENS = _counter("provider_tokens", "Model tokens.", "kind", "input", "output", "cached")
+LEASE_CONFLICTS = _counter("lease_conflicts", "Leases that another worker held.")
+RECOVERED = _counter("recovered", "Repairs by sweepers.", "what", "claim", "message", "review")
+DROPPED = _counter("dropped", "Unusable or surplus items.", "what", "message", "answer", "event")
+EFFECTS = _counter("effects", "Attempts at effects.", "result", "done", "pending", "uncertain")
+
+STAGE_SECONDS = Metric(
+    "sayso_stage_seconds",
+    "histogram",
+    "Time that a worker spent on a stage.",
+    "stage",
+    (*_QUEUES, "deliver"),
+    (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
+)
+APPROVAL_WAIT = Metric(
+    "sayso_approval_wait_seconds",
+    "histogram",
+    "Time from a review's opening until it was settled.",
+    buckets=(0.1, 1, 5, 15, 60, 300, 600, 1800, 3600, 14400, 86400),
+)
+
+QUEUE_DEPTH = _gauge("queue_depth", "Runs waiting for a worker.", "queue", *_QUEUES)
+PARKED = _gauge("parked_runs", "Runs waiting for approval.")
+OLDEST_PARKED = _gauge("oldest_parked_seconds", "Age of the oldest open review.")
+UNCERTAIN = _gauge("uncertain_effects", "Effects that a person must settle.")
+WORKERS = _gauge("workers", "Live workers that serve a queue.", "queue", *_QUEUES)
+UP = _gauge("dependency_up", "Whether a service answered.", "service", "database", "redis")
 
 ALL = tuple(value for value in globals().values() if isinstance(value, Metric))
 

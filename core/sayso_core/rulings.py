@@ -74,6 +74,7 @@ class Step:
     arguments: Mapping[str, Any]
     requester: str
     tenant: str
+    run_id: str = ""
     agent: str | None = None
     roles: tuple[str, ...] = ()
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -84,11 +85,16 @@ class Step:
     look_up_reputation: Callable[[str], Reputation] = field(
         default=lambda _: Reputation(), repr=False
     )
+    before_rehearsal: Callable[[], None] | None = field(default=None, repr=False)
     effects_read: bool = field(default=False, repr=False)
 
     def _preview(self) -> Preview:
         self.effects_read = True
-        return self.rehearse() if self.previewed else Preview()
+        if not self.previewed:
+            return Preview()
+        if self.before_rehearsal:
+            self.before_rehearsal()
+        return self.rehearse()
 
     @property
     def changes(self) -> list[Change]:

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt, model_validator
 from sayso_core.calls import Call
 from sayso_core.changes import Change, Tally
 from sayso_core.errors import Code
+from sayso_core.events import Event
 from sayso_core.reviews import Review
 from sayso_core.values import Input, JsonObject, Name, Value
 
@@ -136,6 +137,11 @@ class Run(Value):
     @property
     def ended(self) -> bool:
         return self.state not in OPEN
+
+
+class Events(Value):
+    events: tuple[Event, ...]
+    ended: bool  # there will be no more
 
 
 class Page(Value):

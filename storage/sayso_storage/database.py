@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, Engine, Row
+from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
 from sayso_core.errors import Contended, Unavailable
@@ -17,7 +17,7 @@ from sayso_storage.dialects import for_postgres, for_sqlite
 from sayso_storage.engines import parse_url, postgres_engine, sqlite_engine
 from sayso_storage.sql_errors import translate
 
-Rows = Sequence[Row[Any]]
+Rows = Sequence[Any]
 
 
 def as_json(value: Any) -> str:

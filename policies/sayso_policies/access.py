@@ -1,0 +1,50 @@
+"""What a caller may see and do."""
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.identity import Acting, Scope
+from sayso_core.records import Record
+
+
+def check_acting(acting: Acting) -> None:
+    if acting.for_another and Scope.ACT_AS not in acting.principal.scopes:
+        raise SaysoError(Code.FORBIDDEN, f"Naming a requester needs the scope {Scope.ACT_AS}.")
+
+
+def require(acting: Acting, scope: Scope) -> None:
+    check_acting(acting)
+    if scope not in acting.principal.scopes:
+        raise SaysoError(Code.FORBIDDEN, f"This needs the scope {scope}.")
+
+
+def holds(acting: Acting, scope: Scope) -> bool:
+    """A backend's reach over other people's runs does not pass to the customer it speaks for."""
+    return scope in acting.principal.scopes and not acting.for_another
+
+
+def owns(acting: Acting, run: Record) -> bool:
+    if acting.for_another:
+        return acting.name == run.requester and acting.conversation in (None, run.conversation)
+    return acting.name in (run.requester, run.request.principal.name)
+
+
+def sees_details(acting: Acting, run: Record) -> bool:
+    return owns(acting, run) or holds(acting, Scope.APPROVE)
+
+
+def in_reach(acting: Acting, run: Record | None) -> Record:
+    """Another tenant's run looks like one that does not exist."""
+    check_acting(acting)
+    if run is None or run.tenant != acting.principal.tenant:
+        raise SaysoError(Code.NOT_FOUND, "There is no such run.")
+    return run
+
+
+def owned_or(scope: Scope, acting: Acting, run: Record | None) -> Record:
+    run = in_reach(acting, run)
+    if not (owns(acting, run) or holds(acting, scope)):
+        raise SaysoError(Code.FORBIDDEN, f"Someone else's run needs the scope {scope}.")
+    return run
+
+
+def readable(acting: Acting, run: Record | None) -> Record:
+    return owned_or(Scope.APPROVE if holds(acting, Scope.APPROVE) else Scope.READ, acting, run)

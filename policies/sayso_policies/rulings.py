@@ -1,0 +1,96 @@
+"""From every policy's opinion on every action to one judgement of the batch."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.logs import describe
+from sayso_core.rulings import Policy, Requirement, Ruling, Step, allow, deny
+
+log = logging.getLogger("sayso")
+
+
+class Interrupted(BaseException):
+    """Carries an error out through a policy that asked for a rehearsal, past its `except`."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    rulings: dict[str, Ruling]  # by action id
+    requirements: tuple[Requirement, ...]  # empty when nobody needs to approve
+    expires: float | None
+
+
+def judge(steps: Sequence[Step], policies: Sequence[Policy], default: Ruling) -> Judgement:
+    """Raise if anything is denied."""
+    # A batch that is denied on its arguments must never run, so policies that want a rehearsal
+    # wait until every other one has spoken.
+    opinions: dict[str, list[Ruling]] = {step.id: [] for step in steps}
+    postponed = list(_consult([(s, p) for s in steps for p in policies], opinions, rehearse=False))
+    list(_consult(postponed, opinions, rehearse=True))
+
+    rulings, confirms = {}, []
+    for step in steps:
+        heard = opinions[step.id] or [default]
+        asked = [ruling for ruling in heard if ruling.verdict == "confirm" and step.writes]
+        confirms += asked
+        rulings[step.id] = max(asked, key=_weight) if asked else allow()
+    needs = dict.fromkeys((ruling.quorum, ruling.by) for ruling in confirms)
+    return Judgement(
+        rulings,
+        tuple(Requirement(quorum=quorum, by=by) for quorum, by in needs),
+        min((ruling.expires for ruling in confirms), default=None),
+    )
+
+
+def _weight(ruling: Ruling) -> tuple[int, bool]:
+    return ruling.quorum, bool(ruling.reason)
+
+
+class _Postpone(BaseException):
+    pass
+
+
+def _postpone() -> None:
+    raise _Postpone
+
+
+def _consult(
+    questions: Sequence[tuple[Step, Policy]], opinions: dict[str, list[Ruling]], *, rehearse: bool
+) -> Iterator[tuple[Step, Policy]]:
+    for step, policy in questions:
+        step.before_rehearsal = None if rehearse else _postpone
+        try:
+            ruling = _ask(policy, step)
+        except _Postpone:
+            yield step, policy
+            continue
+        if ruling is None:
+            continue
+        if ruling.verdict == "deny":
+            raise SaysoError(Code.DENIED, f"Policy denied {step.name}: {ruling.reason}")
+        # "Few rows change" is no reason to allow an action whose changes cannot be seen.
+        if not (ruling.verdict == "allow" and step.effects_read and not step.previewed):
+            opinions[step.id].append(ruling)
+
+
+def _ask(policy: Policy, step: Step) -> Ruling | None:
+    step.effects_read = False
+    try:
+        ruling = policy(step)
+        if ruling is not None and not isinstance(ruling, Ruling):
+            raise TypeError(f"it returned a {type(ruling).__name__}, not a ruling or None")
+    except Interrupted as interrupted:
+        raise interrupted.error from None
+    except Exception as error:
+        name = getattr(policy, "__name__", type(policy).__name__)
+        log.error(
+            "A policy raised.",
+            extra={"run_id": step.run_id, "policy": name, **describe(error, step.arguments)},
+        )
+        return deny(f"the policy {name} raised {type(error).__name__}. See the worker's log.")
+    return ruling

@@ -1,0 +1,75 @@
+"""Whatever is already waiting travels together, and nothing waits for company."""
+
+import queue
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from typing import Generic, TypeVar
+
+from sayso_core.errors import Unavailable
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def settle(future: Future[Outcome], outcome: Outcome | Exception) -> None:
+    if not future.set_running_or_notify_cancel():
+        return
+    if isinstance(outcome, Exception):
+        future.set_exception(outcome)
+    else:
+        future.set_result(outcome)
+
+
+class Batcher(Generic[Item, Outcome]):
+    """`work` gives each item's outcome or error, and must be safe to repeat."""
+
+    def __init__(
+        self,
+        name: str,
+        work: Callable[[list[Item]], Sequence[Outcome | Exception]],
+        size: int = 128,
+    ) -> None:
+        self._work, self._size = work, size
+        self._waiting: queue.SimpleQueue[tuple[Item, Future[Outcome] | None] | None]
+        self._waiting = queue.SimpleQueue()
+        self._closed = False
+        self._thread = threading.Thread(target=self._serve, name=f"sayso-{name}", daemon=True)
+        self._thread.start()
+
+    def ask(self, item: Item) -> Future[Outcome]:
+        if self._closed:
+            raise Unavailable("This app or client has been closed.")
+        future: Future[Outcome] = Future()
+        self._waiting.put((item, future))
+        return future
+
+    def tell(self, item: Item) -> None:
+        self._waiting.put((item, None))
+
+    def close(self) -> None:
+        """Finish what is waiting."""
+        self._closed = True
+        self._waiting.put(None)
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while not (self._closed and self._waiting.empty()):
+            taken = [self._waiting.get()]
+            taken += (
+                self._waiting.get() for _ in range(min(self._waiting.qsize(), self._size - 1))
+            )
+            if batch := list(filter(None, taken)):
+                outcomes = self._outcomes([item for item, _ in batch])
+                for (_, future), outcome in zip(batch, outcomes, strict=True):
+                    if future:
+                        settle(future, outcome)
+
+    def _outcomes(self, items: list[Item]) -> Sequence[Outcome | Exception]:
+        try:
+            return self._work(items)
+        except Exception as error:
+            if len(items) == 1 or isinstance(error, Unavailable):
+                return [error] * len(items)
+            # One bad item must not fail those that happened to travel with it.
+            return [self._outcomes([item])[0] for item in items]

@@ -1,0 +1,1 @@
+"""Clients. Importing one loads none of the server."""

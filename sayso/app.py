@@ -1,0 +1,131 @@
+"""The App: a definition that does nothing until it is started."""
+
+import threading
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Self
+
+from sayso.assembly import assemble, open_database
+from sayso.feature import Contributions, Feature
+from sayso.options import Options
+from sayso_core.errors import Misconfigured
+from sayso_core.identity import DEFAULT_TENANT, Principal, Scope
+from sayso_core.records import ACTORS
+from sayso_core.runs import Stage
+from sayso_core.values import seconds
+from sayso_producers import tokens
+from sayso_producers.clients.approver import Approver
+from sayso_producers.clients.calls import checked
+from sayso_producers.clients.client import AsyncClient, Client
+from sayso_producers.clients.local import AsyncLocalChannel, LocalChannel
+from sayso_producers.desk import Desk
+from sayso_producers.runtime import Runtime
+from sayso_storage.record import migrations
+from sayso_workers.worker import Worker
+
+
+@dataclass(kw_only=True, eq=False)
+class App(Options, Feature):
+    def __post_init__(self) -> None:
+        Feature.__init__(self)
+        self._lock = threading.RLock()
+        self._desk: Desk | None = None
+        self._closing = ExitStack()
+        self._drain = 0.0
+
+    def start(
+        self, *, workers: bool | Collection[str] | None = None, migrate: bool | None = None
+    ) -> Self:
+        """Connect, and run workers here: for all queues, for those named, or for none.
+
+        With no Redis URL the app is embedded. Then it runs its own workers unless told otherwise,
+        and on SQLite it migrates too.
+        """
+        with self._lock, ExitStack() as opened:
+            if self._desk is not None:
+                if workers is None:
+                    return self
+                raise Misconfigured("The app has already started. Call start() before client().")
+            served = _stages(workers)
+            runtime = assemble(self, self.contributions, opened, migrate=migrate)
+            if served or (workers is None and runtime.transport.embedded):
+                worker = Worker(runtime, served or ACTORS)
+                opened.callback(lambda: worker.stop(self._drain))
+            self._desk = opened.enter_context(closing(Desk(runtime)))
+            self._closing = opened.pop_all()
+        return self
+
+    def close(self, *, drain: float = 0) -> None:
+        """Give work in hand `drain` seconds, then abort and requeue it, and disconnect."""
+        with self._lock:
+            self._desk, self._drain = None, drain
+            self._closing.close()
+
+    def __enter__(self) -> Self:
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def migrate(self) -> None:
+        """Create or upgrade Sayso's tables."""
+        with closing(open_database(self, self.contributions, may_create=True)) as database:
+            migrations.migrate(database)
+
+    @property
+    def desk(self) -> Desk:
+        """Starts the app if need be."""
+        return self._desk or self.start().desk
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.desk.runtime
+
+    def client(
+        self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
+    ) -> Client:
+        """A client in this process. It has every scope, since your code vouches for `name`."""
+        return Client.over(LocalChannel(self.desk, _trusted(name, tenant, roles)))
+
+    def async_client(
+        self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
+    ) -> AsyncClient:
+        return AsyncClient.over(AsyncLocalChannel(self.desk, _trusted(name, tenant, roles)))
+
+    def approver(self, token: str) -> Approver:
+        """An approver on this app's own Redis, embedded or not."""
+        return Approver(self.runtime.transport.client, token)
+
+    def create_token(
+        self,
+        name: str,
+        scopes: Collection[str],
+        *,
+        tenant: str = DEFAULT_TENANT,
+        roles: Sequence[str] = (),
+        agent: bool = False,
+        expires: str | float | timedelta | None = None,
+    ) -> str:
+        principal = checked(
+            Principal, name=name, scopes=scopes, tenant=tenant, roles=roles, is_agent=agent
+        )
+        return tokens.create(self.runtime.store, principal, seconds(expires) if expires else None)
+
+    def _adding(self) -> Contributions:
+        if self._desk is not None:
+            raise Misconfigured("The app has started. Register everything before that.")
+        return self.contributions
+
+
+def _trusted(name: str, tenant: str, roles: Sequence[str]) -> Principal:
+    return checked(Principal, name=name, tenant=tenant, roles=roles, scopes=Scope)
+
+
+def _stages(workers: bool | Collection[str] | None) -> list[Stage]:
+    if workers is None or isinstance(workers, bool):
+        return list(ACTORS) if workers else []
+    if unknown := set(workers) - set(ACTORS):
+        raise Misconfigured(f"There is no queue {min(unknown)!r}. Choose from {', '.join(ACTORS)}.")
+    return [stage for stage in ACTORS if stage in workers]

@@ -1,0 +1,110 @@
+"""From an app's definition to its running parts."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TypeVar
+
+from sayso.agent_setup import assemble_agents
+from sayso.feature import Contributions
+from sayso.options import Options
+from sayso.settings import Settings
+from sayso_core.catalog import Catalog
+from sayso_core.errors import Misconfigured
+from sayso_core.metrics import Metrics
+from sayso_policies.rules import Rule
+from sayso_producers.observers import Observers
+from sayso_producers.runtime import Runtime
+from sayso_storage.database import Database
+from sayso_storage.record import migrations
+from sayso_storage.record.store import Store
+from sayso_storage.tables import Tables
+from sayso_storage.transport.transport import Transport
+from sayso_workers.outbox import path_of
+
+log = logging.getLogger("sayso")
+
+Part = TypeVar("Part")
+
+DEFAULT_DATABASE = "sqlite:///sayso.db"
+
+
+def open_database(options: Options, given: Contributions, *, may_create: bool) -> Database:
+    bound = options.sessionmaker and options.sessionmaker.kw.get("bind")
+    source = options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
+    database = Database(source, options.limits)
+    # Connecting would make an empty file out of a mistyped path.
+    file = None if database.is_postgres else Path(str(database.url.database))
+    reflects = any(isinstance(exposure.target, str) for exposure in given.exposures)
+    if file and not file.exists() and (reflects or not may_create):
+        remedy = "" if reflects else ", or create it with `sayso migrate`"
+        raise Misconfigured(f"There is no database {file}. Set SAYSO_DATABASE_URL{remedy}.")
+    database.check()
+    return database
+
+
+def assemble(
+    options: Options, given: Contributions, closing: ExitStack, *, migrate: bool | None
+) -> Runtime:
+    """All that is opened is added to `closing`. Nothing is migrated until the rest is sound."""
+    settings, metrics = Settings(), Metrics()
+    if options.default_confirm.verdict != "confirm":
+        raise Misconfigured("default_confirm takes confirm(...). Allow or deny with a policy.")
+    transport = Transport(options.redis_url or settings.redis_url, options.limits, metrics)
+    closing.callback(transport.close)
+    transport.check()
+    may_create = transport.embedded if migrate is None else migrate
+    database = open_database(options, given, may_create=may_create)
+    closing.callback(database.close)
+
+    def load_tables(secret: bytes) -> Tables:
+        return Tables(database, given.exposures, secret=secret, sessionmaker=options.sessionmaker)
+
+    if migrate or (may_create and not database.is_postgres):
+        Catalog([*given.actions, *load_tables(b"").actions])
+        migrations.migrate(database)
+    migrations.check_migrated(database)
+    store = Store(database)
+    secret = store.secret("fingerprints")
+    tables = load_tables(secret)
+    catalog = Catalog([*given.actions, *tables.actions])
+    _give_notices(given, tables, catalog)
+    observers = Observers(options.observers, options.audit_sinks, metrics)
+    closing.callback(observers.close)
+    return Runtime(
+        limits=options.limits,
+        store=store,
+        transport=transport,
+        metrics=metrics,
+        observers=observers,
+        tables=tables,
+        catalog=catalog,
+        policies=tuple(given.policies),
+        default_confirm=options.default_confirm,
+        budgets=tuple(options.budgets),
+        agents=assemble_agents(options, given, catalog, store),
+        effects=_by_name("effects", ((path_of(e.function), e) for e in given.effects)),
+        sources=_by_name("sources", given.sources),
+        standing=options.standing,
+        chores=(),
+        public_url=options.public_url or settings.public_url,
+        secret=secret,
+    )
+
+
+def _by_name(what: str, parts: Iterable[tuple[str, Part]]) -> dict[str, Part]:
+    named = list(parts)
+    for name, count in Counter(name for name, _ in named).items():
+        if count > 1:
+            raise Misconfigured(f"Two {what} are named {name!r}. Rename one of them.")
+    return dict(named)
+
+
+def _give_notices(given: Contributions, tables: Tables, catalog: Catalog) -> None:
+    for notice in tables.notices:
+        log.warning("%s", notice)
+    for rule in given.policies:
+        if isinstance(rule, Rule) and not catalog.narrowed(rule.match).actions:
+            log.warning("The rule for %s matches no action.", ", ".join(rule.match))

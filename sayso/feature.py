@@ -1,0 +1,131 @@
+"""What an app contributes: actions, tables, policies and the rest, alone or as a bundle."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar, overload
+
+from pydantic import ValidationError
+
+from sayso_core.agents import Agent
+from sayso_core.catalog import Action, Kind
+from sayso_core.context import Context
+from sayso_core.control import Source
+from sayso_core.errors import Misconfigured
+from sayso_core.rulings import Policy
+from sayso_core.signatures import action_from
+from sayso_core.tables import Exposure, Operation, TableOptions
+from sayso_core.values import problems
+from sayso_producers.runtime import DeclaredEffect
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
+
+
+@dataclass
+class Contributions:
+    actions: list[Action] = field(default_factory=list)
+    exposures: list[Exposure] = field(default_factory=list)
+    policies: list[Policy] = field(default_factory=list)
+    contexts: list[Callable[[Context], Any]] = field(default_factory=list)
+    effects: list[DeclaredEffect] = field(default_factory=list)
+    sources: list[tuple[str, Source]] = field(default_factory=list)
+    agents: list[Agent] = field(default_factory=list)
+
+
+class _Registrar:
+    """A decorator that works bare, or with options."""
+
+    def __init__(self, register: Callable[..., None]) -> None:
+        self._register = register
+
+    @overload
+    def __call__(self, function: Function, /, **options: Any) -> Function: ...
+    @overload
+    def __call__(self, /, **options: Any) -> Callable[[Function], Function]: ...
+    def __call__(self, function: Any = None, /, **options: Any) -> Any:
+        if function is None:
+            return lambda function: self(function, **options)
+        self._register(function, **options)
+        return function
+
+
+class Feature:
+    """A bundle for `app.include`. An App is one too."""
+
+    def __init__(self, name: str = "") -> None:
+        self.name = name
+        self.contributions = Contributions()
+
+    def _adding(self) -> Contributions:
+        return self.contributions
+
+    def _registrar(self, kind: Kind) -> _Registrar:
+        def register(function: Callable[..., Any], **options: Any) -> None:
+            self._adding().actions.append(action_from(function, kind=kind, **options))
+
+        return _Registrar(register)
+
+    @property
+    def action(self) -> _Registrar:
+        """A function that writes. Options: preview, name, aliases, summary and version."""
+        return self._registrar("write")
+
+    @property
+    def lookup(self) -> _Registrar:
+        """A function that only reads. What it returns goes to the model and the requester."""
+        return self._registrar("read")
+
+    @property
+    def command(self) -> _Registrar:
+        """Never run here: it comes back in the result, for the calling app to perform."""
+        return self._registrar("command")
+
+    @property
+    def effect(self) -> _Registrar:
+        """A function for `ctx.after_commit`. Only an `idempotent` one is retried when in doubt."""
+
+        def register(function: Callable[..., Any], *, idempotent: bool = False) -> None:
+            self._adding().effects.append(DeclaredEffect(function, idempotent))
+
+        return _Registrar(register)
+
+    def policy(self, policy: AnyPolicy) -> AnyPolicy:
+        """A function from a Step to a ruling, or to None if it has no opinion."""
+        self._adding().policies.append(policy)
+        return policy
+
+    def context(self, function: Function) -> Function:
+        """A function of `ctx` whose result the model is told with each intent."""
+        self._adding().contexts.append(function)
+        return function
+
+    def source(self, name: str, source: Source) -> None:
+        """Something to list in the inventory, and to clean up on a halt."""
+        self._adding().sources.append((name, source))
+
+    def agent(self, agent: Agent) -> Agent:
+        self._adding().agents.append(agent)
+        return agent
+
+    def expose(
+        self,
+        table: Any,
+        *,
+        operations: Sequence[Operation] = ("find",),
+        rows: Callable[..., Any] | None = None,
+        **options: Any,
+    ) -> None:
+        """Give a mapped class, Table or table name its actions, its row scope and its limits.
+
+        The other options are hide, ignore, aliases, max_rows and tenant_column.
+        """
+        try:
+            valid = TableOptions.model_validate({"operations": operations, **options})
+        except ValidationError as error:
+            name = getattr(table, "__name__", table)
+            raise Misconfigured(f"expose({name}): {problems(error)}") from None
+        self._adding().exposures.append(Exposure(table, valid, rows))
+
+    def include(self, feature: "Feature") -> None:
+        for part in fields(Contributions):
+            getattr(self._adding(), part.name).extend(getattr(feature.contributions, part.name))

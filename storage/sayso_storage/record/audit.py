@@ -1,0 +1,23 @@
+"""The append-only audit. A run's own entries are written with its transitions."""
+
+from typing import Any
+
+from sqlalchemy import Connection
+
+from sayso_core.events import AuditEntry
+from sayso_core.redaction import redact
+from sayso_storage.database import Database, as_json
+
+APPEND = """
+    INSERT INTO sayso.audit (tenant, run_id, at, kind, actor, detail)
+    SELECT tenant, run_id, $now, kind, actor, detail
+    FROM $rows(:entries, tenant text, run_id text, kind text, actor text, detail text)"""
+
+
+def note(
+    database: Database, connection: Connection, tenant: str, kind: str, actor: str, **detail: Any
+) -> AuditEntry:
+    """Record something that is not about one run, in the transaction that does it."""
+    entry = AuditEntry(tenant, None, kind, actor, as_json(redact(detail)))
+    database.run(connection, APPEND, entries=as_json([entry]))
+    return entry

@@ -1,0 +1,69 @@
+"""Creating and upgrading Sayso's tables. Only `migrate` and `up` get here with DDL."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sayso_core.errors import Misconfigured, SaysoError
+from sayso_storage.database import Database
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+_HERE = Path(__file__).parent
+HEAD = max(path.name[:4] for path in _HERE.glob("versions/[0-9]*.py"))
+
+GRANTS = """\
+GRANT USAGE ON SCHEMA sayso TO {role};
+GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sayso TO {role};
+REVOKE UPDATE, DELETE ON sayso.audit FROM {role};  -- grant DELETE back if you set keep_audit
+REVOKE INSERT, UPDATE, DELETE ON sayso.alembic_version FROM {role};
+"""
+
+
+def migrate(database: Database) -> None:
+    from alembic import command  # slow to import, and only needed here
+
+    database.check()
+    with database.transaction() as connection:
+        database.lock_tenant(connection, "")  # two deploys may start at once
+        command.upgrade(_config(connection=connection), "head")
+
+
+def migration_sql(database: Database, role: str = "sayso_app") -> str:
+    """The DDL for an empty database, and the grants that Sayso needs at run time."""
+    from alembic import command
+
+    config = _config(url=database.url)
+    config.output_buffer = script = io.StringIO()
+    command.upgrade(config, "head", sql=True)
+    quoted = database.engine.dialect.identifier_preparer.quote(role)
+    return script.getvalue() + (GRANTS.format(role=quoted) if database.is_postgres else "")
+
+
+def check_migrated(database: Database) -> None:
+    """A newer schema passes, so that old workers keep going during a rolling upgrade."""
+    exists = (
+        "SELECT 1 FROM pg_tables WHERE schemaname = 'sayso' AND tablename = 'alembic_version'"
+        if database.is_postgres
+        else "SELECT 1 FROM sqlite_master WHERE name = 'sayso_alembic_version'"
+    )
+    if not database.read(exists):
+        raise Misconfigured("This database has no Sayso tables yet. Run `sayso migrate`.")
+    try:
+        found = database.read("SELECT max(version_num) FROM sayso.alembic_version")[0][0]
+    except SaysoError as error:
+        raise Misconfigured(f"{error} `sayso migrate --sql` prints the grants.") from None
+    if (found or "") < HEAD:
+        raise Misconfigured(
+            f"Sayso's tables are at revision {found}, and this release needs {HEAD}. "
+            "Run `sayso migrate`."
+        )
+
+
+def _config(**attributes: object) -> "Config":
+    from alembic.config import Config
+
+    config = Config(attributes=attributes)
+    config.set_main_option("script_location", str(_HERE).replace("%", "%%"))
+    return config

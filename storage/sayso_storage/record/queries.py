@@ -1,0 +1,156 @@
+"""Reading runs."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.events import Event
+from sayso_core.records import CLAIM, QUEUES, REVIEW, SETTLEMENT, TIMER, Record
+from sayso_core.runs import OPEN, State
+from sayso_storage.database import Database, as_json
+from sayso_storage.record import rows
+
+_KEPT = "request IS NOT NULL"  # a pruned run keeps only its key
+
+
+class Waiting(NamedTuple):
+    id: str
+    waits_in: str
+    message_id: str | None
+
+
+class Queries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def load(self, ids: Collection[str], *, work: bool = True) -> dict[str, Record]:
+        found = self._database.read(
+            f"""SELECT {rows.WHOLE if work else rows.FOR_VIEWING} FROM sayso.runs
+                WHERE id $in(:ids) AND {_KEPT}""",
+            ids=as_json([id for id in ids if id.isalnum()]),
+        )
+        return {row[0]: rows.to_record(row) for row in found}
+
+    def one(self, id: str) -> Record | None:
+        return self.load([id]).get(id)
+
+    def by_key(self, key: str, connection: Connection | None = None) -> Record | None:
+        statement = f"SELECT {rows.FOR_VIEWING} FROM sayso.runs WHERE key = :key"
+        database = self._database
+        found = (
+            database.run(connection, statement, key=key)
+            if connection
+            else database.read(statement, key=key)
+        )
+        if found and found[0].request is None:
+            raise SaysoError(
+                Code.CONFLICT, f"This key started the run {found[0].id}, which has been pruned."
+            )
+        return rows.to_record(found[0]) if found else None
+
+    def events(self, id: str, after: int) -> list[Event]:
+        found = self._database.read("SELECT events FROM sayso.runs WHERE id = :id", id=id)
+        return rows.to_events(id, found[0][0] or "", after) if found else []
+
+    def newest(
+        self, tenant: str, states: Sequence[State], before: str | None, limit: int
+    ) -> list[Record]:
+        # One short index scan a state, however many runs there are.
+        scans = " UNION ALL ".join(
+            f"""SELECT * FROM (
+                SELECT id FROM sayso.runs
+                WHERE tenant = :tenant AND state = '{State(state)}' AND id < :before AND {_KEPT}
+                ORDER BY id DESC LIMIT :limit) AS {state}"""
+            for state in states
+        )
+        found = self._database.read(
+            f"{scans} ORDER BY id DESC LIMIT :limit",
+            tenant=tenant,
+            before=before or "~",
+            limit=limit,
+        )
+        loaded = self.load([id for (id,) in found])
+        return [loaded[id] for (id,) in found if id in loaded]
+
+    def expiring(self, tenant: str, after: tuple[float, str], limit: int) -> list[Record]:
+        """Parked runs, the soonest to expire first."""
+        found = self._database.read(
+            f"""SELECT {rows.WHOLE} FROM sayso.runs
+                WHERE tenant = :tenant AND state = 'parked' AND (due_at, id) > (:due_at, :id)
+                ORDER BY due_at, id LIMIT :limit""",
+            tenant=tenant,
+            due_at=after[0],
+            id=after[1],
+            limit=limit,
+        )
+        return [rows.to_record(row) for row in found]
+
+    def open_ids(self, tenant: str, agent: str | None) -> list[str]:
+        found = self._database.read(
+            """SELECT id FROM sayso.runs WHERE tenant = :tenant AND state $in(:states)
+               AND (:agent = '' OR replace(agents, :agent, '') <> agents) ORDER BY id""",
+            tenant=tenant,
+            states=as_json(list(OPEN)),
+            agent=rows.agent_key(agent),
+        )
+        return [id for (id,) in found]
+
+    def backlog(self, tenant: str) -> int:
+        statement = "SELECT count(*) FROM sayso.runs WHERE tenant = :tenant AND state = 'queued'"
+        return int(self._database.read(statement, tenant=tenant)[0][0])
+
+    def overdue(self, limit: int) -> list[Waiting]:
+        """The longest overdue in each place. A run whose transaction is open is passed over."""
+        scans = " UNION ALL ".join(
+            f"""SELECT * FROM (
+                SELECT id, waits_in, message_id FROM sayso.runs
+                WHERE waits_in = '{place}' AND due_at <= $now ORDER BY due_at LIMIT :limit
+                {"FOR UPDATE SKIP LOCKED" if place == CLAIM else ""}) AS place_{number}"""
+            for number, place in enumerate((CLAIM, TIMER, REVIEW, *QUEUES))
+        )
+        return [Waiting(*row) for row in self._database.read(scans, limit=limit)]
+
+    def still_overdue(self, ids: Collection[str]) -> list[Record]:
+        found = self._database.read(
+            f"SELECT {rows.WHOLE} FROM sayso.runs WHERE id $in(:ids) AND due_at + 0 <= $now "
+            f"AND {_KEPT}",
+            ids=as_json(list(ids)),
+        )
+        return [rows.to_record(row) for row in found]
+
+    def parked_since(
+        self, after: tuple[float, str], older_than: float, limit: int
+    ) -> list[tuple[float, str, int]]:
+        """When each was parked, its id and its generation, in that order."""
+        found = self._database.read(
+            """SELECT parked_at, id, generation FROM sayso.runs
+               WHERE state = 'parked' AND (parked_at, id) > (:at, :id) AND parked_at < $now - :age
+               ORDER BY parked_at, id LIMIT :limit""",
+            at=after[0],
+            id=after[1],
+            age=older_than,
+            limit=limit,
+        )
+        return [(at, id, generation) for at, id, generation in found]
+
+    def parked_among(self, ids: Collection[str]) -> set[str]:
+        found = self._database.read(
+            "SELECT id FROM sayso.runs WHERE id $in(:ids) AND state || '' = 'parked'",
+            ids=as_json([id for id in ids if id.isalnum()]),
+        )
+        return {id for (id,) in found}
+
+    def counts(self) -> dict[str, int]:
+        """How many runs wait in each queue, in review and for settlement, across tenants."""
+        places = (*QUEUES, REVIEW, SETTLEMENT)
+        found = self._database.read(
+            "SELECT waits_in, count(*) FROM sayso.runs WHERE waits_in $in(:places) GROUP BY 1",
+            places=as_json(places),
+        )
+        return dict.fromkeys(places, 0) | dict(map(tuple, found))
+
+    def oldest_parked_seconds(self) -> float:
+        statement = "SELECT $now - min(parked_at) FROM sayso.runs WHERE state = 'parked'"
+        return max(0.0, self._database.read(statement)[0][0] or 0)

@@ -1,0 +1,55 @@
+"""Pruning, a small batch at a time."""
+
+from sayso_core.records import RETENTION
+from sayso_storage.database import Database, as_json
+
+
+class Retention:
+    """Each function returns how many rows it took, so that its caller knows whether to go on."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def prune_runs(self, age: float, limit: int) -> int:
+        database = self._database
+        found = database.read(
+            f"""SELECT id FROM sayso.runs WHERE waits_in = '{RETENTION}' AND due_at < $now - :age
+                ORDER BY due_at LIMIT :limit""",
+            age=age,
+            limit=limit,
+        )
+        if found:
+            ids = as_json([id for (id,) in found])
+            database.write("DELETE FROM sayso.runs WHERE id $in(:ids) AND key IS NULL", ids=ids)
+            # The key stays for good, so that a late repeat of the request cannot run again.
+            database.write(
+                """UPDATE sayso.runs SET version = version + 1, waits_in = NULL, request = NULL,
+                       work = NULL, review = NULL, outcome = NULL, events = NULL,
+                       tenant = '', requester = '', agents = ''
+                   WHERE id $in(:ids)""",
+                ids=ids,
+            )
+        return len(found)
+
+    def prune_audit(self, age: float, limit: int) -> int:
+        return len(
+            self._database.write(
+                """DELETE FROM sayso.audit
+                   WHERE id IN (SELECT id FROM sayso.audit ORDER BY id LIMIT :limit)
+                     AND at < $now - :age RETURNING id""",
+                age=age,
+                limit=limit,
+            )
+        )
+
+    def prune_facts(self, age: float, limit: int) -> int:
+        return self.prune("facts", "tenant, requester, conversation", "updated_at", age, limit)
+
+    def prune_reputation(self, age: float, limit: int) -> int:
+        return self.prune("reputation", "tenant, agent, action, day", "day * 86400.0", age, limit)
+
+    def prune(self, table: str, key: str, time: str, age: float, limit: int) -> int:
+        """For a table that needs no care. `key` lists its key columns; `time` is in seconds."""
+        old = f"SELECT {key} FROM sayso.{table} WHERE {time} < $now - :age LIMIT :limit"
+        statement = f"DELETE FROM sayso.{table} WHERE ({key}) IN ({old}) RETURNING 1"
+        return len(self._database.write(statement, age=age, limit=limit))

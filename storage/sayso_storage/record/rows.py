@@ -1,0 +1,131 @@
+"""Between a Record and its row."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import orjson
+
+from sayso_core.events import Event
+from sayso_core.records import REVIEW, Outcome, Record, Request, Work
+from sayso_core.reviews import Review
+from sayso_core.runs import Stage, State
+from sayso_core.values import Value
+
+
+def halted(run: str, created_at: str) -> str:
+    """A halt covers all that was asked before its restore, so a restore revives nothing."""
+    return f"""EXISTS (
+        SELECT 1 FROM sayso.halts AS halt
+        WHERE halt.tenant = {run}.tenant
+          AND (halt.restored_at IS NULL OR {created_at} < halt.restored_at)
+          AND (halt.agent = '' OR replace({run}.agents, halt.agent, '') <> {run}.agents))"""
+
+
+def agent_key(agent: str | None) -> str:
+    """Names hold no control characters, so one key is never part of another."""
+    return f"\t{agent}\t" if agent else ""
+
+
+HALTED = halted("sayso.runs", "sayso.runs.created_at")
+_COLUMNS = f"""id, tenant, requester, state, stage, version, generation, lapses, resends,
+    created_at, updated_at, parked_at, waits_in, message_id, request, review, outcome,
+    {HALTED}, $now"""
+WHOLE = f"{_COLUMNS}, work, 0"
+FOR_VIEWING = f"{_COLUMNS}, NULL, length(events) - length(replace(events, '\n', ''))"
+
+_NO_WORK, _NO_OUTCOME = Work(), Outcome()
+
+
+def to_record(row: Any) -> Record:
+    (
+        id, tenant, requester, state, stage, version, generation, lapses, resends,
+        created_at, updated_at, parked_at, waits_in, message_id, request, review, outcome,
+        is_halted, now, work, event_count,
+    ) = row  # fmt: skip
+    return Record(
+        id=id,
+        tenant=tenant,
+        requester=requester,
+        state=State(state),
+        stage=Stage(stage),
+        version=version,
+        generation=generation,
+        lapses=lapses,
+        resends=resends,
+        created_at=created_at,
+        updated_at=updated_at,
+        parked_at=parked_at,
+        waits_in=waits_in,
+        message_id=message_id,
+        request=Request.model_validate_json(request),
+        work=Work.model_validate_json(work) if work else _NO_WORK,
+        review=Review.model_validate_json(review) if review else None,
+        outcome=Outcome.model_validate_json(outcome) if outcome else _NO_OUTCOME,
+        halted=bool(is_halted),
+        event_count=event_count,
+        clock_offset=now - time.monotonic(),
+    )
+
+
+NEW = """id text, tenant text, requester text, agents text, key text, stage text, waits_in text,
+    due_in float8, message_id text, request text, work text, events text"""
+
+
+def new_row(run: Record, key: str | None) -> dict[str, Any]:
+    return {
+        "id": run.id,
+        "tenant": run.tenant,
+        "requester": run.requester,
+        "agents": "".join(map(agent_key, run.request.agents)),
+        "key": key,
+        "stage": run.stage,
+        "waits_in": run.waits_in,
+        "due_in": run.due_in,
+        "message_id": run.message_id,
+        "request": _text(run.request),
+        "work": _text(run.work),
+        "events": event_lines(run.events),
+    }
+
+
+CHANGED = """id text, version integer, state text, stage text, generation integer, lapses integer,
+    resends integer, waits_in text, due_in float8, due_at float8, message_id text,
+    parked_at float8, work text, review text, outcome text, events text"""
+
+
+def changed_row(run: Record) -> dict[str, Any]:
+    before = run.before
+    row = {
+        "id": run.id,
+        "version": run.version,
+        "state": run.state,
+        "stage": run.stage,
+        "generation": run.generation,
+        "lapses": run.lapses,
+        "resends": run.resends,
+        "waits_in": run.waits_in,
+        "due_in": run.due_in,
+        "message_id": run.message_id,
+        "parked_at": run.parked_at,
+        "events": event_lines(run.events),
+    }
+    if run.waits_in == REVIEW and run.review:
+        row["due_at"] = run.review.expires_at.timestamp()
+    for name in ("work", "review", "outcome"):
+        if (part := getattr(run, name)) is not getattr(before, name):
+            row[name] = _text(part)
+    return row
+
+
+def event_lines(events: Iterable[Event]) -> str:
+    return b"".join(orjson.dumps((e.kind, e.at, e.data)) + b"\n" for e in events).decode()
+
+
+def to_events(run_id: str, lines: str, after: int) -> list[Event]:
+    numbered = enumerate(lines.split("\n")[after:-1], after + 1)
+    return [Event(run_id, *orjson.loads(line), id=id) for id, line in numbered]  # type: ignore[misc]
+
+
+def _text(value: Value) -> str:
+    return value.model_dump_json(exclude_defaults=True)

@@ -1,0 +1,111 @@
+"""Dramatiq's Redis broker, with a consumer that blocks instead of polling."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import orjson
+import redis
+from dramatiq import Consumer, Message, MessageProxy
+from dramatiq.brokers.redis import RedisBroker
+
+from sayso_core.metrics import DROPPED, Metrics
+from sayso_core.records import BULK
+from sayso_storage.transport.connection import reaching_redis, script
+
+NAMESPACE = "sayso"
+RUNS_PER_MESSAGE = 32
+_TAKE = script("take")
+
+
+class Broker(RedisBroker):
+    def __init__(self, client: redis.Redis, metrics: Metrics, *, embedded: bool) -> None:
+        super().__init__(client=client, namespace=NAMESPACE, middleware=[])  # type: ignore[no-untyped-call]
+        self.metrics = metrics
+        # BLMOVE does not block on fakeredis, so there a consumer waits for this instead.
+        self.arrival = threading.Condition() if embedded else None
+
+    @property
+    def consumer_class(self) -> type[Consumer]:
+        return _BlockingConsumer
+
+    def declare_queue(self, queue_name: str) -> None:
+        """Without a delay queue: timers belong to the record."""
+        self.queues.add(queue_name)
+
+    def send(self, queue: str, message_id: str, run_ids: Sequence[str]) -> None:
+        with reaching_redis():
+            self.do_enqueue(queue, message_id, _message(queue, message_id, run_ids).encode())
+        if self.arrival:
+            with self.arrival:
+                self.arrival.notify_all()
+
+    def still_queued(self, queue: str, message_ids: Sequence[str]) -> set[str]:
+        with reaching_redis(), self.client.pipeline(transaction=False) as pipeline:
+            pipeline.llen(f"{NAMESPACE}:{queue}")
+            pipeline.hmget(f"{NAMESPACE}:{queue}.msgs", message_ids)
+            length, messages = pipeline.execute()
+        return {id for id, message in zip(message_ids, messages, strict=True) if length and message}
+
+
+def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
+    actor = queue.removesuffix(BULK)
+    return Message(queue, actor, (queue, run_ids), {}, {"redis_message_id": id}, message_id=id)
+
+
+class _BlockingConsumer(Consumer):
+    def __init__(self, broker: Broker, queue: str, prefetch: int, timeout: int) -> None:
+        self._broker, self._queue, self._seconds = broker, queue, timeout / 1000
+        self._key = f"{NAMESPACE}:{queue}"
+        self._room = threading.Semaphore()  # no prefetch: what waits, waits in Redis
+
+    def __next__(self) -> MessageProxy | None:
+        if not self._room.acquire(timeout=self._seconds):
+            return None
+        try:
+            taken = self._take()
+        except redis.RedisError:
+            taken = []
+            time.sleep(self._seconds)  # the heartbeat reports the outage
+        run_ids: list[str] = []
+        for data in taken:
+            if ids := _run_ids(data):
+                run_ids += ids
+            else:
+                self._broker.metrics.count(DROPPED, "message")
+        if run_ids:
+            # Rebuilt from the ids alone: whoever can write to Redis chooses nothing else.
+            return MessageProxy(_message(self._queue, "", run_ids))
+        self._room.release()
+        return None
+
+    def _take(self) -> Any:
+        client: Any = self._broker.client
+        keys = self._key, f"{self._key}.msgs"
+        if arrival := self._broker.arrival:
+            with arrival:
+                if not arrival.wait_for(lambda: client.llen(self._key), self._seconds):
+                    return []
+            return client.eval(_TAKE, 2, *keys)
+        with client.pipeline(transaction=False) as pipeline:
+            pipeline.blmove(self._key, self._key, self._seconds, "LEFT", "LEFT")
+            return pipeline.eval(_TAKE, 2, *keys).execute()[1]
+
+    def ack(self, message: MessageProxy) -> None:
+        self._room.release()
+
+    nack = ack
+
+    def requeue(self, messages: Iterable[MessageProxy]) -> None:
+        """Left to the sweeper, which sends again whatever is neither queued nor claimed."""
+
+
+def _run_ids(data: bytes) -> list[str] | None:
+    try:
+        _, ids = orjson.loads(data)["args"]
+    except (ValueError, LookupError, TypeError):
+        return None
+    if not isinstance(ids, list) or len(ids) > RUNS_PER_MESSAGE:
+        return None
+    return ids if all(isinstance(id, str) and id.isalnum() for id in ids) else None

@@ -1,0 +1,128 @@
+"""Everything that Sayso keeps in Redis, as one object."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, Literal
+
+from sayso_core.errors import Unavailable
+from sayso_core.limits import Limits
+from sayso_core.metrics import Metrics
+from sayso_core.records import Record
+from sayso_core.runs import State
+from sayso_core.values import new_id
+from sayso_storage.transport.broker import Broker
+from sayso_storage.transport.connection import check, connect, reaching_redis, script
+from sayso_storage.transport.streams import LISTED, Streams, review_stream
+from sayso_storage.transport.subscription import Subscription
+
+_CHANGED = "sayso:changed"
+_METRICS = "sayso:metrics"
+_WORKERS = "sayso:workers"
+_LEASE, _LIST, _COUNT = script("lease"), script("list_reviews"), script("count")
+
+
+class Transport:
+    """Raises Unavailable for whatever goes wrong. With no URL, it is embedded."""
+
+    def __init__(self, url: str | None, limits: Limits, metrics: Metrics) -> None:
+        self.embedded = url is None
+        self.client = connect(url, limits.poll)
+        self.broker = Broker(self.client, metrics, embedded=self.embedded)
+        self.streams = Streams(self.client)
+        self._redis: Any = self.client
+        self._limits, self._metrics = limits, metrics
+        self._owner = new_id()
+
+    def check(self) -> None:
+        check(self.client)
+
+    def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
+        """In one round trip: update the review streams, drop leases, count, and wake waiters."""
+        counts = self._metrics.take()
+        try:
+            with reaching_redis(), self._redis.pipeline(transaction=False) as pipeline:
+                if listing := [part for run in runs for part in _listing(run)]:
+                    pipeline.eval(_LIST, 1, LISTED, *listing)
+                if release:
+                    self._change_leases(pipeline, release, "release")
+                if counts:
+                    added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
+                    pipeline.eval(_COUNT, 1, _METRICS, added)
+                if runs:
+                    pipeline.publish(_CHANGED, " ".join(f"{run.id}:{run.state}" for run in runs))
+                pipeline.execute()
+        except Unavailable:
+            self._metrics.put_back(counts)
+            raise
+
+    def list_again(self, runs: Sequence[Record], settled: Collection[str] = ()) -> None:
+        listing = [part for run in runs for part in _listed(run)]
+        listing += [part for id in settled for part in (id, "", "", "")]
+        with reaching_redis():
+            self._redis.eval(_LIST, 1, LISTED, *listing)
+
+    def lease(self, ids: Sequence[str], how: Literal["take", "renew"]) -> set[str]:
+        """Return the ids whose lease another worker holds."""
+        with reaching_redis():
+            return {ids[place - 1] for place in self._change_leases(self._redis, ids, how)}
+
+    def _change_leases(self, redis: Any, ids: Collection[str], how: str) -> Any:
+        keys = [f"sayso:lease:{id}" for id in ids]
+        return redis.eval(
+            _LEASE, len(keys), *keys, self._owner, how, int(self._limits.claim * 1000)
+        )
+
+    def listen(self, hear: Callable[[dict[str, str]], None]) -> Subscription:
+        """Hear run ids with their new states. It is a hint to read the record, and no more."""
+
+        def parse(data: bytes) -> None:
+            words = (word.partition(":") for word in data.decode(errors="replace").split())
+            hear({id: state for id, _, state in words})
+
+        return Subscription(self.client, _CHANGED, parse, self._limits.poll)
+
+    def totals(self) -> dict[str, float]:
+        """The fleet's counters and histograms, by series."""
+        self.announce(())
+        with reaching_redis():
+            found = self._redis.hgetall(_METRICS)
+        return {series.decode(errors="replace"): _number(total) for series, total in found.items()}
+
+    def beat(self, queues: Collection[str], *, alive: bool = True) -> None:
+        name = f"{self._owner} {' '.join(queues)}"
+        with reaching_redis():
+            now = self._redis.time()[0]
+            with self._redis.pipeline(transaction=False) as pipeline:
+                pipeline.zadd(_WORKERS, {name: now + self._limits.claim + 1 if alive else 0})
+                pipeline.zremrangebyscore(_WORKERS, 0, now).execute()
+
+    def workers(self) -> list[list[str]]:
+        """The queues that each live worker serves."""
+        with reaching_redis():
+            found = self._redis.zrangebyscore(_WORKERS, self._redis.time()[0], "+inf")
+        return [name.decode(errors="replace").split()[1:] for name in found]
+
+    def eviction_policy(self) -> str:
+        with reaching_redis():
+            return "noeviction" if self.embedded else self._redis.info("memory")["maxmemory_policy"]
+
+    def close(self) -> None:
+        self.client.close()
+
+
+def _number(text: bytes) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return 0
+
+
+def _listed(run: Record) -> tuple[str | int, ...]:
+    assert run.review is not None
+    return run.id, run.generation, review_stream(run.tenant), run.review.model_dump_json()
+
+
+def _listing(run: Record) -> tuple[str | int, ...]:
+    was_parked, is_parked = run.before.state is State.PARKED, run.state is State.PARKED
+    if is_parked == was_parked:
+        return ()
+    return _listed(run) if is_parked else (run.id, run.generation, "", "")

@@ -1,0 +1,70 @@
+"""Taking signed answers off the stream."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from pydantic import ValidationError
+from pydantic_core import to_json
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.failpoints import Failpoint, reach
+from sayso_core.metrics import DROPPED
+from sayso_core.signing import Acknowledgement, Answer, is_signed
+from sayso_producers.decide import Ballot, decide
+from sayso_producers.runtime import Runtime
+from sayso_storage.transport.streams import Entry
+
+_AT_ONCE = 64
+_UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
+
+
+def take_new(runtime: Runtime) -> None:
+    _apply(runtime, runtime.transport.streams.read_answers(_AT_ONCE, runtime.limits.poll))
+
+
+def take_abandoned(runtime: Runtime) -> None:
+    _apply(runtime, runtime.transport.streams.abandoned_answers(_AT_ONCE, runtime.limits.claim / 2))
+
+
+def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
+    """Each entry is finished with, whatever it holds, unless the database is away."""
+    if not entries:
+        return
+    reach(Failpoint.AFTER_ANSWERS_READ)
+    answers = [(answer, entry) for entry in entries if (answer := _parse(runtime, entry))]
+    tokens = runtime.store.tokens.load({answer.token_id for answer, _ in answers})
+    signed, outcomes = [], []
+    for answer, entry in answers:
+        token = tokens.get(answer.token_id)
+        signature = entry.fields.get(b"signature", b"")
+        if (
+            token
+            and token.valid
+            and is_signed(entry.fields[b"answer"], signature, token.public_key)
+        ):
+            signed.append((answer, token.principal))
+        else:
+            outcomes.append((answer, _UNSIGNED))
+    runtime.metrics.count(DROPPED, "answer", len(entries) - len(signed))
+    ballots = [Ballot(who, answer.run_id, answer.decision, answer.id) for answer, who in signed]
+    decided = zip((answer for answer, _ in signed), decide(runtime, ballots), strict=True)
+    reach(Failpoint.BEFORE_ACKNOWLEDGE)
+    replies: defaultdict[str, list[Acknowledgement]] = defaultdict(list)
+    for answer, outcome in (*outcomes, *decided):
+        if answer.reply_to:
+            replies[answer.reply_to].append(
+                Acknowledgement(id=answer.id, code=outcome.code, message=outcome.message)
+                if isinstance(outcome, SaysoError)
+                else Acknowledgement(id=answer.id)
+            )
+    encoded = {name: to_json(acknowledgements) for name, acknowledgements in replies.items()}
+    runtime.transport.streams.finish_answers([entry.id for entry in entries], encoded)
+
+
+def _parse(runtime: Runtime, entry: Entry) -> Answer | None:
+    data = entry.fields.get(b"answer", b"")
+    with suppress(ValidationError):
+        if len(data) <= runtime.limits.body_bytes:
+            return Answer.model_validate_json(data)
+    return None

@@ -1,0 +1,157 @@
+"""A run's batch in a worker's hands: bound to the catalog, put to policy, and made safe to show."""
+
+import copy
+import hmac
+import logging
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from pydantic_core import to_json
+
+from sayso_core.calls import Call
+from sayso_core.catalog import BoundCall, Kind
+from sayso_core.changes import Change, Preview
+from sayso_core.context import Context
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.logs import describe
+from sayso_core.records import Record, moment
+from sayso_core.redaction import Redactor
+from sayso_core.rulings import Reputation, Step
+from sayso_core.values import JsonObject
+from sayso_policies.rulings import Interrupted, Judgement, judge
+from sayso_producers import reputation
+from sayso_producers.runtime import Runtime
+
+log = logging.getLogger("sayso")
+
+
+class Batch:
+    def __init__(self, runtime: Runtime, run: Record, calls: Sequence[Call]) -> None:
+        self.runtime, self.run, self._calls = runtime, run, calls
+        self._hidden_values: set[str] = set()
+
+    @cached_property
+    def calls(self) -> list[BoundCall]:
+        return self.runtime.catalog_for(self.run.request).bind(self._calls, self.runtime.limits)
+
+    def of_kind(self, kind: Kind) -> list[BoundCall]:
+        return [call for call in self.calls if call.action.kind == kind]
+
+    @cached_property
+    def basis(self) -> str:
+        """Changes if a deploy changes an action's code, or what its arguments come to."""
+        return self.sign([(call.action.version, call.arguments.json) for call in self.calls])
+
+    def sign(self, value: Any) -> str:
+        return hmac.digest(self.runtime.secret, to_json(value), "sha256").hex()[:32]
+
+    @cached_property
+    def facts(self) -> JsonObject:
+        known = self.run.work.facts
+        return self.runtime.store.facts.load(self.run) if known is None else known
+
+    def context(self, *, rehearsing: bool = False) -> Context:
+        run, request = self.run, self.run.request
+        return Context(
+            run_id=run.id,
+            requester=run.requester,
+            tenant=run.tenant,
+            now=moment(run.work.now or run.now()),
+            agent=request.agent,
+            conversation=run.conversation,
+            roles=self._roles,
+            selection=request.submission.selection,
+            facts=copy.deepcopy(self.facts) if self.facts else {},
+            rehearsing=rehearsing,
+            seed=UUID(self.sign(run.id)),
+            inverse=run.work.inverse,
+            secrets=self._hidden_values,
+        )
+
+    @property
+    def _roles(self) -> tuple[str, ...]:
+        principal = self.run.request.principal
+        return principal.roles if principal.name == self.run.requester else ()
+
+    def judge(self, calls: Sequence[BoundCall], rehearse: Callable[[], Preview]) -> Judgement:
+        run = self.run
+        steps = [
+            Step(
+                id=call.id,
+                name=call.action.name,
+                arguments=call.arguments.plain,
+                requester=run.requester,
+                tenant=run.tenant,
+                run_id=run.id,
+                agent=run.request.agent,
+                roles=self._roles,
+                facts=self.facts,
+                writes=call.action.kind == "write",
+                previewed=call.action.preview,
+                rehearse=lambda: _past_policies(rehearse),
+                look_up_reputation=lambda name: _past_policies(lambda: self._reputation(name)),
+            )
+            for call in calls
+        ]
+        return judge(steps, self.runtime.policies, self.runtime.default_confirm)
+
+    def _reputation(self, action: str) -> Reputation:
+        if (agent := self.run.request.agent) is None:
+            return Reputation()
+        known = reputation.look_up(self.runtime, self.run.tenant, agent)
+        return known.get((agent, action), Reputation())
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        redactor = Redactor()
+        redactor.learn(self.run.request.submission.intent)
+        for call in self._calls:
+            redactor.learn(call.arguments, self.runtime.tables.hidden & call.arguments.keys())
+        return redactor
+
+    def shown(self, call: BoundCall) -> Call:
+        hidden = () if call.action.table else self.runtime.tables.hidden
+        arguments = self.redactor.value(call.arguments.json, hidden)
+        return Call(id=call.id, name=call.action.name, arguments=arguments)
+
+    def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
+        value = self.redactor.value
+        return tuple(
+            change.model_copy(
+                update={part: value(getattr(change, part)) for part in _CHANGE_CONTENT}
+            )
+            for change in changes
+        )
+
+    def scrub(self, text: str) -> str:
+        """For errors and questions, which an action may have built from anything it saw."""
+        return Redactor(self._hidden_values).text(self.redactor.text(text))
+
+    def explain(self, error: BaseException) -> SaysoError:
+        """What the requester is told. The exception's own words reach only the log."""
+        if isinstance(error, Unavailable):
+            raise error
+        if isinstance(error, SaysoError):
+            return SaysoError(error.code, self.scrub(error.message))
+        fields = describe(error)
+        action = next(reversed(getattr(error, "__notes__", ())), "An action")
+        extra = {"run_id": self.run.id, "action": action, **fields}
+        log.error("An action raised.", extra={**extra, "error": self.scrub(fields["error"])})
+        return SaysoError(
+            Code.ACTION_FAILED,
+            f"{self.scrub(action)} raised {type(error).__name__}, and nothing was changed. "
+            f"The worker's log has the cause under the run id {self.run.id}.",
+        )
+
+
+_CHANGE_CONTENT = ("key", "label", "before", "after")
+
+
+def _past_policies(fetch: Callable[[], Any]) -> Any:
+    """A failure of Sayso's own, met while a policy looks, is not that policy's failure."""
+    try:
+        return fetch()
+    except Exception as error:
+        raise Interrupted(error) from None

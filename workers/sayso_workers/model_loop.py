@@ -1,0 +1,60 @@
+"""The one event loop on which a worker's model calls share a thread."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine, Mapping
+from typing import Any
+
+from sayso_producers.runtime import Runtime
+from sayso_storage.transport.throttle import RedisThrottle
+from sayso_workers.providers.failover import Failover
+
+
+class ModelLoop:
+    def __init__(self, runtime: Runtime) -> None:
+        agents = runtime.agents
+        providers = (agents.provider, *(agent.provider for agent in agents.named.values()))
+        self._providers = {provider for provider in providers if isinstance(provider, Failover)}
+        for provider in self._providers:
+            provider.start(
+                agents.http,
+                throttle=RedisThrottle(runtime.transport.client),
+                metrics=runtime.metrics,
+                reply_bytes=runtime.limits.reply_bytes,
+            )
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="sayso-models")
+        self._thread.daemon = True
+        self._thread.start()
+
+    def start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
+        """By run id. The whole list costs one wake-up of the loop."""
+        self._loop.call_soon_threadsafe(self._start, work)
+
+    def abort(self, run_ids: set[str]) -> None:
+        # A turn later, so that a task which was only just made has begun and can clean up.
+        self._loop.call_soon_threadsafe(self._loop.call_soon, self._abort, run_ids)
+
+    def close(self) -> None:
+        asyncio.run_coroutine_threadsafe(self._close_providers(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
+        for id, make in work.items():
+            self._tasks[id] = task = self._loop.create_task(make(), name=id)
+            task.add_done_callback(self._forget)
+
+    def _forget(self, task: asyncio.Task[None]) -> None:
+        if self._tasks.get(task.get_name()) is task:
+            del self._tasks[task.get_name()]
+
+    def _abort(self, run_ids: set[str]) -> None:
+        for id in run_ids & self._tasks.keys():
+            self._tasks[id].cancel()
+
+    async def _close_providers(self) -> None:
+        for provider in self._providers:
+            await provider.aclose()

@@ -1,0 +1,73 @@
+"""The resolve stage: validate, rehearse, put to policy, and park or approve."""
+
+from sayso_core import lifecycle
+from sayso_core.changes import Preview
+from sayso_core.errors import Ask
+from sayso_core.records import Record
+from sayso_core.runs import Result
+from sayso_producers.runtime import Runtime
+from sayso_workers import lookups
+from sayso_workers.batch import Batch
+from sayso_workers.review import build_review
+from sayso_workers.turns import turn_down
+
+
+def resolve(runtime: Runtime, run: Record) -> Record:
+    run = run.with_work(now=run.now())
+    batch = Batch(runtime, run, run.work.batch)
+    try:
+        return _resolve(batch) if batch.of_kind("write") else _answer(batch)
+    except Ask as ask:
+        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+    except (Exception, SystemExit) as error:
+        return turn_down(run, batch.explain(error))
+
+
+def _answer(batch: Batch) -> Record:
+    batch.judge(batch.calls, Preview)
+    results, _ = lookups.look_up(batch)
+    result = Result(
+        records=lookups.as_records(results),
+        commands=lookups.commands(batch, batch.calls),
+        text=batch.redactor.text(batch.run.work.explanation) or None,
+    )
+    return lifecycle.answer(batch.run, result)
+
+
+def _resolve(batch: Batch) -> Record:
+    previews: list[Preview] = []
+
+    def preview() -> Preview:
+        if not previews:
+            previews.append(rehearse(batch))
+        return previews[0]
+
+    judgement = batch.judge(batch.calls, preview)
+    # A run that people have seen once does not slip past them the second time.
+    needs_review = judgement.requirements or batch.run.work.required or batch.run.generation
+    if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
+        preview()
+    run = batch.run.with_work(
+        # Defaults are kept, so that one which is drawn afresh each time is drawn only once.
+        batch=tuple(
+            call.call.model_copy(
+                update={"id": call.id, "arguments": call.arguments.json | call.call.arguments}
+            )
+            for call in batch.calls
+        ),
+        basis=batch.basis,
+        preview=previews[0] if previews else None,
+        facts=batch.facts,
+        transcript=(),
+        attachments=(),
+    )
+    if not needs_review:
+        return lifecycle.approve(run)
+    return lifecycle.park(run, build_review(batch, run, judgement))
+
+
+def rehearse(batch: Batch) -> Preview:
+    runtime = batch.runtime
+    ctx = batch.context(rehearsing=True)
+    with runtime.store.database.rehearsal() as connection:
+        return runtime.tables.rehearse(connection, ctx, batch.of_kind("write"))
