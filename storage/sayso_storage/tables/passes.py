@@ -1,0 +1,190 @@
+"""One pass over a batch. Rehearsal and execution are this same code."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from sayso_core.catalog import BoundCall
+from sayso_core.context import Context
+from sayso_core.errors import Code, SaysoError, Stale
+from sayso_core.refs import RowKey
+from sayso_storage.sql_errors import translate
+from sayso_storage.tables import writes
+from sayso_storage.tables.capture import Capture
+from sayso_storage.tables.counters import PostgresCounter
+from sayso_storage.tables.deferred import check_deferred
+from sayso_storage.tables.journal import Entry, Journal
+from sayso_storage.tables.outcome import Outcome, changed_columns
+from sayso_storage.tables.refs import load_ref, read_ref, replace_refs
+from sayso_storage.tables.reviewed import Difference, Reviewed
+from sayso_storage.tables.rows import Rows, Seen
+from sayso_storage.tables.schema import Schema
+from sayso_storage.tables.sessions import Lender, Loan
+from sayso_storage.tables.shapes import Shape
+from sayso_storage.tables.stored import Key
+from sayso_storage.tables.undo import UNDO, undo
+
+
+class Pass:
+    def __init__(
+        self,
+        lender: Lender,
+        connection: Connection,
+        ctx: Context,
+        schema: Schema,
+        outcome: Outcome,
+        reviewed: Reviewed | None = None,
+    ) -> None:
+        self._loan = Loan(lender, connection, ctx)
+        self._connection, self._ctx, self._schema = connection, ctx, schema
+        self.outcome, self._reviewed = outcome, reviewed
+        self.locked: dict[tuple[str, Key], Seen] = {}  # true until the first write
+        self.overwritten: list[Difference] = []
+
+    def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
+        with self._loan as loan:
+            for call in batch:
+                self._ctx.action_id, loan.action = call.id, call.action.name
+                # Scopes are worked out anew, since an earlier action may have set a fact.
+                rows = Rows(self._connection, self._ctx, self._schema)
+                try:
+                    if call.action.preview:
+                        self._previewed(rows, call)
+                    elif rehearsing:
+                        replace_refs(call.arguments.values, partial(self._hand, rows, call, False))
+                    else:
+                        self._unpreviewed(rows, call)
+                except DBAPIError as error:
+                    raise _named(error, call, self._schema) from None
+                except Exception as error:
+                    error.add_note(call.action.name)
+                    raise
+        if self._schema.outline.defers and self.outcome.entries:
+            self._fire_deferred(rows, [call for call in batch if call.action.preview][-1])
+        return self.outcome
+
+    def _previewed(self, rows: Rows, call: BoundCall) -> None:
+        outcome, action = self.outcome, call.action
+        journal = Journal(rows, action.name, partial(outcome.sight, call.id))
+        if action is UNDO:
+            undo(journal)
+        elif action.table:
+            self._table_action(journal, self._schema.named[action.table.name], call)
+        else:
+            arguments = replace_refs(call.arguments.values, partial(self._load, rows, call))
+            journal.count_unseen()
+            outcome.dirty = True
+            self._call(call, arguments, Capture(journal))
+        outcome.add(call.id, journal.finish(), journal.unseen)
+        outcome.dirty = True
+
+    def _unpreviewed(self, rows: Rows, call: BoundCall) -> None:
+        arguments = call.arguments.values
+        if call.action.has_refs:
+            arguments = replace_refs(arguments, partial(self._load, rows, call))
+        if self._schema.scoped:
+            journal = Journal(rows, call.action.name, limited=False)
+            self._call(call, arguments, Capture(journal, scopes_only=True))
+            journal.finish()
+        else:
+            self._call(call, arguments, None)
+        self.outcome.dirty = True
+        if self._reviewed and self.outcome.entries:
+            self._notice_overwrites(rows, call)
+
+    def _call(self, call: BoundCall, arguments: dict[str, Any], capture: Capture | None) -> None:
+        assert call.action.function
+        if capture:
+            self._loan.follow(capture)
+        call.action.function(self._ctx, **arguments)
+        self._loan.end_action()
+
+    def _hand(self, rows: Rows, call: BoundCall, lock: bool, ref: RowKey) -> RowKey:
+        for shape, image in read_ref(rows, ref, call.action.name, lock=lock):
+            self.outcome.hand(call.id, shape, image)
+        return ref
+
+    def _load(self, rows: Rows, call: BoundCall, ref: RowKey) -> Any:
+        return load_ref(rows, self._hand(rows, call, True, ref), call.action.name)
+
+    def _table_action(self, journal: Journal, shape: Shape, call: BoundCall) -> None:
+        arguments = call.arguments.values
+        if call.action.operation == "create":
+            writes.create(journal, shape, arguments["values"])
+            return
+        if self._reviewed:
+            found = self._reviewed_targets(journal.rows, shape, call)
+        else:
+            found = writes.targets(journal, shape, call)
+            self.outcome.aim(call.id, shape, (row.image for row in found))
+        writes.change(journal, shape, found, arguments.get("set"))
+
+    def _reviewed_targets(self, rows: Rows, shape: Shape, call: BoundCall) -> list[Seen]:
+        assert self._reviewed
+        if call.id not in self._reviewed.targets:
+            raise Stale(f"{call.action.name} was not part of the review.")
+        keys = [self.outcome.key_from(key) for key in self._reviewed.targets[call.id]]
+        if not self.outcome.dirty and all((shape.id, key) in self.locked for key in keys):
+            return [self.locked[shape.id, key] for key in keys]
+        found = rows.by_key(shape, [key for key in keys if None not in key])
+        return [row for row in found.values() if row.in_scope]
+
+    def _notice_overwrites(self, rows: Rows, call: BoundCall) -> None:
+        """An action with no preview must leave the changes that the review showed in place."""
+        latest: dict[Shape, dict[Key, tuple[Entry, set[str]]]] = {}
+        for entry in (e for entries in self.outcome.entries for e in entries if e.shape.key):
+            known = latest.setdefault(entry.shape, {})
+            earlier = known.pop(entry.shape.key_of(entry.before), None) if entry.before else None
+            known[entry.key] = entry, {*changed_columns(entry), *(earlier[1] if earlier else ())}
+        for shape, entries in latest.items():
+            found = rows.by_key(shape, list(entries), lock=False)
+            for key, (entry, names) in entries.items():
+                now, shown = found[key].image if key in found else None, entry.after
+                if now and shown:
+                    names -= self.outcome.generated.of(shape, shown).keys()
+                    names = {name for name in names if now[name] != shown[name]}
+                    listed = ", ".join(sorted(names & shape.visible.keys())) or "a column"
+                    what = f"overwrites {listed} of {shape.name}" if names else None
+                else:
+                    what = f"takes back a change to {shape.name}" if now != shown else None
+                if what:
+                    self.overwritten.append(Difference(call.id, what))
+
+    def _fire_deferred(self, rows: Rows, last: BoundCall) -> None:
+        counts = self._schema.postgres and self._schema.triggered
+        counter = PostgresCounter(rows) if counts else None
+        check_deferred(rows, (entry for entries in self.outcome.entries for entry in entries))
+        if counter:
+            self.outcome.add_unseen(last.id, counter.unseen(Counter(), ()))
+
+
+def _named(cause: DBAPIError, call: BoundCall, schema: Schema) -> SaysoError:
+    """Say which action failed, without the driver's text, which can hold a whole row."""
+    error = translate(cause)
+    if error.code not in (Code.CONSTRAINT_VIOLATED, Code.DATABASE_ERROR):
+        return error
+    message = f"{call.action.name}: {error.message}"
+    if "FOREIGN KEY constraint failed" in message and call.action.table:
+        message += _foreign_keys(schema, call)
+    undoing = call.action is UNDO and error.code is Code.CONSTRAINT_VIOLATED
+    return SaysoError(Code.CANNOT_UNDO if undoing else error.code, message)
+
+
+def _foreign_keys(schema: Schema, call: BoundCall) -> str:
+    """SQLite does not say which foreign key failed, so name those that could have."""
+    assert call.action.table
+    id, arguments = schema.named[call.action.table.name].id, call.arguments.values
+    if call.action.operation == "delete":
+        links = [k for t in sorted(schema.reach(id)) for k in schema.incoming.get(t, ())]
+        links = [link for link in links if link.on_delete == "refuse"]
+    else:
+        given = (arguments.get("set") or arguments.get("values") or {}).keys()
+        links = [link for link in schema.outgoing.get(id, ()) if given & {*link.columns}]
+        if call.action.operation == "update":
+            links += [link for link in schema.incoming.get(id, ()) if given & {*link.referred}]
+    names = [f"{link.child} ({', '.join(link.columns)}) to {link.parent}" for link in links]
+    return f" It is the key from {' or from '.join(names)}." if names else ""

@@ -1,0 +1,179 @@
+"""Reading rows for one requester: within their scope, locked, and never more than a limit."""
+
+import inspect
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+from sqlalchemy.sql.expression import Grouping
+from sqlalchemy.sql.visitors import replacement_traverse
+
+from sayso_core.context import Context
+from sayso_core.errors import Code, Misconfigured, SaysoError
+from sayso_storage.tables.coercion import bind, for_comparing
+from sayso_storage.tables.filters import Condition
+from sayso_storage.tables.schema import Schema
+from sayso_storage.tables.shapes import Shape, spelled
+from sayso_storage.tables.stored import Image, Key
+
+_Item = TypeVar("_Item")
+_CHUNK = 200
+
+
+class Seen(NamedTuple):
+    image: Image
+    in_scope: bool
+
+
+class Overflow(Exception):
+    """More rows match than may be loaded."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+
+def chunks(items: Collection[_Item]) -> Iterator[list[_Item]]:
+    listed = list(items)
+    return (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
+
+
+def about(table: Any, condition: Any) -> Condition:
+    """Keep other tables that a condition names from multiplying the rows of this one."""
+    if any(source != table for source in condition._from_objects):
+        return sa.exists().where(condition).correlate(table)
+    return Grouping(condition)
+
+
+class Rows:
+    def __init__(self, connection: sa.Connection, ctx: Context, schema: Schema) -> None:
+        self.connection, self.ctx, self.schema = connection, ctx, schema
+        self._scopes: dict[str, Condition] = {}
+
+    def shape(self, id: str) -> Shape:
+        return self.schema.shape(self.connection, id)
+
+    def scope(self, shape: Shape) -> list[Condition]:
+        """What a row must satisfy to exist for this requester."""
+        if not shape.scoped:
+            return []
+        if shape.id not in self._scopes:
+            self._scopes[shape.id] = sa.and_(*self._tenant(shape), *self._app_scope(shape))
+        return [self._scopes[shape.id]]
+
+    def tenant_value(self, shape: Shape) -> Any:
+        """None if the tenant's name cannot be a value of the column."""
+        assert shape.tenant
+        try:
+            value = for_comparing(shape.fields[shape.tenant], self.ctx.tenant)
+        except ValueError:
+            return None
+        # The tenants "7" and "07" are two, and must not share rows.
+        return value if str(value) == self.ctx.tenant else None
+
+    def _tenant(self, shape: Shape) -> list[Condition]:
+        if not shape.tenant:
+            return []
+        if (value := self.tenant_value(shape)) is None:
+            return [sa.false()]
+        return [shape.column(shape.tenant) == bind(shape.fields[shape.tenant], value)]
+
+    def _app_scope(self, shape: Shape) -> list[Condition]:
+        if not (shape.exposure and (function := shape.exposure.rows)):
+            return []
+        condition = function(*(self.ctx, shape.table)[: _arity(function)])
+        if condition is None or isinstance(condition, str):
+            raise Misconfigured(
+                f"`rows` of {shape.name} must return an SQLAlchemy condition, or True for all rows."
+            )
+        return [about(shape.table, self._rebased(shape, sa.and_(condition)))]
+
+    def _rebased(self, shape: Shape, condition: Any) -> Any:
+        """A scope may be written on another Table object for the same table, or on its parent."""
+        family = self.schema.lineage(shape.id)
+        twins = {
+            source
+            for source in condition._from_objects
+            if isinstance(source, sa.Table)
+            and source != shape.table
+            and self.schema.find(source) in family
+        }
+
+        def swap(element: Any, **_: Any) -> Any:
+            if isinstance(element, sa.Column) and element.table in twins:
+                return shape.columns[spelled(element.name, shape.columns) or ""]
+            return None
+
+        return replacement_traverse(condition, {}, swap) if twins else condition
+
+    def matching(
+        self,
+        shape: Shape,
+        where: Sequence[Any],
+        *,
+        most: int | None = None,
+        lock: bool = True,
+        source: Any = None,
+        parameters: Any = None,
+    ) -> list[Seen]:
+        """Rows in key order, in scope or not. `source` is the Table that `where` is written on."""
+        table = shape.table if source is None else source
+        if shape.scoped and table != shape.table:
+            found = self._fetch(shape, table, where, [], most, lock, parameters)
+            return list(self.by_key(shape, [shape.key_of(row.image) for row in found]).values())
+        return self._fetch(shape, table, where, self.scope(shape), most, lock, parameters)
+
+    def _fetch(
+        self,
+        shape: Shape,
+        table: Any,
+        where: Sequence[Any],
+        scope: list[Condition],
+        most: int | None,
+        lock: bool,
+        parameters: Any = None,
+    ) -> list[Seen]:
+        flags = (sa.case((condition, 1), else_=0) for condition in scope)
+        query = sa.select(shape.image, *flags).select_from(table).where(*where)
+        if most is not None:
+            query = query.limit(most + 1)
+        elif shape.postgres:
+            query = query.order_by(*map(shape.column, shape.key))  # the order of locking
+        if lock and shape.relation.lockable:
+            query = query.with_for_update()
+        found = self.connection.execute(query, parameters).all()
+        if most is not None and len(found) > most:
+            counting = sa.select(sa.func.count()).select_from(table).where(*where)
+            raise Overflow(self.connection.execute(counting, parameters).scalar_one())
+        seen = [Seen(self.image(shape, row), not scope or bool(row[-1])) for row in found]
+        if len(seen) > 1:
+            seen.sort(key=lambda row: shape.order(row.image))
+        keys = {shape.key_of(row.image) for row in seen}
+        if shape.key and (len(keys) < len(seen) or any(None in key for key in keys)):
+            raise SaysoError(
+                Code.REFUSED,
+                f"Some of these rows of {shape.name} have a null or repeated key, "
+                "so they cannot be told apart. Give each its own key.",
+            )
+        return seen
+
+    def by_key(self, shape: Shape, keys: Collection[Key], *, lock: bool = True) -> dict[Key, Seen]:
+        return {
+            shape.key_of(row.image): row
+            for chunk in chunks(keys)
+            for row in self.matching(shape, [shape.among(shape.key, chunk)], lock=lock)
+        }
+
+    def image(self, shape: Shape, row: Sequence[Any]) -> Image:
+        image = dict(zip(shape.fields, row, strict=False))
+        for name in shape.hidden:
+            if shape.fields[name].kind in ("text", None) and isinstance(image[name], str):
+                self.ctx.secrets.add(image[name])
+        return image
+
+
+@lru_cache(maxsize=1024)
+def _arity(function: Callable[..., Any]) -> int:
+    """A second parameter with a default, as in `lambda ctx, model=model:`, is not for the Table."""
+    parameters = inspect.signature(function).parameters.values()
+    return max(1, sum(parameter.default is parameter.empty for parameter in parameters))
