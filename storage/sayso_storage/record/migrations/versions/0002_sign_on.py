@@ -1,0 +1,8 @@
+"""Tables for sign_on."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass
