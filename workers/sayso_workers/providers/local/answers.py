@@ -7,8 +7,9 @@ from sayso_core.calls import Call
 from sayso_core.providers import Message
 from sayso_core.runs import Selection
 from sayso_workers.providers.local import intents, lexicon, literals
+from sayso_workers.providers.local.names import inflections
 from sayso_workers.providers.local.reading import Gap, Unclear
-from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.tokens import Text, fold
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 _LONGEST = 500  # characters in an answer
@@ -27,13 +28,22 @@ _TWO_WAY_DATE = re.compile(r"(?<![\w/.-])\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}(?![\w/-
 
 def exchange(messages: Sequence[Message]) -> list[str]:
     """The request that the open questions are about, then each answer but the latest."""
-    said = [m for m in messages[:-1] if m.role == "user" or m.question or m.text and not m.calls]
+    said = [m for m in messages[:-1] if m.role == "user" or m.question or (m.text and not m.calls)]
     said = [message for message in said if message.role != "tool"]
     texts: list[str] = []
     while len(said) > 1 and said[-1].question and said[-2].role == "user" and len(texts) < _CHAIN:
         texts.insert(0, said[-2].text)
         del said[-2:]
     return texts
+
+
+def could_answer(text: str) -> bool:
+    """False for a new request, a question back, or "never mind"."""
+    if len(text) > _LONGEST or text.rstrip().endswith("?") or not text.strip():
+        return False
+    words = Text(_bare(text))
+    first = words.word(words.skip(0, ("please",)))
+    return first not in _NOT_ANSWERS and (first not in lexicon.VERBS or first == "email")
 
 
 class Conversation:
@@ -66,14 +76,11 @@ class Conversation:
             return unclear
 
     def _is_an_answer(self, text: str, alone: list[Call] | Unclear) -> bool:
-        if len(text) > _LONGEST or text.rstrip().endswith("?") or not text.strip():
-            return False
-        words = Text(_bare(text))
-        first = words.word(words.skip(0, ("please",)))
-        if first in _NOT_ANSWERS or (first in lexicon.VERBS and first != "email"):
+        if not could_answer(text):
             return False
         # "Customer 5" on its own is a search, but after a question it is the answer.
-        return isinstance(alone, Unclear) or self._vocabulary.tables.at(words, 0) is not None
+        named = self._vocabulary.tables.at(Text(_bare(text)), 0)
+        return isinstance(alone, Unclear) or named is not None
 
     def _join(self, request: str, answer: str) -> str | None:
         """The request with the answer written into it."""
@@ -85,19 +92,21 @@ class Conversation:
             request[: gap.start] + gap.lead + text + gap.tail + request[gap.end :]
             for gap in gaps
             if gap
-            for text in dict.fromkeys((answer, self._unnamed(answer, gap)))
+            for text in dict.fromkeys((answer, self._unnamed(answer, request, gap)))
         ]
         outcomes = {option: self._attempt(option) for option in options}
         understood = (option for option in options if not isinstance(outcomes[option], Unclear))
         further = (o for o, found in outcomes.items() if isinstance(found, Unclear) and found.gap)
         return next(understood, None) or next(further, None)
 
-    def _unnamed(self, answer: str, gap: Gap) -> str:
-        """The answer without a name that the request has already: "customer 5", "amount is 20"."""
-        text = Text(answer)
-        mention = self._vocabulary.tables.at(text, 0)
-        at = mention.end if mention else int(text.word(0) in gap.lead.split())
-        return answer[text.offset(at + (at > 0 and text.word(at) == "is")) :] or answer
+    def _unnamed(self, answer: str, request: str, gap: Gap) -> str:
+        """The answer without a name that comes just before the gap: "customer 5", "amount 20"."""
+        text, before = Text(answer), fold(request[: gap.start][-100:] + gap.lead)
+        for at in range(min(4, len(text) - 1), 0, -1):
+            name = fold(text.span(0, at))
+            if name and before.endswith((name, *inflections(name))):
+                return answer[text.offset(at + (text.word(at) in ("is", "=", ":"))) :]
+        return answer
 
     def _gaps(self, request: str, calls: list[Call], answer: str) -> list[Gap | None]:
         """Where validation, which asks its own questions, may have wanted more."""
@@ -110,7 +119,9 @@ class Conversation:
         given = calls[0].arguments["values"]
         missing = [c.name for c in table.info.columns if c.required and c.name not in given]
         end = len(request.rstrip(" .!?\n"))
-        leads = [", "] * bool(missing) + [f", {name} " for name in missing if len(missing) == 1]
+        # "with" keeps the answer from being read as more of the request's last value.
+        leads = [", with "] * bool(missing)
+        leads += [f", with {name} = " for name in missing if len(missing) == 1]
         return [Gap(end, len(request), lead) for lead in leads]
 
     def _table(self, calls: list[Call], *operations: str) -> Table | None:

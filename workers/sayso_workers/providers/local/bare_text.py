@@ -6,10 +6,11 @@ has moved". A stretch counts as a value only if nothing in it looks like more of
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from sayso_workers.providers.local import lexicon
 from sayso_workers.providers.local.columns import Kind
-from sayso_workers.providers.local.names import EXACT
+from sayso_workers.providers.local.names import EXACT, Mention
 from sayso_workers.providers.local.reading import Reading
 from sayso_workers.providers.local.tokens import Text, fold
 from sayso_workers.providers.local.vocabulary import Table
@@ -25,7 +26,7 @@ _FOUND_IN_TITLES = lexicon.words("Not If But Or When Where Who While Until Only 
 
 def ends(reading: Reading, table: Table | None, start: int, kind: Kind) -> Iterator[int]:
     text = reading.text
-    if start >= len(text) or text.joined(start) and text.tokens[start - 1].kind != "mark":
+    if start >= len(text) or (text.joined(start) and text.tokens[start - 1].kind != "mark"):
         return
     depth = 0
     for at in range(start, min(start + LONGEST, len(text))):
@@ -76,7 +77,7 @@ def _stops(reading: Reading, table: Table | None, start: int, at: int, kind: Kin
 
 
 def _opens(text: Text, at: int) -> bool:
-    return text.plain(at) or text.word(at) in lexicon.VERBS | lexicon.COURTESIES
+    return text.plain(at) or text.word(at) in lexicon.VERBS or text.word(at) in lexicon.COURTESIES
 
 
 def _opens_request(reading: Reading, table: Table | None, at: int) -> bool:
@@ -90,7 +91,8 @@ def _opens_request(reading: Reading, table: Table | None, at: int) -> bool:
 def _names_schema(reading: Reading, table: Table | None, start: int, at: int, kind: Kind) -> bool:
     text = reading.text
     column = table.columns.at(text, at) if table else None
-    for mention in filter(None, (reading.vocabulary.tables.at(text, at), column)):
+    mentions: list[Mention[Any] | None] = [reading.vocabulary.tables.at(text, at), column]
+    for mention in filter(None, mentions):
         after = text.word(mention.end)
         linked = at > start and text.word(at - 1) in _LINKING | {","}
         numbered = after.lstrip("#")[:1].isdigit()
@@ -109,7 +111,7 @@ def _names_schema(reading: Reading, table: Table | None, start: int, at: int, ki
 
 def _may_end(text: Text, end: int) -> bool:
     """A value does not end in the middle of what was typed as one word."""
-    if not text.joined(end) or text.word(end) == "'s":
+    if not text.joined(end) or text.word(end) in ("'s", ";"):
         return True
     return text.tokens[end].kind == "mark" and not (text.joined(end + 1) and text.name(end + 1))
 

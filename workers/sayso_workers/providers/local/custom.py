@@ -20,6 +20,8 @@ from sayso_workers.providers.local.row_slots import composite_key
 
 _LITTLE = lexicon.words("the a an of for on to from with in at by as into about and me 's , : ( )")
 _LINKS = lexicon.words("= : is of to as # id number")
+_POINTERS = lexicon.words("this these those selected them")
+_MOVES = lexicon.words("move transfer send ship assign reassign copy reschedule change switch")
 _DIFFERENCES = lexicon.words("delta change by difference increment adjustment offset")
 
 
@@ -90,9 +92,7 @@ class _Request:
 
     def _steps(self, partial: _Partial) -> Iterator[_Partial]:
         text, (at, unsaid, given, _) = self.text, partial
-        word = text.name(at)
-        said = bool(unsaid) and (word == unsaid[0] or word in inflections(unsaid[0]))
-        if said:
+        if self._says(unsaid, at):
             yield _Partial(at + 1, unsaid[1:], given)
         if text.word(at) in _LITTLE and (
             partial.complete
@@ -105,12 +105,18 @@ class _Request:
             for end, value in (*self._named(parameter, at), *self._unnamed(parameter, at)):
                 bound = (*given, (parameter, value))
                 yield _Partial(end, unsaid, bound)
-                if said:  # "cancel order 5": one word names both the action and its parameter
-                    covered = [text.name(i) for i in range(at, end)]
-                    rest = unsaid
-                    while rest and not {rest[0], *inflections(rest[0])}.isdisjoint(covered[:1]):
-                        rest, covered = rest[1:], covered[1:]
+                if (rest := self._unsaid_after(unsaid, at, end)) != unsaid:
                     yield _Partial(end, rest, bound)
+
+    def _unsaid_after(self, unsaid: tuple[str, ...], at: int, end: int) -> tuple[str, ...]:
+        """In "cancel order 5", one word names both the action and its parameter."""
+        at = self.text.skip(at, _POINTERS)
+        while at < end and self._says(unsaid, at):
+            unsaid, at = unsaid[1:], at + 1
+        return unsaid
+
+    def _says(self, unsaid: tuple[str, ...], at: int) -> bool:
+        return bool(unsaid) and self.text.name(at) in {unsaid[0], *inflections(unsaid[0])}
 
     def _mention(self, parameter: Parameter, at: int) -> int | None:
         """Where a name for this parameter ends, if one starts here."""
@@ -127,10 +133,10 @@ class _Request:
         text, column = self.text, parameter.column
         if column.references and (selected := self._selected(parameter, at)):
             yield selected
-        if text.word(at) == "without" and column.type == "boolean":
-            if end := self._mention(parameter, at + 1):
-                yield end, False
-        if (end := self._mention(parameter, at)) is None:
+        refused = text.word(at) == "without" and column.type == "boolean"
+        if refused and (end := self._mention(parameter, at + 1)):
+            yield end, False
+        if self._after_a_role(at) or (end := self._mention(parameter, at)) is None:
             return
         if column.type == "boolean":
             yield end, True
@@ -142,9 +148,16 @@ class _Request:
         start = end + (text.word(end) in _LINKS)
         yield from self._values(parameter, start)
 
+    def _after_a_role(self, at: int) -> bool:
+        """After "from" or "to", a value belongs to the parameter which that word names."""
+        at -= 1 + (self.text.word(at - 1) == "the")
+        if self.text.word(at) == "from" and self.text.word(self.start) in _MOVES:
+            return True
+        return self.text.word(at) in ("from", "to") and bool(self.signature.names.at(self.text, at))
+
     def _selected(self, parameter: Parameter, at: int) -> tuple[int, Any] | None:
         selection, text = self.reading.selection, self.text
-        if not selection or text.word(at) not in ("this", "these", "those", "selected", "them"):
+        if not selection or text.word(at) not in _POINTERS:
             return None
         target = parameter.column.references or ""
         tables = self.reading.vocabulary.tables
@@ -173,7 +186,7 @@ class _Request:
             return
         if self.signature.names.at(text, at) and not column.choices:
             return
-        if text.word(at - 1) in ("from", "to") and self.signature.names.at(text, at - 1):
+        if self._after_a_role(at):
             return
         rivals = [p for p in self.signature.parameters if _alike(p, parameter)]
         # An optional parameter takes a value with no name only if nothing else could.

@@ -25,8 +25,8 @@ _ROWS = {
     "filter": """
           [','] (where | whose | with | having | for which | that have | who have | that has
                  | who has | which have | which has | have | has) <conditions>
-        | [<that_is>] (of | for | from $flag:from | on | in | by | under | belonging to | assigned to)
-          [the] $parent
+        | [<that_is>] (of | for | from $flag:from | on | in | by | under | belonging to
+                       | assigned to) [the] $parent
         | (that belong | that belongs | belong) to [the] $parent
         | [<that_is> | who live | living | based | located | live] (in | from) [the] $place
         | [<that_is> | that | who] $column <comparison>
@@ -46,7 +46,8 @@ _ROWS = {
             | [<is>] $test:bound (or (more | over | above | higher | greater | later) $reop:ge
                                 | or (less | fewer | under | below | lower | earlier) $reop:le))
         | (no | missing | empty) $column $null:is_null
-        | (a | an) $column $null:not_null""",
+        | (a | an) $column $present
+        | [<article>] [full] name [<is> | '='] $label:person""",
     "article": "the | a | an | its | their | his | her",
     "is": "is | are | was | were | 's",
     "comparison": """
@@ -108,8 +109,8 @@ _FIND = {
           (latest | newest | most recent) $the:date $sort:desc | earliest $the:date $sort:asc
         | cheapest $the:amount $sort:asc | most expensive $the:amount $sort:desc""",
     "ordering": """
-        [ [','] [and] [sorted | ordered | sort | order | ranked] by <sort> {(',' | [','] then [by] | and) <sort>}
-          {<filter>}
+        [ [','] [and] [sorted | ordered | sort | order | ranked] by <sort>
+          {(',' | [','] then [by] | and) <sort>} {<filter>}
         | with the (highest | largest | biggest | greatest | most | latest) $column $sort:desc $best
         | with the (lowest | smallest | least | fewest | earliest) $column $sort:asc $best
         | [','] (newest | latest | most recent) first $the:date $sort:desc ]
@@ -144,7 +145,8 @@ _UPDATE = {
     "after_set": """
           <target> <of> <rows> <becomes> <more_changes>
         | <assignments> <scope>
-        | <rows> 's <assignments>""",
+        | <rows> 's <assignments>
+        | ([the] [full] name of <rows> | <rows> 's [full] name) to $full_name""",
     "changes": """
           [':' | ',' | '-' | with | so [that] | to have] <assignments>
         | [':' | ',' | and | to] (set | change | setting) <assignments>
@@ -152,7 +154,7 @@ _UPDATE = {
     "edit": "<set> <assignments> | <clear> <nulls>",
     "scope": """
           [','] (<of> | to) <rows>
-        | [','] where $implied <conditions>""",
+        | [','] where <conditions> $implied""",
     "of": "of | for | on | in",
     "target": "[<article>] [new] [$table ['s]] $column $target [field | column | value]",
     "arrow": "'->' | '=>' | '\u2192'",

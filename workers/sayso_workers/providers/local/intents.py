@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sayso_core.calls import Call
 from sayso_core.runs import Selection
-from sayso_workers.providers.local import custom
+from sayso_workers.providers.local import custom, lexicon
 from sayso_workers.providers.local.grammar import GRAMMAR
 from sayso_workers.providers.local.questions import either, explain, overview
 from sayso_workers.providers.local.reading import Draft, Reading, Unclear
@@ -13,23 +13,17 @@ from sayso_workers.providers.local.table_calls import calls_of
 from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
-_OPENINGS = [
-    phrase.split()
-    for phrase in (
-        "please, pls, plz, kindly, hi there, hi, hello, hey, ok, okay, now, just, also, then, and, "
-        "next, finally, first, can you, could you, would you, will you, can we, could we, can i, "
-        "could i, i want you to, i need you to, i'd like you to, i would like you to, i want to, "
-        "i need to, i'd like to, i would like to, we need to, we want to, i need, let 's, lets, "
-        "let me, go ahead and, -, *, \u2022"
-    ).split(", ")
-]
-_CLOSINGS = [
-    phrase.split()
-    for phrase in (
-        "please, pls, plz, thanks a lot, thanks, thank you very much, thank you, many thanks, thx, "
-        "ty, cheers, for me, right now, now, asap"
-    ).split(", ")
-]
+_OPENINGS = lexicon.phrases(
+    """please, pls, plz, kindly, hi there, hi, hello, hey, ok, okay, now, just, also, then, and,
+    next, finally, first, can you, could you, would you, will you, can we, could we, can i, could i,
+    i want you to, i need you to, i'd like you to, i would like you to, i want to, i need to,
+    i'd like to, i would like to, we need to, we want to, need to, i need, i want, let 's, lets,
+    let me, go ahead and, -, *, \u2022"""
+)
+_CLOSINGS = lexicon.phrases(
+    """please, pls, plz, thanks a lot, thanks, thank you very much, thank you, many thanks, thx, ty,
+    cheers, for me, right now, now, asap"""
+)
 _STOPS = (".", ";", "!", "?", ",")
 _WINDOW = 60  # tokens after a request's start in which its table is named
 
@@ -113,11 +107,9 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
     # The app's own action wins over a table action that the same words could mean.
     taken = {request.end for request in found}
     rules = ["request"]
-    if (
-        previous in ("update", "delete")
-        and text.word(start) == "and"
-        or text.word(start - 1) == ","
-    ):
+    if (previous in ("update", "delete") and text.word(start) == "and") or text.word(
+        start - 1
+    ) == ",":
         rules += [f"next {previous}"] if previous in ("update", "delete") else []
     drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):

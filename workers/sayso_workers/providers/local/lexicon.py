@@ -5,6 +5,10 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+def phrases(text: str) -> list[list[str]]:
+    return [phrase.split() for phrase in text.split(",")]
+
+
 SETTING = words(
     "set change update modify edit correct fix make put alter amend adjust switch replace"
 )

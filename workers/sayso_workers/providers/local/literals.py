@@ -22,6 +22,7 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+_SPAN = r"(?:[smhdw]|(?:second|minute|hour|day|week)s?)"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _TIME = (
     r"(?:\d{1,2}:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?|\d{1,2} ?[ap]m)(?: ?(?:z|utc|[+-][\d:]+))?"
@@ -36,7 +37,7 @@ SHAPES = {
         "date": _DATE,
         "datetime": rf"{_DATE}(?:(?:t| | at ){_TIME})?",
         "time": _TIME,
-        "interval": r"(?:\d+(?:\.\d+)? ?(?:[smhdw]|(?:second|minute|hour|day|week)s?) ?)+|[\d:]+:\d\d",
+        "interval": rf"(?:\d+(?:\.\d+)? ?{_SPAN} ?)+|[\d:]+:\d\d",
         "uuid": r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}",
     }.items()
 }
@@ -67,8 +68,8 @@ def read(
     elif column.type == "boolean":
         if text.word(at) in lexicon.TRUTHS:
             yield at + 1, lexicon.TRUTHS[text.word(at)]
-    elif column.type in SHAPES and (end := shaped(text, column.type, at)):
-        yield end, text.span(at, end)
+    elif column.type in SHAPES and (after := shaped(text, column.type, at)):
+        yield after, text.span(at, after)
 
 
 def shaped(text: Text, type: str, at: int) -> int | None:
@@ -148,7 +149,7 @@ _RANGE = re.compile(r"(\d{1,18})[-\u2013](\d{1,18})", re.ASCII)
 
 def keys(reading: Reading, column: ColumnInfo, at: int) -> Iterator[tuple[int, list[Any]]]:
     """One key, and the longest list that it begins: "3, 4 and 7"."""
-    text, found = reading.text, []
+    text, found = reading.text, list[Any]()
     start = end = at
     while (key := one_key(text, column, at)) is not None:
         if column.type == "text" and reading.vocabulary.tables.at(text, at):

@@ -59,7 +59,7 @@ class Signature:
             if "$ref" in schema:
                 schema = self._definitions.get(schema["$ref"].rpartition("/")[2])
             elif options := schema.get("anyOf"):
-                first = next((o for o in options if o != {"type": "null"}), {})
+                first: JsonObject = next((o for o in options if o != {"type": "null"}), {})
                 schema = {key: value for key, value in schema.items() if key != "anyOf"} | first
             else:
                 return schema

@@ -93,7 +93,9 @@ def overview(vocabulary: Vocabulary) -> str:
 def explain(reading: Reading) -> Unclear:
     """The most useful question about an intent that no reading covered."""
     text, at, table = reading.text, reading.reached, reading.table
-    words = {token.word for i, token in enumerate(text.tokens) if i == 0 or text.plain(i)}
+    if not reading.selection and not any(reading.vocabulary.mentions(text, at - 60, at + 60)):
+        table = None
+    words = {t.word for i, t in enumerate(text.tokens) if i == 0 or not t.text.istitle()}
     operation = next((_OPERATIONS[t.word] for t in text.tokens if t.word in _OPERATIONS), None)
     hint = f'For example: "{example(table, operation)}".' if table else overview(reading.vocabulary)
     unread = {token.word for token in text.tokens[max(at - 1, 0) : at + 2]}

@@ -44,8 +44,9 @@ def table(reading: Reading, draft: Draft, _: str) -> Drafts:
 
 
 def implied(reading: Reading, draft: Draft, _: str) -> Drafts:
-    """ "Set customer city to X where ..." has named its table already."""
-    if "named" in draft.flags:
+    """With only a "where", the table must have been named, or else its key."""
+    keyed = draft.table.key and {column for column, _, _ in draft.where} >= set(draft.table.key)
+    if keyed or "named" in draft.flags:
         yield draft
 
 
@@ -91,14 +92,15 @@ def keys(reading: Reading, draft: Draft, _: str) -> Drafts:
     text, key = reading.text, draft.table.key
     if len(key) > 1:
         if found := composite_key(text, key, draft.at):
-            yield narrowed(draft, found[0], *map(Condition, key, ["eq"] * len(key), found[1]))
+            parts = (among(column, [value]) for column, value in zip(key, found[1], strict=True))
+            yield narrowed(draft, found[0], *parts)
         return
     if not key:
         return
-    if key[0].type == "integer" and "plural" in draft.flags:
-        if span := literals.key_range(text, draft.at):
-            bounds = Condition(key[0], "ge", span[1]), Condition(key[0], "le", span[2])
-            yield narrowed(draft, span[0], *bounds)
+    span = literals.key_range(text, draft.at)
+    if span and key[0].type == "integer" and "plural" in draft.flags:
+        bounds = Condition(key[0], "ge", span[1]), Condition(key[0], "le", span[2])
+        yield narrowed(draft, span[0], *bounds)
     if key[0].type == "text" and not _is_code(text, draft):
         return
     for end, values in literals.keys(reading, key[0], draft.at):
@@ -188,10 +190,10 @@ def label(reading: Reading, draft: Draft, how: str) -> Drafts:
             found = Condition(first, "eq", parts[0]), Condition(last, "eq", parts[1])
             yield narrowed(draft, end, *found).flagged("one")
         elif table.person and how != "person" and name.istitle() and len(name.split()) == 1:
-            first, last = (spoken(column.name) for column in table.person)
+            options = either(f"the {spoken(column.name)}" for column in table.person)
             start = at - bool(how)
             gap = reading.gap(start, end, "with ")._replace(tail=f" {text.span(at, end)}")
-            reading.wonder(len(text), f'Is "{name[:60]}" the {first} or the {last}?', gap)
+            reading.wonder(len(text), f'Is "{name[:60]}" {options}?', gap)
 
 
 def _has_grammar(reading: Reading, start: int, end: int) -> bool:
@@ -235,6 +237,8 @@ def place(reading: Reading, draft: Draft, _: str) -> Drafts:
         return
     for end in bare_text.ends(reading, draft.table, draft.at, "proper"):
         name = text.span(draft.at, end)
+        if text.word(draft.at) in lexicon.TIMES or any(map(str.isdigit, name)):
+            return
         kinds = ("country",) if fold(name) in lexicon.COUNTRIES else ("city", "state", "region")
         found = [column for kind in kinds for column in columns.get(kind) if column.type == "text"]
         found = [column for column in found if not column.name.lower().endswith(("code", "id"))]

@@ -46,7 +46,7 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
         return [Call(name=name, arguments=_find(draft))]
     values = {column.name: value for column, value in draft.values}
     if operation == "create":
-        return [Call(name=name, arguments={"values": row}) for row in _rows(draft, values)]
+        return [Call(name=name, arguments={"values": row}) for row in _rows(reading, draft, values)]
     if not draft.where and "selected" not in draft.flags:
         bare = reading.vocabulary.tables.at(reading.text, draft.at - 1) and operation == "delete"
         raise Unclear(
@@ -63,13 +63,14 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
     return [Call(name=name, arguments=arguments, singular=singular)]
 
 
-def _rows(draft: Draft, values: dict[str, Any]) -> list[dict[str, Any]]:
+def _rows(reading: Reading, draft: Draft, values: dict[str, Any]) -> list[dict[str, Any]]:
     if "each" in draft.flags:
         return [{column: name} for column, names in values.items() for name in names]
     if not values:
         table = draft.table
         raise Unclear(
-            f'What should the new {table.noun} hold? For example: "{example(table, "create")}".'
+            f'What should the new {table.noun} hold? For example: "{example(table, "create")}".',
+            reading.gap(draft.at, draft.at),
         )
     return [values]
 

@@ -144,6 +144,12 @@ def null(reading: Reading, draft: Draft, operator: str) -> Drafts:
         yield narrowed(draft, draft.at, Condition(draft.column, cast(Operator, operator)))
 
 
+def present(reading: Reading, draft: Draft, _: str) -> Drafts:
+    """ "With a company", unless it goes on: "with a total over 20"."""
+    if reading.at_break(draft.at) or reading.text.word(draft.at) in ("and", ",", "to", "sorted"):
+        yield from null(reading, draft, "not_null")
+
+
 def truth(reading: Reading, draft: Draft, use: str) -> Drafts:
     """A yes-or-no column on its own means yes."""
     if draft.column and draft.column.type == "boolean":
@@ -249,12 +255,16 @@ def full_name(reading: Reading, draft: Draft, _: str) -> Drafts:
                 first, last = draft.table.person
                 for half in _written(draft, end, first, parts[0]):
                     yield from _written(half, end, last, parts[1])
+            elif reading.at_break(end):
+                names = " or ".join(spoken(column.name) for column in draft.table.person)
+                question = f'Is "{typed[:60]}" a {names}? Name each column in the request.'
+                reading.wonder(end, question)
 
 
 SLOTS: dict[str, Slot] = {
     slot.__name__.rstrip("_"): slot
     for slot in (
-        *(op, reop, test, period, like, list_, null, truth, state),
+        *(op, reop, test, period, like, list_, null, present, truth, state),
         *(target, value, old, clear, name, names, full_name),
     )
 }

@@ -43,6 +43,8 @@ class Table:
                 for name in parent.spellings():
                     names.add(name, column, LOOSE + 1)
                     names.add((*name, "id"), column, LOOSE + 1)
+        for column in (*names.get("firstname"), *names.get("lastname")):
+            names.add(("name",), column, LOOSE)
         if len(self.key) == 1:
             names.add(("id",), self.key[0], INFLECTED)
         return names
@@ -143,7 +145,7 @@ class Vocabulary:
         ]
 
     def mentions(self, text: Text, start: int, end: int) -> Iterator[tuple[int, Mention[Table]]]:
-        for at in range(start, min(end, len(text))):
+        for at in range(max(start, 0), min(end, len(text))):
             if mention := self.tables.at(text, at):
                 yield at, mention
 
