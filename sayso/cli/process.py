@@ -1,0 +1,105 @@
+"""The life of a server process: starting the app, listening, and draining on a signal."""
+
+import gc
+import logging
+import resource
+import signal
+import socket
+import threading
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from sayso.app import App
+from sayso_core.errors import Misconfigured
+
+log = logging.getLogger("sayso")
+
+_OPEN_FILES = 65_536
+_IDLE_SECONDS = 75  # longer than a load balancer keeps an idle connection
+_LAST_ANSWERS_SECONDS = 3
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """Take the port before anything changes. Connections are refused until it is served."""
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(
+            host, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE
+        )[0]
+    except (OSError, UnicodeError):
+        raise Misconfigured(f"There is no host {host!r}. Try --host 127.0.0.1.") from None
+    bound = socket.socket(family, kind, protocol)
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        bound.bind(address)
+    except OSError as error:
+        bound.close()
+        raise Misconfigured(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port."
+        ) from None
+    return bound
+
+
+def url_of(bound: socket.socket) -> str:
+    host, port = bound.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def running(
+    app: App, *, workers: bool | Collection[str], migrate: bool = False
+) -> Iterator[threading.Event]:
+    """Start the app, and drain it afterwards. SIGTERM and Ctrl-C set the event."""
+    stopping = threading.Event()
+
+    def stop(number: int, _: object) -> None:
+        stopping.set()
+        if number == signal.SIGINT:
+            signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C does not wait
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+    _allow_many_connections()
+    app.start(workers=workers, migrate=migrate)
+    gc.freeze()  # so that the collector never walks what was imported
+    try:
+        yield stopping
+        log.info("Draining.")
+    finally:
+        stopping.set()
+        app.close(drain=app.limits.drain)
+    log.info("Stopped.")
+
+
+def serve_http(
+    site: ASGIApp, bound: socket.socket, stopping: threading.Event, on_ready: Callable[[], None]
+) -> None:
+    """Return once a signal has come and the requests in hand are answered."""
+
+    class Server(uvicorn.Server):
+        async def main_loop(self) -> None:
+            if not stopping.is_set():
+                on_ready()
+                await super().main_loop()
+
+    config = uvicorn.Config(
+        site,
+        log_config=None,
+        access_log=False,  # a sign-in link holds a credential
+        server_header=False,
+        ws="none",
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_LAST_ANSWERS_SECONDS,
+    )
+    Server(config).run([bound])
+
+
+def _allow_many_connections() -> None:
+    """Each waiting client holds one open file, and the usual soft limit is 1,024 or less."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
+    if 0 <= soft < wanted:
+        with suppress(ValueError):  # macOS has a ceiling that it does not report
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
