@@ -143,7 +143,9 @@ SHOP = (
         "credit_cents:integer",
         label=("name",),
     ),
-    *table("products", "sku, name!, price:decimal, stock:integer, url", label=("name",)),
+    *table(
+        "products", "sku, name!, price:decimal, stock:integer, url, tags:array", label=("name",)
+    ),
     *table("categories", "id:integer, name!", label=("name",)),
     *table("people", "id:uuid, name", label=("name",)),
     *table("Order Details", "Order ID:integer, Line:integer, group, from", key=2),

@@ -23,6 +23,11 @@ CUSTOMERS = Selection(table="customer", keys=(3, 4))
             "20, thanks",
             "update_Invoice [InvoiceId eq 1] Total=20",
         ),
+        (
+            ["set the total of invoice 1 to 1,299"],
+            "1299",
+            "update_Invoice [InvoiceId eq 1] Total=1299",
+        ),
         (["delete the customer"], "5", "delete_Customer [CustomerId eq 5]"),
         (["delete the customer"], "customer 5", "delete_Customer [CustomerId eq 5]"),
         (["show customers in Paris"], "the city", "find_Customer [City eq 'Paris']"),
@@ -113,6 +118,8 @@ def test_an_attachment_is_not_silently_ignored():
         ("delete the selected rows", "delete_Customer"),
         ("set the city of these to Oslo", "update_Customer City='Oslo'"),
         ("assign them to employee 3", "update_Customer SupportRepId=3"),
+        ("show these customers", "find_Customer"),
+        ("show all customers", "find_Customer [CustomerId not_null]"),
         ("delete customer 9", "delete_Customer [CustomerId eq 9]"),
     ],
 )

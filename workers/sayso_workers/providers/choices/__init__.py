@@ -1,6 +1,7 @@
 """A provider for small models: the model picks from lists, and Sayso builds the action."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import httpx
 import orjson
@@ -18,6 +19,7 @@ from sayso_workers.providers.local.questions import overview
 from sayso_workers.providers.local.reading import Reading, Unclear
 from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Vocabularies
+from sayso_workers.providers.singular import is_singular
 
 __all__ = ["TypedChoices"]
 
@@ -51,10 +53,13 @@ class TypedChoices:
             return Reply()
         spent: list[Usage] = []
         try:
-            call = await self._choose(self._reading(prompt), spent)
+            reading = self._reading(prompt)
+            call = await self._choose(reading, spent)
         except Unclear as unclear:
             return Reply(question=unclear.question, usage=sum(spent, Usage()))
-        return Reply(calls=[call], usage=sum(spent, Usage()))
+        action = next(action for action in prompt.actions if action.name == call.name)
+        one = is_singular(replace(prompt, intent=reading.text.source), action, call.arguments)
+        return Reply(calls=[call.model_copy(update={"singular": one})], usage=sum(spent, Usage()))
 
     def _reading(self, prompt: Prompt) -> Reading:
         if prompt.attachments:

@@ -7,17 +7,16 @@ from sayso_core.calls import Call
 from sayso_core.values import JsonObject
 from sayso_workers.providers.choices.menus import SELECTED, Clause, Menu, Task
 from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.names import is_plural, spoken
+from sayso_workers.providers.local.names import spoken
 from sayso_workers.providers.local.questions import example
 from sayso_workers.providers.local.reading import Condition, Reading, Unclear
-from sayso_workers.providers.local.table_calls import order_json, where_json
+from sayso_workers.providers.local.table_calls import every_row, order_json, where_json
 
 MOST_CHOICES = 800  # hosted servers take 1,000 enum values in a schema
 
 _RANKING = lexicon.words(
     "top bottom first last limit highest lowest largest smallest biggest sorted sort ordered by"
 )
-_EVERY = lexicon.words("all every each")
 
 
 def object_of(properties: JsonObject) -> JsonObject:
@@ -37,8 +36,7 @@ class Form:
         if task.action:
             self.fields["set"] = menu.arguments(task.action)
         if table and task.operation != "create":
-            selection = reading.selection
-            selected = selection and table in reading.vocabulary.tables.get(selection.table)
+            selected = reading.has_selected(table)
             self.fields["where"] = menu.conditions(table) | ({SELECTED: None} if selected else {})
         if table and task.operation in ("create", "update"):
             self.fields["set"] = menu.assignments(table, task.operation == "create")
@@ -80,6 +78,8 @@ class Form:
         if self._task.operation == "create":
             return Call(name=self._task.name, arguments={"values": values})
         conditions = [Condition(column, op, literal.value) for column, op, literal in where]
+        if self._task.table and not picks.get("where"):
+            conditions += every_row(self._reading, self._task.table)
         arguments: JsonObject = {"where": where_json(conditions)} | (
             {"set": values} if values else {}
         )
@@ -87,7 +87,7 @@ class Form:
             arguments["order_by"] = order_json(picks["order"])
         if picks.get("limit"):
             arguments["limit"] = picks["limit"][0].value
-        return Call(name=self._task.name, arguments=arguments, singular=self._is_singular(where))
+        return Call(name=self._task.name, arguments=arguments)
 
     def _picks(self, answer: JsonObject) -> dict[str, list[Any]]:
         """The server may have ignored the schema, so each pick is looked up again."""
@@ -115,14 +115,6 @@ class Form:
         for value in used:
             if used.count(value) > text.source.count(value):
                 raise self._unclear(f'Which column is "{value[:60]}" for?')
-
-    def _is_singular(self, where: list[Clause]) -> bool:
-        text, table = self._reading.text, self._task.table
-        if self._task.operation == "find" or any(clause.op == "in" for clause in where):
-            return False
-        mentions = self._reading.vocabulary.mentions(text, 0, len(text))
-        plural = any(table in m.meanings and is_plural(text.name(m.end - 1)) for _, m in mentions)
-        return bool(where) and not plural and not any(t.word in _EVERY for t in text.tokens)
 
     def _unclear(self, question: str) -> Unclear:
         table = self._task.table

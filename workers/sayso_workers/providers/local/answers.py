@@ -13,6 +13,7 @@ from sayso_workers.providers.local.tokens import Text, fold
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 _LONGEST = 500  # characters in an answer
+_LONGEST_REQUEST = 2000  # each is read again several times
 _CHAIN = 4  # questions in a row about one request
 _NOT_ANSWERS = lexicon.words(
     """no nope nah yes yeah yep ok okay sure cancel stop abort quit skip never nevermind nvm forget
@@ -28,10 +29,11 @@ _TWO_WAY_DATE = re.compile(r"(?<![\w/.-])\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}(?![\w/-
 
 def exchange(messages: Sequence[Message]) -> list[str]:
     """The request that the open questions are about, then each answer but the latest."""
-    said = [m for m in messages[:-1] if m.role == "user" or m.question or (m.text and not m.calls)]
-    said = [message for message in said if message.role != "tool"]
+    said = [message for message in messages[:-1] if message.role != "tool" and not message.calls]
     texts: list[str] = []
     while len(said) > 1 and said[-1].question and said[-2].role == "user" and len(texts) < _CHAIN:
+        if len(said[-2].text) > _LONGEST_REQUEST:
+            break
         texts.insert(0, said[-2].text)
         del said[-2:]
     return texts
@@ -113,6 +115,9 @@ class Conversation:
         dates = list(_TWO_WAY_DATE.finditer(request))
         if len(dates) == 1 and literals.SHAPES["datetime"].fullmatch(answer):
             return [Gap(*dates[0].span())]
+        numbers = list(literals.TWO_WAY_NUMBER.finditer(request))
+        if len(numbers) == 1 and answer.replace(".", "") == numbers[0][0].replace(",", ""):
+            return [Gap(*numbers[0].span())]
         table = self._table(calls, "create")
         if table is None:
             return []

@@ -21,6 +21,7 @@ PLACEHOLDER = re.compile(r"\[redacted(-\d+)?\]")
 _PHONE = re.compile(r"\+?[\d(][\d ()./-]*\d(?: ?(?:x|ext\.?) ?\d+)?", re.IGNORECASE)
 _LINKING = lexicon.JOINERS | lexicon.PREPOSITIONS
 _GRAMMAR = lexicon.QUALIFIERS | lexicon.CLAUSE_WORDS | _LINKING
+_STATES = ("in progress", "on hold", "in review", "in stock", "out of stock", "in transit", "to do")
 _FOUND_IN_TITLES = lexicon.words("Not If But Or When Where Who While Until Only After Before")
 
 
@@ -53,6 +54,8 @@ def _stops(reading: Reading, table: Table | None, start: int, at: int, kind: Kin
     if token.kind == "quoted" or token.text[0] in "'`\u2018\u00ab":
         return word != "'s"
     if token.kind == "mark":
+        if word == ":" and kind == "title":  # "2001: A Space Odyssey"
+            return at == start or not text.joined(at) or _opens(text, at + 1)
         if word == ",":
             return at == start or kind not in ("address", "title", "prose") or _opens(text, at + 1)
         return word not in ("(", ")") or (at == start and kind != "phone")
@@ -121,10 +124,14 @@ def _is_whole(text: Text, start: int, end: int, kind: Kind) -> bool:
     words = [token.word for token in text.tokens[start:end]]
     if PLACEHOLDER.fullmatch(value):
         return True
-    if words[-1] == "," or words[-1] in lexicon.COURTESIES or value.lower() in lexicon.NULLS:
+    if words[-1] in (",", ":") or words[-1] in lexicon.COURTESIES or value.lower() in lexicon.NULLS:
         return False
     if words[-1] in _LINKING and text.plain(end - 1):
         return False
+    if len(words) > 1 and text.plain(end - 1) and words[-1].endswith("ly") and kind != "prose":
+        return False
+    if value.lower() in _STATES:
+        return True
     if kind == "phone":
         return bool(_PHONE.fullmatch(value))
     if kind in ("email", "link") or (kind != "prose" and ("@" in value or "://" in value)):
@@ -152,7 +159,7 @@ def _reads_as_a_name(text: Text, start: int, end: int, kind: Kind) -> bool:
         trailing = not text.plain(start) and text.plain(end - 1) and text.word(end - 1) != "'s"
         return not trailing and end - start <= 5 and "(" not in map(text.word, inner)
     if text.plain(start) and text.plain(end - 1) and end - start == 3:
-        return not links or text.word(start + 1) in ("and", "of", "&")  # "rock and roll"
+        return not links or text.word(start + 1) in ("and", "of", "&", "to")  # "rock and roll"
     for at in links:
         following = text.skip(at, _LINKING)
         if text.plain(start) or (following < end and text.plain(following)):

@@ -5,7 +5,9 @@ little words. A value with no name goes to each parameter that it fits; if that 
 readings, the request is ambiguous.
 """
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sayso_core.calls import Call
@@ -229,4 +231,7 @@ def _alike(one: Parameter, other: Parameter) -> bool:
 def _plain(parameter: Parameter, value: Any) -> Any:
     if parameter.parts:
         return {part.name: item for part, item in zip(parameter.parts, value, strict=True)}
+    if parameter.column.type == "json" and isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
     return list(value) if isinstance(value, tuple) else value

@@ -12,7 +12,7 @@ _ROWS = {
         | [the] $parent 's {$state:where} $table [<record>]
         | $label:person""",
     "every": "all [of] [the | our | my] | every | each | any | both",
-    "record": "record | row | entry | (records | rows | entries) $flag:many",
+    "record": "record | row | entry | table $flag:many | (records | rows | entries) $flag:many",
     "selected": """
           (these | those) $flag:many [selected] [$table | rows | records | ones]
         | them $flag:many
@@ -32,9 +32,10 @@ _ROWS = {
         | [<that_is> | that | who] $column <comparison>
         | [<that_is>] $column:date (on $op:eq $test | (in | during) $period)
         | $column ('=' | '==' | is) $op:eq $test
-        | [<that_is>] $the:amount <order_comparison>
-        | [<that_is>] (from | in | dated) $the:date $period
-        | [<that_is> | dated] $the:date <time_comparison>
+        | [<that_is> | of | costing | worth] $the:amount <order_comparison>
+        | [<that_is>] $the:amount (cheaper than $op:lt | more expensive than $op:gt) $test
+        | [<that_is>] [dated | made | placed | issued] $the:date
+          ((from | in) $period | (on | from) $op:eq $test | <time_comparison>)
         | <that_is> $state:where
         | (without | missing | with no) [a | an | any] $column $null:is_null""",
     "that_is": "[that | who | which] (are | is | were | was)",
@@ -87,6 +88,8 @@ _FIND = {
           <show> [<columns> (of | for | from | on)] <found>
         | <show> <head> 's <columns>
         | select ('*' | <columns>) from <found>
+        | <show> (everything | [all] [the] (rows | records | details | info))
+          (in | from | of | for | about | on) <found>
         | (which | what) $table [do we have | are there | exist] {<filter>} <ordering>""",
     "show": """
           (show | give | get | find | fetch | tell | bring) [me | us] [a list of]
@@ -132,6 +135,9 @@ _UPDATE = {
         | rename <rows> (to | as) $full_name
         | <clear> <cleared>
         | (mark | flag | set | make) <rows> [as | to] $state:set
+        | (activate | reactivate | enable) <rows> $the:switch $truth:set
+        | (deactivate | disable) <rows> $the:switch $truth:unset
+        | (assign | reassign) <rows> to $the:assignee $target $value
         | (mark | flag) <rows> as $the:status $target $value
         | (move | assign | reassign | transfer) <rows> to [the] $column:parent $target $value
         | assign $column:parent $target $value to <rows>
@@ -160,14 +166,14 @@ _UPDATE = {
     "arrow": "'->' | '=>' | '\u2192'",
     "becomes": """
           (to [be] | '=' | ':' | <arrow> | as | is | with | into | equal to) $value
-        | from $old to $value
-        | $value:terse""",
+        | from $old to $value""",
+    "assignment": "<target> (<becomes> | $value:terse)",
     "should_be": """
         [','] ((should | must | needs to) [now] be | is now | has changed to) $value:terse
         | (should | must | needs to) be (set | changed | updated) to $value""",
-    "assignments": "<target> <becomes> <more_changes>",
+    "assignments": "<assignment> <more_changes>",
     "more_changes": """
-        {(and | ',' [and] | '&') ([<set> | also] <target> <becomes> | <clear> <target> $clear)}""",
+        {(and | ',' [and] | '&') ([<set> | also] <assignment> | <clear> <target> $clear)}""",
     "clear": """
           (clear | blank | null | wipe | empty) [out] | unset | erase | remove
         | delete $flag:deleting""",
@@ -193,8 +199,8 @@ _CREATE_AND_DELETE = {
         <target> ((is | '=' | ':' | of | as | set to) $value | $value | $truth:set)""",
     "owner": "(for | to | on | in | by | under) [the] $column:parent $target $value",
     "delete": """
-          (delete | erase | destroy | purge | get rid of) <rows>
-        | (remove | drop) $flag:removing <rows>
+          ((delete | erase | destroy | purge | get rid of) | (remove | drop) $flag:removing) <rows>
+          [from the (database | system)]
         | delete from $table $flag:many where <conditions>
         | (remove | delete | drop | take | unlink) $link [the] $parent (from | off | out of) [the]
           $parent""",

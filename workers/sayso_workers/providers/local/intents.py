@@ -45,7 +45,7 @@ def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> li
     while pending and (start := min(pending)) < len(text):
         before = pending.pop(start)
         for request in _requests(reading, start, before[0][1]):
-            if (after := _next_start(text, request.end)) is None:
+            if (after := _next_start(reading, request.end)) is None:
                 continue
             reading.advance(after)
             known = pending.setdefault(after, [])
@@ -82,9 +82,9 @@ def _phrase(text: Text, at: int, phrases: list[list[str]]) -> int:
     return at
 
 
-def _next_start(text: Text, end: int) -> int | None:
+def _next_start(reading: Reading, end: int) -> int | None:
     """Where the next request starts, if this one may end here."""
-    at = end
+    text, at = reading.text, end
     for _ in range(8):
         at = text.skip(at, _STOPS)
         # "Apocalypse Now" does not end in a courtesy.
@@ -92,6 +92,7 @@ def _next_start(text: Text, end: int) -> int | None:
         if not courteous or (after := _phrase(text, at, _CLOSINGS)) == at:
             break
         at = after
+    reading.spend((at - end) // 4)
     separated = any(text.word(i) in _STOPS for i in range(end, at))
     return at if at == len(text) or separated or text.word(at) in ("and", "then") else None
 
@@ -107,14 +108,13 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
     # The app's own action wins over a table action that the same words could mean.
     taken = {request.end for request in found}
     rules = ["request"]
-    if (previous in ("update", "delete") and text.word(start) == "and") or text.word(
-        start - 1
-    ) == ",":
-        rules += [f"next {previous}"] if previous in ("update", "delete") else []
+    joined = text.word(start) == "and" or text.word(start - 1) == ","
+    if joined and previous in ("update", "delete"):
+        rules.append(f"next {previous}")
     drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):
         for draft in dict.fromkeys(GRAMMAR.rule(rule)(reading, drafts)):
-            after = _next_start(text, draft.at)
+            after = _next_start(reading, draft.at)
             if after is None or draft.at in taken or not _stands_alone(reading, draft, after):
                 continue
             try:

@@ -47,7 +47,8 @@ CLAUSE_WORDS = (
         more less higher lower bigger smaller longer shorter cheaper starts starting ends ending
         begins beginning contains containing matches matching equals similar different
         null nil none nothing empty blank missing default random current previous original
-        whatever ok okay yes lol oops sorry actually wait"""
+        ok okay yes lol oops sorry actually wait set change update delete remove somehow anyway
+        though going forward onwards forever today's afterwards meanwhile"""
     )
 )
 # Allowed between the capitalised words of a name: "Songs for the Deaf".

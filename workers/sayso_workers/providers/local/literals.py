@@ -1,7 +1,10 @@
 """Reading a value of a column's type. Validation converts and checks it afterwards."""
 
+import json
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from sayso_core.tables import ColumnInfo
@@ -21,6 +24,7 @@ _NUMBER = re.compile(
     r"(?P<unit>[%$\u20ac\u00a3]?)",
     re.ASCII,
 )
+TWO_WAY_NUMBER = re.compile(r"(?<![\d,.])\d{1,3},(?!000)\d{3}(?![\d,]|\.\d)")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _SPAN = r"(?:[smhdw]|(?:second|minute|hour|day|week)s?)"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -65,11 +69,25 @@ def read(
     elif column.type in NUMERIC:
         if found := number(text, column, at):
             yield found
+    elif column.type in ("json", "array"):
+        yield from _json(reading, at)
     elif column.type == "boolean":
         if text.word(at) in lexicon.TRUTHS:
             yield at + 1, lexicon.TRUTHS[text.word(at)]
     elif column.type in SHAPES and (after := shaped(text, column.type, at)):
         yield after, text.span(at, after)
+
+
+def _json(reading: Reading, at: int) -> Iterator[tuple[int, str]]:
+    """An object or a list, as it was typed."""
+    text = reading.text
+    if text.word(at)[:1] in ("{", "["):
+        with suppress(ValueError, RecursionError):
+            stop = json.JSONDecoder().raw_decode(text.source, text.offset(at))[1]
+            end = bisect_left(text.tokens, stop, key=lambda token: token.start)
+            reading.spend((end - at) // 10)
+            if text.tokens[end - 1].end == stop:
+                yield end, text.span(at, end)
 
 
 def shaped(text: Text, type: str, at: int) -> int | None:
@@ -112,6 +130,8 @@ def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
     if units - {"%"} and (column.references or not _SMALL_COINS.isdisjoint(name)):
         return None
     digits = match["sign"] + match["digits"].replace(",", "")
+    if column.type != "integer" and not units and TWO_WAY_NUMBER.fullmatch(match["digits"]):
+        return end, match["sign"] + match["digits"]  # validation asks what the comma means
     if "." not in digits:
         return end, int(digits)
     if column.type == "integer":

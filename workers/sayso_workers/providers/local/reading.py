@@ -9,7 +9,7 @@ from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
-STEPS = 60_000
+STEPS = 150_000
 
 
 class Gap(NamedTuple):
@@ -85,6 +85,9 @@ class Reading:
             offset = self.text.tokens[start - 1].end
             return Gap(offset, offset, f" {lead}")
         return Gap(self.text.offset(start), self.text.tokens[end - 1].end, lead)
+
+    def has_selected(self, table: Table) -> bool:
+        return bool(self.selection and table in self.vocabulary.tables.get(self.selection.table))
 
     def at_break(self, at: int) -> bool:
         return at >= len(self.text) or self.text.word(at) in (".", ";", "?", "!", "please")

@@ -13,7 +13,12 @@ from sayso_workers.providers.local.tokens import Text, fold
 
 Drafts = Iterator[Draft]
 
-_IMPLIED = {"amount": ("total", "amount", "price"), "status": ("status",)}
+_IMPLIED = {
+    "amount": ("total", "amount", "price"),
+    "status": ("status",),
+    "switch": ("active", "enabled"),
+    "assignee": ("assignee", "assignedto"),
+}
 
 
 def narrowed(draft: Draft, end: int, *conditions: Condition) -> Draft:
@@ -251,8 +256,7 @@ def place(reading: Reading, draft: Draft, _: str) -> Drafts:
 
 
 def selection(reading: Reading, draft: Draft, _: str) -> Drafts:
-    chosen = reading.selection
-    if chosen and draft.table in reading.vocabulary.tables.get(chosen.table):
+    if reading.has_selected(draft.table):
         yield draft.flagged("selected")
     else:
         noun = draft.table.noun

@@ -9,6 +9,7 @@ from sayso_core.values import JsonObject
 from sayso_workers.providers.local.names import spoken
 from sayso_workers.providers.local.questions import either, example, one_row
 from sayso_workers.providers.local.reading import Condition, Draft, Reading, Unclear
+from sayso_workers.providers.local.vocabulary import Table
 
 _DONE = {"find": "read", "create": "created", "update": "changed", "delete": "deleted"}
 
@@ -30,6 +31,12 @@ def order_json(order: Iterable[tuple[ColumnInfo, bool]]) -> list[JsonObject]:
     ]
 
 
+def every_row(reading: Reading, table: Table) -> tuple[Condition, ...]:
+    """With rows selected, an empty `where` would mean only those."""
+    key = table.key[:1] if reading.has_selected(table) else ()
+    return tuple(Condition(column, "not_null") for column in key)
+
+
 def calls_of(reading: Reading, draft: Draft) -> list[Call]:
     """Raises Unclear if the sentence was understood and still is not enough to act on."""
     table, operation = draft.table, draft.operation
@@ -42,7 +49,11 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
     equal = [column.name for column, op, _ in draft.where if op == "eq"]
     if twice := next((name for name in equal if equal.count(name) > 1), None):
         raise Unclear(f"The {spoken(twice)} is given twice. Which one do you mean?")
+    if draft.where and "selected" in draft.flags:
+        raise Unclear("Do you mean the selected rows, or the rows that match? Say one of the two.")
     if operation == "find":
+        if not draft.where and "selected" not in draft.flags:
+            draft = draft._replace(where=every_row(reading, table))
         return [Call(name=name, arguments=_find(draft))]
     values = {column.name: value for column, value in draft.values}
     if operation == "create":
@@ -53,8 +64,6 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
             f'Which {table.noun} do you mean? Give a key or a condition, as in "{one_row(table)}".',
             reading.gap(draft.at, draft.at) if bare and "many" not in draft.flags else None,
         )
-    if draft.where and "selected" in draft.flags:
-        raise Unclear("Do you mean the selected rows, or the rows that match? Say one of the two.")
     singular = "one" in draft.flags or draft.flags.isdisjoint(("many", "plural", "selected"))
     singular |= {"selected", "singular"} <= draft.flags and "many" not in draft.flags
     if not singular and "listed" in draft.flags:

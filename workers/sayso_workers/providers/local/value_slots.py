@@ -153,7 +153,7 @@ def present(reading: Reading, draft: Draft, _: str) -> Drafts:
 def truth(reading: Reading, draft: Draft, use: str) -> Drafts:
     """A yes-or-no column on its own means yes."""
     if draft.column and draft.column.type == "boolean":
-        yield from _state(draft, draft.at, draft.column, True, use)
+        yield from _state(draft, draft.at, draft.column, use != "unset", use)
 
 
 def state(reading: Reading, draft: Draft, use: str) -> Drafts:
@@ -163,7 +163,7 @@ def state(reading: Reading, draft: Draft, use: str) -> Drafts:
 
 
 def _state(draft: Draft, end: int, column: ColumnInfo, value: object, use: str) -> Drafts:
-    if use == "set":
+    if use in ("set", "unset"):
         yield from _written(draft, end, column, value)
     else:
         yield narrowed(draft, end, Condition(column, "eq", value))
