@@ -12,19 +12,25 @@ if TYPE_CHECKING:
     from sayso_core.changes import Change
     from sayso_core.context import Context
     from sayso_core.control import Source
+    from sayso_core.conversations import Chat, ChatMessage, Memory
     from sayso_core.errors import Ask, Code, NotDelivered, Refuse, SaysoError
     from sayso_core.events import AuditEntry, Event
     from sayso_core.identity import Acting, Principal, Scope
     from sayso_core.limits import Limits
-    from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
+    from sayso_core.providers import Message, Prompt, Provider, ProviderError, Reply, Usage
     from sayso_core.refs import Ref
     from sayso_core.reviews import Review
     from sayso_core.rulings import Ruling, Step, allow, confirm, deny
-    from sayso_core.runs import Run, State
+    from sayso_core.runs import Attachment, Overrides, Run, State
     from sayso_policies.budgets import Budget
     from sayso_policies.rules import Rule
     from sayso_producers.clients.approver import Approver, AsyncApprover
     from sayso_producers.clients.client import AsyncClient, Client
+    from sayso_workers.providers.anthropic import Anthropic
+    from sayso_workers.providers.failover import Failover
+    from sayso_workers.providers.http import HttpProvider
+    from sayso_workers.providers.local import Local
+    from sayso_workers.providers.openai import OpenAI
 else:
     # Names load on first use, so that a client never pays for importing the server.
     _HOMES = {
@@ -36,19 +42,25 @@ else:
         "sayso_core.changes": "Change",
         "sayso_core.context": "Context",
         "sayso_core.control": "Source",
+        "sayso_core.conversations": "Chat ChatMessage Memory",
         "sayso_core.errors": "Ask Code NotDelivered Refuse SaysoError",
         "sayso_core.events": "AuditEntry Event",
         "sayso_core.identity": "Acting Principal Scope",
         "sayso_core.limits": "Limits",
-        "sayso_core.providers": "Prompt Provider ProviderError Reply Usage",
+        "sayso_core.providers": "Prompt Provider ProviderError Reply Usage Message",
         "sayso_core.refs": "Ref",
         "sayso_core.reviews": "Review",
         "sayso_core.rulings": "Ruling Step allow confirm deny",
-        "sayso_core.runs": "Run State",
+        "sayso_core.runs": "Run State Attachment Overrides",
         "sayso_policies.budgets": "Budget",
         "sayso_policies.rules": "Rule",
         "sayso_producers.clients.approver": "Approver AsyncApprover",
         "sayso_producers.clients.client": "AsyncClient Client",
+        "sayso_workers.providers.anthropic": "Anthropic",
+        "sayso_workers.providers.failover": "Failover",
+        "sayso_workers.providers.http": "HttpProvider",
+        "sayso_workers.providers.local": "Local",
+        "sayso_workers.providers.openai": "OpenAI",
     }
 
     def __getattr__(name: str) -> object:
@@ -59,9 +71,11 @@ else:
 
 
 __all__ = [
-    "Acting", "Agent", "App", "Approver", "Ask", "AsyncApprover", "AsyncClient", "AuditEntry",
-    "Budget", "Call", "Change", "Client", "Code", "Context", "Event", "Feature", "Limits",
-    "NotDelivered", "Principal", "Prompt", "Provider", "ProviderError", "Ref", "Refuse",
-    "Reply", "Review", "Rule", "Ruling", "Run", "SaysoError", "Scope", "Source", "State",
-    "Step", "Usage", "allow", "confirm", "deny", "from_toml",
+    "Acting", "Agent", "Anthropic", "App", "Approver", "Ask", "AsyncApprover", "AsyncClient",
+    "Attachment", "AuditEntry", "Budget", "Call", "Change", "Chat", "ChatMessage", "Client",
+    "Code", "Context", "Event", "Failover", "Feature", "HttpProvider", "Limits", "Local",
+    "Memory", "Message", "NotDelivered", "OpenAI", "Overrides", "Principal", "Prompt",
+    "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review", "Rule", "Ruling", "Run",
+    "SaysoError", "Scope", "Source", "State", "Step", "Usage", "allow", "confirm", "deny",
+    "from_toml",
 ]  # fmt: skip

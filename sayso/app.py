@@ -69,10 +69,10 @@ class App(Options, Feature):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def migrate(self) -> None:
-        """Create or upgrade Sayso's tables."""
+    def migrate(self, *, grant_to: str | None = None) -> None:
+        """Create or upgrade Sayso's tables, and give the role that it runs as its grants."""
         with closing(open_database(self, self.contributions, may_create=True)) as database:
-            migrations.migrate(database)
+            migrations.migrate(database, grant_to)
 
     @property
     def desk(self) -> Desk:

@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TypeVar
 
+from sqlalchemy import URL, Engine
+
 from sayso.agent_setup import assemble_agents
 from sayso.feature import Contributions
 from sayso.options import Options
@@ -31,10 +33,13 @@ Part = TypeVar("Part")
 DEFAULT_DATABASE = "sqlite:///sayso.db"
 
 
-def open_database(options: Options, given: Contributions, *, may_create: bool) -> Database:
+def database_source(options: Options) -> str | URL | Engine:
     bound = options.sessionmaker and options.sessionmaker.kw.get("bind")
-    source = options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
-    database = Database(source, options.limits)
+    return options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
+
+
+def open_database(options: Options, given: Contributions, *, may_create: bool) -> Database:
+    database = Database(database_source(options), options.limits)
     # Connecting would make an empty file out of a mistyped path.
     file = None if database.is_postgres else Path(str(database.url.database))
     reflects = any(isinstance(exposure.target, str) for exposure in given.exposures)

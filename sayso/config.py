@@ -6,12 +6,13 @@ from typing import Any
 
 from pydantic import Field, ValidationError
 
+from sayso.agent_config import AgentConfig
 from sayso.app import App
 from sayso.provider_config import ProviderConfig
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
 from sayso_core.tables import TableOptions
-from sayso_core.values import Input, problems
+from sayso_core.values import Input, Name, problems
 from sayso_policies.budgets import Budget
 from sayso_policies.rules import Rule
 
@@ -19,6 +20,7 @@ from sayso_policies.rules import Rule
 class Config(Input):
     provider: ProviderConfig = Field(default_factory=ProviderConfig)
     tables: dict[str, TableOptions] = Field(default_factory=dict)
+    agents: dict[Name, AgentConfig] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     budgets: tuple[Budget, ...] = ()
     limits: Limits = Field(default_factory=Limits)
@@ -37,6 +39,8 @@ def from_toml(path: str | Path, **options: Any) -> App:
     app = App(**from_file | options)
     for name, table in config.tables.items():
         app.expose(name, **dict(table))
+    for name, agent in config.agents.items():
+        app.agent(agent.build(name))
     for rule in config.rules:
         app.policy(rule)
     return app

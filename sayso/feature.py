@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 from pydantic import ValidationError
 
-from sayso_core.agents import Agent
+from sayso_core.agents import Agent, Guardrail
 from sayso_core.catalog import Action, Kind
 from sayso_core.context import Context
 from sayso_core.control import Source
@@ -30,6 +30,8 @@ class Contributions:
     effects: list[DeclaredEffect] = field(default_factory=list)
     sources: list[tuple[str, Source]] = field(default_factory=list)
     agents: list[Agent] = field(default_factory=list)
+    input_guardrails: list[Guardrail] = field(default_factory=list)
+    output_guardrails: list[Guardrail] = field(default_factory=list)
 
 
 class _Registrar:
@@ -97,6 +99,16 @@ class Feature:
     def context(self, function: Function) -> Function:
         """A function of `ctx` whose result the model is told with each intent."""
         self._adding().contexts.append(function)
+        return function
+
+    def input_guardrail(self, function: Function) -> Function:
+        """A function of `ctx` and the intent. It raises Refuse, or may return other text."""
+        self._adding().input_guardrails.append(function)
+        return function
+
+    def output_guardrail(self, function: Function) -> Function:
+        """The same for what the model says."""
+        self._adding().output_guardrails.append(function)
         return function
 
     def source(self, name: str, source: Source) -> None:

@@ -8,6 +8,7 @@ import httpx
 from sqlalchemy import URL, Engine
 from sqlalchemy.orm import sessionmaker
 
+from sayso_core.conversations import Memory
 from sayso_core.events import AuditSink, Observer
 from sayso_core.identity import Acting
 from sayso_core.index import Index
@@ -35,6 +36,7 @@ class Options:
     authenticate: Callable[[Any], Any] | None = None
     standing: Callable[[Acting], bool] | None = None  # asked of requester and approvers at commit
 
+    memory: Memory | None = None
     index: Index | None = None
     transcriber: Transcriber | None = None
     http: httpx.AsyncClient | None = None

@@ -45,6 +45,7 @@ class Code(StrEnum):
     PROVIDER_FAILED = auto()
     PROVIDER_REFUSED = auto()
     REPLY_CUT_OFF = auto()
+    INVALID_ANSWER = auto()
     TURN_LIMIT = auto()
     WORKER_LOST = auto()
     INTERNAL = auto()

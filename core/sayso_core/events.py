@@ -6,7 +6,7 @@ from typing import Literal
 
 from sayso_core.values import JsonObject
 
-EventKind = Literal["phase", "turn", "text", "tool", "usage", "child", "review", "end"]
+EventKind = Literal["phase", "turn", "text", "tool", "usage", "child", "steer", "review", "end"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,6 +16,11 @@ class Limits(Input):
     actions: PositiveInt = 100
     nesting: PositiveInt = 32
     turns: PositiveInt = 20
+    tools: PositiveInt = 32  # actions offered in one turn
+    context_bytes: PositiveInt = 16 * 1024
+    result_bytes: PositiveInt = 16 * 1024  # of one look-up, as a model is told it
+    memory_bytes: PositiveInt = 32 * 1024
+    memory_runs: PositiveInt = 50
     submits_per_second: PositiveInt = 2000  # for each token, in each serving process
     backlog: PositiveInt = 100_000  # queued runs of one tenant
 
@@ -30,6 +35,7 @@ class Limits(Input):
     drain: Seconds = 25
 
     keep_runs: Seconds = 30 * 86400
+    keep_conversations: Seconds = 7 * 86400
     keep_idempotency: Seconds = 86400
     keep_audit: Seconds | None = None
 

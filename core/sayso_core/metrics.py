@@ -68,7 +68,7 @@ PARKED = _gauge("parked_runs", "Runs waiting for approval.")
 OLDEST_PARKED = _gauge("oldest_parked_seconds", "Age of the oldest open review.")
 UNCERTAIN = _gauge("uncertain_effects", "Effects that a person must settle.")
 WORKERS = _gauge("workers", "Live workers that serve a queue.", "queue", *_QUEUES)
-UP = _gauge("dependency_up", "Whether a service answered.", "service", "database", "redis")
+UP = _gauge("dependency_up", "Whether a service answered.", "dependency", "database", "redis")
 
 ALL = tuple(value for value in globals().values() if isinstance(value, Metric))
 

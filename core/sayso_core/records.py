@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import orjson
 
@@ -11,6 +11,7 @@ from sayso_core.calls import Call
 from sayso_core.changes import Preview
 from sayso_core.events import AuditEntry, Event, EventKind
 from sayso_core.identity import Principal
+from sayso_core.plans import Plan
 from sayso_core.providers import Message
 from sayso_core.reviews import Review, Vote
 from sayso_core.rulings import Requirement
@@ -42,6 +43,7 @@ class Request(Value):
     shown_intent: str | None = None
     fingerprint: str = ""  # of the submission, to tell a repeat from a reused key
     undoes: str | None = None
+    plan: Literal["rule", "rehearse"] | None = None  # it only makes a plan
     bulk: bool = False
 
     @property
@@ -60,11 +62,16 @@ class Work(Value):
     """What the stages hand to each other."""
 
     setbacks: int = 0
+    plan: Plan | None = None  # that the run made, or that it carries out
 
     # From propose.
     attachments: tuple[Attachment, ...] = ()
     transcript: tuple[Message, ...] = ()
     turns: int = 0
+    heard: str = ""  # the words of the voice notes
+    steering: tuple[str, ...] = ()  # said since the model's last turn
+    children: tuple[str, ...] = ()  # agents that took part, whose budgets apply too
+    pending: tuple[Call, ...] = ()  # child agents' writes, which join the batch
     batch: tuple[Call, ...] = ()
     from_model: bool = False  # so a batch that is turned down goes back to the model
     explanation: str = ""

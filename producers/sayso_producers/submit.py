@@ -42,8 +42,9 @@ def draft(
     key: str | None,
     *,
     undoes: str | None = None,
+    scope: Scope = Scope.SUBMIT,
 ) -> Draft:
-    access.require(acting, Scope.SUBMIT)
+    access.require(acting, scope)
     principal = acting.principal
     fingerprint = hashlib.sha256(check_size(submission, runtime.limits).encode())
     for attachment in submission.attachments:

@@ -5,14 +5,14 @@ import hmac
 import logging
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic_core import to_json
 
 from sayso_core.calls import Call
 from sayso_core.catalog import BoundCall, Kind
-from sayso_core.changes import Change, Preview
+from sayso_core.changes import Change, Preview, Row
 from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.logs import describe
@@ -25,6 +25,8 @@ from sayso_producers import reputation
 from sayso_producers.runtime import Runtime
 
 log = logging.getLogger("sayso")
+
+Shown = TypeVar("Shown", Change, Row)
 
 
 class Batch:
@@ -116,13 +118,41 @@ class Batch:
         arguments = self.redactor.value(call.arguments.json, hidden)
         return Call(id=call.id, name=call.action.name, arguments=arguments)
 
+    def shown_value(self, source: BoundCall, value: Any) -> Any:
+        """A table action leaves hidden columns out. App code may have copied one anywhere."""
+        if source.action.table:
+            return self.redactor.value(value)
+        unhidden = Redactor(self._hidden_values).value(value, self.runtime.tables.hidden)
+        return self.redactor.value(unhidden)
+
     def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
-        value = self.redactor.value
+        by_app_code = {call.id for call in self.calls if call.action.function}
+        hider = Redactor(self._hidden_values)
         return tuple(
-            change.model_copy(
-                update={part: value(getattr(change, part)) for part in _CHANGE_CONTENT}
+            self._redacted(
+                change.model_copy(update={"after": hider.value(change.after)})
+                if self._hidden_values and change.action in by_app_code
+                else change,
+                "before",
+                "after",
             )
             for change in changes
+        )
+
+    def shown_rows(self, rows: Sequence[Row]) -> tuple[Row, ...]:
+        return tuple(self._redacted(row, "values") for row in rows)
+
+    def _redacted(self, row: Shown, *parts: str) -> Shown:
+        value = self.redactor.value
+        return row.model_copy(update={p: value(getattr(row, p)) for p in ("key", "label", *parts)})
+
+    def frozen(self) -> tuple[Call, ...]:
+        """The calls with their ids and defaults, so that a default is drawn only once."""
+        return tuple(
+            call.call.model_copy(
+                update={"id": call.id, "arguments": call.arguments.json | call.call.arguments}
+            )
+            for call in self.calls
         )
 
     def scrub(self, text: str) -> str:
@@ -144,9 +174,6 @@ class Batch:
             f"{self.scrub(action)} raised {type(error).__name__}, and nothing was changed. "
             f"The worker's log has the cause under the run id {self.run.id}.",
         )
-
-
-_CHANGE_CONTENT = ("key", "label", "before", "after")
 
 
 def _past_policies(fetch: Callable[[], Any]) -> Any:

@@ -41,11 +41,13 @@ class Claims:
         with self._changed:
             self._changed.wait_for(lambda: self.closing or self.has_room(stage))
 
-    def hold(self, run: Record) -> Claim:
-        """Add a run, or replace the claim on its previous stage."""
+    def hold(self, run: Record) -> Claim | None:
+        """Add a run, or replace the claim on its previous stage. None if it has been overtaken."""
         claim = Claim(run)
         with self._changed:
             if earlier := self._held.get(run.id):
+                if earlier.run.version > run.version:
+                    return None
                 self._count[earlier.run.stage] -= 1
                 self._changed.notify_all()
             self._held[run.id] = claim

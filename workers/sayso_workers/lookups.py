@@ -19,7 +19,7 @@ def look_up(batch: Batch) -> tuple[list[Any], JsonObject]:
     ctx, store = batch.context(), batch.runtime.store
     with store.database.reading() as connection:
         results = read(batch, connection, ctx, reads)
-    if ctx.facts != batch.facts:
+    if ctx.facts != batch.facts and not batch.run.request.plan:
         store.facts.save(batch.run, ctx.facts)
     return results, ctx.facts
 
@@ -28,12 +28,7 @@ def read(
     batch: Batch, connection: Connection, ctx: Context, reads: Sequence[BoundCall]
 ) -> list[Any]:
     tables = batch.runtime.tables
-    return [
-        batch.redactor.value(
-            tables.read(connection, ctx, call), () if call.action.table else tables.hidden
-        )
-        for call in reads
-    ]
+    return [batch.shown_value(call, tables.read(connection, ctx, call)) for call in reads]
 
 
 def as_records(results: Sequence[Any]) -> list[Any] | None:

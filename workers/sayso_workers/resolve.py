@@ -48,13 +48,7 @@ def _resolve(batch: Batch) -> Record:
     if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
         preview()
     run = batch.run.with_work(
-        # Defaults are kept, so that one which is drawn afresh each time is drawn only once.
-        batch=tuple(
-            call.call.model_copy(
-                update={"id": call.id, "arguments": call.arguments.json | call.call.arguments}
-            )
-            for call in batch.calls
-        ),
+        batch=batch.frozen(),
         basis=batch.basis,
         preview=previews[0] if previews else None,
         facts=batch.facts,

@@ -29,12 +29,7 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         requirements=requirements,
         actions=tuple(_reviewed(batch, call, judgement.rulings[call.id]) for call in batch.calls),
         changes=batch.shown_changes(preview.changes),
-        rows=tuple(
-            row.model_copy(
-                update=redactor.value(row.model_dump(include={"key", "label", "values"}))
-            )
-            for row in preview.rows
-        ),
+        rows=batch.shown_rows(preview.rows),
         tallies=preview.tallies,
         differences=work.differences,
         seal=batch.sign((run.id, work.basis, work.batch, work.preview)),

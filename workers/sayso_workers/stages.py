@@ -21,8 +21,8 @@ from sayso_workers.claims import SUSPECT_FROM, Claim, Claims
 from sayso_workers.execute import execute, overran
 from sayso_workers.model_loop import ModelLoop
 from sayso_workers.outbox import deliver
+from sayso_workers.planning import resolve
 from sayso_workers.propose import propose
-from sayso_workers.resolve import resolve
 from sayso_workers.threads import Pool
 
 log = logging.getLogger("sayso")
@@ -67,7 +67,7 @@ class Stages:
 
     def take(self, runs: Sequence[Record]) -> None:
         claims = []
-        for claim in map(self.claims.hold, runs):
+        for claim in filter(None, map(self.claims.hold, runs)):
             if claim.run.halted and claim.run.state in OPEN:
                 self._finish(claim, lifecycle.halt(claim.run))
             elif self._aborted:
@@ -185,13 +185,16 @@ class Stages:
 
     def _advance_all(self, items: list[tuple[Claim | None, Record | None]]) -> list[None]:
         finished = [(claim, run) for claim, run in items if claim]
-        # Only a run's first outcome counts, should it have been given up on as well.
-        runs = {run.id: run for _, run in reversed(finished) if run}
+        # A run has two outcomes if it was given up on or steered. The newer claim's first counts.
+        runs: dict[str, Record] = {}
+        for _, run in finished:
+            if run and (run.id not in runs or run.version > runs[run.id].version):
+                runs[run.id] = run
         try:
             if told := [run for claim, run in items if run and not claim]:
                 tell(self._runtime, told)
             release = [claim.run.id for claim, _ in finished if claim.leased]
-            advance(self._runtime, list(runs.values())[::-1], release=release)
+            advance(self._runtime, list(runs.values()), release=release)
         except Exception as error:
             log.warning("Runs were not stored, and will be taken up again.", extra=describe(error))
             raise

@@ -109,9 +109,11 @@ class Runs:
 
     def tell(self, runs: Sequence[Record]) -> None:
         """Add events to runs that are still claimed, between their transitions."""
-        given: dict[str, dict[str, Any]] = {}
+        given: dict[tuple[str, int], dict[str, Any]] = {}
         for run in runs:
-            row = given.setdefault(run.id, {"id": run.id, "version": run.version, "events": ""})
+            row = given.setdefault(
+                (run.id, run.version), {"id": run.id, "version": run.version, "events": ""}
+            )
             row["events"] += rows.event_lines(run.events)
         self._database.write(_TELL, runs=as_json(list(given.values())))
 

@@ -16,18 +16,20 @@ HEAD = max(path.name[:4] for path in _HERE.glob("versions/[0-9]*.py"))
 GRANTS = """\
 GRANT USAGE ON SCHEMA sayso TO {role};
 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sayso TO {role};
-REVOKE UPDATE, DELETE ON sayso.audit FROM {role};  -- grant DELETE back if you set keep_audit
+REVOKE {never} ON sayso.audit FROM {role};
 REVOKE INSERT, UPDATE, DELETE ON sayso.alembic_version FROM {role};
 """
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, grant_to: str | None = None) -> None:
     from alembic import command  # slow to import, and only needed here
 
     database.check()
     with database.transaction() as connection:
         database.lock_tenant(connection, "")  # two deploys may start at once
         command.upgrade(_config(connection=connection), "head")
+        if grant_to and database.is_postgres:
+            connection.exec_driver_sql(_grants(database, grant_to))
 
 
 def migration_sql(database: Database, role: str = "sayso_app") -> str:
@@ -37,8 +39,16 @@ def migration_sql(database: Database, role: str = "sayso_app") -> str:
     config = _config(url=database.url)
     config.output_buffer = script = io.StringIO()
     command.upgrade(config, "head", sql=True)
-    quoted = database.engine.dialect.identifier_preparer.quote(role)
-    return script.getvalue() + (GRANTS.format(role=quoted) if database.is_postgres else "")
+    return script.getvalue() + _grants(database, role)
+
+
+def _grants(database: Database, role: str) -> str:
+    if not database.is_postgres:
+        return ""
+    return GRANTS.format(
+        role=database.engine.dialect.identifier_preparer.quote(role),
+        never="UPDATE" if database.limits.keep_audit else "UPDATE, DELETE",
+    )
 
 
 def check_migrated(database: Database) -> None:

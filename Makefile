@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint chaos bench
+
+demo: $(VENV)/.installed  ## a seeded shop on SQLite and fakeredis
+	@$(BIN)/sayso demo
+
+test: $(VENV)/.dev  ## the suite; it starts its own Redis and PostgreSQL if they are installed
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+chaos: $(VENV)/.dev  ## 50,000 runs under faults
+	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench:  ## Sayso beside LangGraph, DBOS and Temporal; needs a quiet machine
+	benchmarks/compare.sh $(ARGS)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sayso needs Python 3.11 or later. Name one with PYTHON=.")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ $(VENV)/.installed

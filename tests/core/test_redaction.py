@@ -1,0 +1,67 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sayso_core.redaction import Mask, is_secret_key, redact
+
+
+@pytest.mark.parametrize(
+    ("sentence", "secret"),
+    [
+        ("use Bearer abc.def-123 now", "abc.def-123"),
+        ("Authorization: Basic dXNlcjpwYXNz", "dXNlcjpwYXNz"),
+        ("my key is sk-abcdef1234567890abc.", "sk-abcdef1234567890abc"),
+        ("charge with sk_live_51Habcdefg", "sk_live_51Habcdefg"),
+        ("AKIAIOSFODNN7EXAMPLE is the id", "AKIAIOSFODNN7EXAMPLE"),
+        ("connect to postgresql://app:s3cret@db/x", "s3cret"),
+        ("set the password of user 5 to hunter2 please", "hunter2"),
+        ("set user 5's Password to correcthorse", "correcthorse"),
+        ("add a user with password hunter2 and name Al", "hunter2"),
+        ('PASSWORD: "a b c"', "a b c"),
+        ("https://x.example/?api_key=abcdef", "abcdef"),
+        ('{"token": "abcdef"}', "abcdef"),
+        ("cookie=session-9f8e7d", "session-9f8e7d"),
+    ],
+)
+def test_a_secret_in_a_sentence_is_masked_and_can_be_put_back(sentence, secret):
+    mask = Mask()
+    assert mask.hide(sentence) == sentence.replace(secret, "[redacted-1]")
+    assert mask.reveal({"note": [mask.hide(sentence)]}) == {"note": [sentence]}
+    assert redact(sentence) == sentence.replace(secret, "[redacted]")
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "reset the password for customer 5",
+        "show sessions where token is null",
+        "set the email of customer 5 to a@b.example",
+        "rename album 3 to The Secret Garden",
+        "the bearer of bad news",
+        "task-12345678901234567890 is done",
+    ],
+)
+def test_ordinary_words_are_left_alone(sentence):
+    assert redact(sentence) == sentence
+
+
+def test_keys_are_judged_whatever_their_spelling():
+    for key in ("password", "newPassword", "API-Key", "accessToken", "client_secret", "Set-Cookie"):
+        assert is_secret_key(key), key
+    for key in ("key", "input_tokens", "token_id", "password_changed_at", "secretary", "passenger"):
+        assert not is_secret_key(key), key
+
+
+def test_a_filter_on_a_secret_column_hides_its_value():
+    assert redact({"column": "password", "op": "eq", "value": "x"})["value"] == "[redacted]"
+
+
+words = st.sampled_from(
+    ["password", "Bearer", "is", "to", ":", "=", " ", '"', "sk-", "abc123def456"]
+)
+
+
+@given(st.lists(words | st.text(max_size=5)).map("".join))
+def test_masking_loses_nothing(text):
+    mask = Mask()
+    assert mask.reveal(mask.hide(text)) == text
