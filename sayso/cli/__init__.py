@@ -1,11 +1,19 @@
 """The command line. Each command imports what it needs when it runs, so that all start quickly."""
 
-from importlib import metadata
+import io
+import sys
 from typing import Annotated
 
 import typer
 
-from sayso.cli import server_commands, token_commands
+from sayso.cli import (
+    operator_commands,
+    review_commands,
+    run_commands,
+    server_commands,
+    start_commands,
+    token_commands,
+)
 from sayso.cli.exits import reporting_errors
 
 cli = typer.Typer(
@@ -13,12 +21,15 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which hold tokens
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-cli.add_typer(server_commands.commands)
+for group in (start_commands, run_commands, review_commands, operator_commands, server_commands):
+    cli.add_typer(group.commands)
 cli.add_typer(token_commands.commands, name="token", rich_help_panel=server_commands.PANEL)
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib import metadata
+
         print(f"sayso {metadata.version('sayso')}")
         raise typer.Exit
 
@@ -33,5 +44,7 @@ def _sayso(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal is UTF-8
     with reporting_errors():
         cli(prog_name="sayso")

@@ -16,6 +16,7 @@ class Exit(IntEnum):
     USAGE = 2
     UNAVAILABLE = 3
     STILL_OPEN = 4
+    INTERRUPTED = 130
 
 
 _BY_CODE = {

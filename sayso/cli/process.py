@@ -73,6 +73,14 @@ def running(
     log.info("Stopped.")
 
 
+def serve_api(
+    app: App, bound: socket.socket, stopping: threading.Event, on_ready: Callable[[], None]
+) -> None:
+    from sayso.console.server import create_server  # a worker never needs it
+
+    serve_http(create_server(app), bound, stopping, on_ready)
+
+
 def serve_http(
     site: ASGIApp, bound: socket.socket, stopping: threading.Event, on_ready: Callable[[], None]
 ) -> None:

@@ -1,4 +1,4 @@
-"""Commands that run Sayso, in one process or as a fleet."""
+"""Commands that run the parts of a fleet, and check on it."""
 
 import logging
 from enum import StrEnum, auto
@@ -8,12 +8,14 @@ import typer
 from typer import Option
 
 from sayso.cli.addresses import DEFAULT_PORT, LOOPBACK
+from sayso.cli.exits import Exit
+from sayso.cli.parameters import Host, Json, Level, LogLevel, Port
 
 PANEL = "Run a fleet"
-START = "Get started"
 
 log = logging.getLogger("sayso")
 commands = typer.Typer()
+command = commands.command(rich_help_panel=PANEL)
 
 
 class Queue(StrEnum):
@@ -22,66 +24,29 @@ class Queue(StrEnum):
     EXECUTE = auto()
 
 
-class Level(StrEnum):
-    DEBUG = auto()
-    INFO = auto()
-    WARNING = auto()
-    ERROR = auto()
-
-
-Host = Annotated[str, Option(help="The address to listen on. 0.0.0.0 is every interface.")]
-Port = Annotated[int, Option(min=0, max=65535, help="The port to listen on. 0 picks a free one.")]
-LogLevel = Annotated[
-    Level, Option(envvar="SAYSO_LOG_LEVEL", case_sensitive=False, help="The least to log.")
-]
-
-
-@commands.command(rich_help_panel=START)
-def up(port: Port = DEFAULT_PORT, log_level: LogLevel = Level.INFO) -> None:
-    """Migrate, then run the API, the console and workers in one process."""
-    from sayso.cli import apps
-    from sayso.cli.logs import configure_logs
-    from sayso.cli.process import bind, running, serve_http, url_of
-    from sayso.console.server import create_server
-
-    configure_logs(log_level)
-    app, bound = apps.load(), bind(LOOPBACK, port)
-    with running(app, workers=True, migrate=True) as stopping:
-        serve_http(create_server(app), bound, stopping, lambda: print(url_of(bound), flush=True))
-
-
-@commands.command(rich_help_panel=PANEL)
+@command
 def migrate(
     sql: Annotated[
         bool, Option("--sql", help="Print the DDL and grants, and change nothing.")
     ] = False,
     role: Annotated[
-        str | None, Option(help="The PostgreSQL role that serve and worker connect as.")
+        str | None, Option(help="Grant what it needs to the role that serve and worker use.")
     ] = None,
 ) -> None:
     """Create or upgrade Sayso's tables in the app's database."""
-    from sayso.assembly import open_database
-    from sayso.cli import apps
-    from sayso_storage.record import migrations
+    from sayso.cli import migrating
 
-    app = apps.load_if_any()
-    if sql:
-        database = open_database(app, app.contributions, may_create=True)
-        print(migrations.migration_sql(database, role or "sayso_app"), end="")
-        return
-    app.migrate()
-    print(f"Sayso's tables are at revision {migrations.HEAD}.")
+    print(migrating.script(role) if sql else migrating.migrate(role))
 
 
-@commands.command(rich_help_panel=PANEL)
+@command
 def serve(
     host: Host = LOOPBACK, port: Port = DEFAULT_PORT, log_level: LogLevel = Level.INFO
 ) -> None:
     """Run the API and the console, without workers."""
     from sayso.cli import apps
     from sayso.cli.logs import configure_logs
-    from sayso.cli.process import bind, running, serve_http, url_of
-    from sayso.console.server import create_server
+    from sayso.cli.process import bind, running, serve_api, url_of
 
     configure_logs(log_level)
     app, bound = apps.load_for_fleet(), bind(host, port)
@@ -90,16 +55,16 @@ def serve(
         log.info("The server is ready.", extra={"url": url_of(bound)})
 
     with running(app, workers=False) as stopping:
-        serve_http(create_server(app), bound, stopping, announce)
+        serve_api(app, bound, stopping, announce)
 
 
-@commands.command(rich_help_panel=PANEL)
+@command
 def worker(
     queue: Annotated[
         list[Queue] | None,
         Option(case_sensitive=False, help="Serve this queue; repeat for more.", show_default="all"),
     ] = None,
-    processes: Annotated[int, Option(min=1, max=256, help="How many; one a core is best.")] = 1,
+    processes: Annotated[int, Option(min=1, max=256, help="How many; one for each core.")] = 1,
     host: Host = LOOPBACK,
     port: Annotated[
         int | None, Option(min=0, max=65535, help="Serve /metrics, /healthz and /readyz here.")
@@ -109,4 +74,26 @@ def worker(
     """Propose, resolve and execute runs."""
     from sayso.cli.workers import work
 
-    work([str(name) for name in queue or Queue], log_level, processes, host, port)
+    work([str(name) for name in queue or Queue], str(log_level), processes, host, port)
+
+
+@command
+def doctor(
+    strict: Annotated[bool, Option("--strict", help="Fail on warnings too.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Check a deployment, and say how to mend what is wrong. It changes nothing."""
+    from sayso.cli.doctor import examine
+    from sayso.cli.terminal import show, show_json, text
+
+    colours = {"ok": "green", "warn": "yellow", "fail": "bold red"}
+    findings = []
+    for finding in examine():
+        findings.append(finding)
+        if not as_json:
+            status = (f"{finding.status:<5}", colours[finding.status])
+            show(text(status, (f"{finding.check:<12}", "bold"), finding.message))
+    if as_json:
+        show_json([finding._asdict() for finding in findings])
+    if any(f.status == "fail" or (strict and f.status == "warn") for f in findings):
+        raise typer.Exit(Exit.FAILED)

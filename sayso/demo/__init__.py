@@ -1,0 +1,1 @@
+"""A fictional tea shop whose customers are woodland businesses."""
