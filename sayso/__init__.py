@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sayso_core.events import AuditEntry, Event
     from sayso_core.identity import Acting, Principal, Scope
     from sayso_core.limits import Limits
+    from sayso_core.notifications import Notification
+    from sayso_core.plans import Plan
     from sayso_core.providers import Message, Prompt, Provider, ProviderError, Reply, Usage
     from sayso_core.refs import Ref
     from sayso_core.reviews import Review
@@ -47,6 +49,8 @@ else:
         "sayso_core.events": "AuditEntry Event",
         "sayso_core.identity": "Acting Principal Scope",
         "sayso_core.limits": "Limits",
+        "sayso_core.notifications": "Notification",
+        "sayso_core.plans": "Plan",
         "sayso_core.providers": "Prompt Provider ProviderError Reply Usage Message",
         "sayso_core.refs": "Ref",
         "sayso_core.reviews": "Review",
@@ -74,8 +78,8 @@ __all__ = [
     "Acting", "Agent", "Anthropic", "App", "Approver", "Ask", "AsyncApprover", "AsyncClient",
     "Attachment", "AuditEntry", "Budget", "Call", "Change", "Chat", "ChatMessage", "Client",
     "Code", "Context", "Event", "Failover", "Feature", "HttpProvider", "Limits", "Local",
-    "Memory", "Message", "NotDelivered", "OpenAI", "Overrides", "Principal", "Prompt",
-    "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review", "Rule", "Ruling", "Run",
-    "SaysoError", "Scope", "Source", "State", "Step", "Usage", "allow", "confirm", "deny",
-    "from_toml",
+    "Memory", "Message", "NotDelivered", "Notification", "OpenAI", "Overrides", "Plan",
+    "Principal", "Prompt", "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review",
+    "Rule", "Ruling", "Run", "SaysoError", "Scope", "Source", "State", "Step", "Usage", "allow",
+    "confirm", "deny", "from_toml",
 ]  # fmt: skip

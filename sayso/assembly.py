@@ -24,6 +24,7 @@ from sayso_storage.record import migrations
 from sayso_storage.record.store import Store
 from sayso_storage.tables import Tables
 from sayso_storage.transport.transport import Transport
+from sayso_workers import notifications
 from sayso_workers.outbox import path_of
 
 log = logging.getLogger("sayso")
@@ -78,6 +79,7 @@ def assemble(
     _give_notices(given, tables, catalog)
     observers = Observers(options.observers, options.audit_sinks, metrics)
     closing.callback(observers.close)
+    public_url = options.public_url or settings.public_url
     return Runtime(
         limits=options.limits,
         store=store,
@@ -93,8 +95,9 @@ def assemble(
         effects=_by_name("effects", ((path_of(e.function), e) for e in given.effects)),
         sources=_by_name("sources", given.sources),
         standing=options.standing,
-        chores=(),
-        public_url=options.public_url or settings.public_url,
+        perform_effects=options.perform_effects,
+        chores=(*notifications.chores(options.notifications, public_url),),
+        public_url=public_url,
         secret=secret,
     )
 

@@ -11,6 +11,7 @@ from sayso.app import App
 from sayso.provider_config import ProviderConfig
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
+from sayso_core.notifications import Notification
 from sayso_core.tables import TableOptions
 from sayso_core.values import Input, Name, problems
 from sayso_policies.budgets import Budget
@@ -23,6 +24,7 @@ class Config(Input):
     agents: dict[Name, AgentConfig] = Field(default_factory=dict)
     rules: tuple[Rule, ...] = ()
     budgets: tuple[Budget, ...] = ()
+    notifications: tuple[Notification, ...] = ()
     limits: Limits = Field(default_factory=Limits)
 
 
@@ -34,6 +36,7 @@ def from_toml(path: str | Path, **options: Any) -> App:
         "index": config.provider.index(),
         "transcriber": config.provider.transcriber(),
         "budgets": config.budgets,
+        "notifications": config.notifications,
         "limits": config.limits,
     }
     app = App(**from_file | options)

@@ -14,6 +14,7 @@ from sayso_core.identity import Acting
 from sayso_core.index import Index
 from sayso_core.limits import Limits
 from sayso_core.media import Transcriber
+from sayso_core.notifications import Notification
 from sayso_core.providers import Provider
 from sayso_core.rulings import Ruling, confirm
 from sayso_policies.budgets import Budget
@@ -42,3 +43,5 @@ class Options:
     http: httpx.AsyncClient | None = None
     observers: Sequence[Observer] = ()
     audit_sinks: Sequence[AuditSink] = ()
+    notifications: Sequence[Notification] = ()
+    perform_effects: bool = True  # False marks effects done without calling them, as tests want

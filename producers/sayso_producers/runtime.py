@@ -54,9 +54,10 @@ class Runtime:
     budgets: Sequence[Budget]
     agents: Agents
     effects: Mapping[str, DeclaredEffect]  # by import path
+    perform_effects: bool
     sources: Mapping[str, Source]
     standing: Callable[[Acting], bool] | None
-    chores: Sequence[Callable[["Runtime"], None]]  # each sweeper runs them on every round
+    chores: Sequence[Callable[["Runtime"], bool | None]]  # repeated by each worker
     public_url: str | None
     secret: bytes = field(repr=False)
     local: WorkerSlot = field(default_factory=WorkerSlot)

@@ -104,6 +104,8 @@ def _send(runtime: Runtime, run: Record, effect: Effect) -> Record:
 def _call(runtime: Runtime, call: Call, key: str) -> None:
     if (found := _find(runtime, call.name)) is None:
         raise NotDelivered(f"This worker has no function {call.name}.")
+    if not runtime.perform_effects:
+        return
     # Validation turns the stored JSON back into the types that the function asks for.
     function = validate_call(found.function, config={"arbitrary_types_allowed": True})  # type: ignore[call-overload]
     outcome = function(**call.arguments, **_key_for(found.function, key))

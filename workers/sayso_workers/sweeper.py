@@ -109,13 +109,7 @@ class Sweeper:
         limits, retention = self._runtime.limits, self._runtime.store.retention
         if time.monotonic() < self._prune_at:
             return False
-        taken = [
-            retention.prune_runs(limits.keep_runs, _PAGE),
-            retention.prune_facts(limits.keep_runs, _PAGE),
-            retention.prune_reputation(REMEMBERED_DAYS * 86400, _PAGE),
-            retention.prune_audit(limits.keep_audit, _PAGE) if limits.keep_audit else 0,
-        ]
-        if _PAGE in taken:
+        if retention.prune_all(limits, REMEMBERED_DAYS * 86400, _PAGE):
             return True
         self._prune_at = time.monotonic() + _PRUNE_EVERY * limits.sweep
         return False

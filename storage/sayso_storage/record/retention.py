@@ -1,7 +1,10 @@
 """Pruning, a small batch at a time."""
 
+from sayso_core.limits import Limits
 from sayso_core.records import RETENTION
 from sayso_storage.database import Database, as_json
+from sayso_storage.record import audit
+from sayso_storage.record.memory import SqlMemory
 
 
 class Retention:
@@ -31,22 +34,22 @@ class Retention:
             )
         return len(found)
 
-    def prune_audit(self, age: float, limit: int) -> int:
-        return len(
-            self._database.write(
-                """DELETE FROM sayso.audit
-                   WHERE id IN (SELECT id FROM sayso.audit ORDER BY id LIMIT :limit)
-                     AND at < $now - :age RETURNING id""",
-                age=age,
-                limit=limit,
-            )
-        )
-
-    def prune_facts(self, age: float, limit: int) -> int:
-        return self.prune("facts", "tenant, requester, conversation", "updated_at", age, limit)
-
-    def prune_reputation(self, age: float, limit: int) -> int:
-        return self.prune("reputation", "tenant, agent, action, day", "day * 86400.0", age, limit)
+    def prune_all(self, limits: Limits, reputation_age: float, limit: int) -> bool:
+        """One batch of each kind. True if any was full."""
+        database = self._database
+        taken = [
+            self.prune_runs(limits.keep_runs, limit),
+            audit.prune(database, limits.keep_audit, limit) if limits.keep_audit else 0,
+            SqlMemory(database, limits.keep_conversations).prune(limit),
+        ]
+        for table, key, time, age in (
+            ("facts", "tenant, requester, conversation", "updated_at", limits.keep_runs),
+            ("reputation", "tenant, agent, action, day", "day * 86400.0", reputation_age),
+            ("plans", "id", "expires_at", 3600),
+            ("notices", "channel, run_id, generation, kind", "expires_at", 60),
+        ):
+            taken.append(self.prune(table, key, time, age, limit))
+        return max(taken) >= limit
 
     def prune(self, table: str, key: str, time: str, age: float, limit: int) -> int:
         """For a table that needs no care. `key` lists its key columns; `time` is in seconds."""
