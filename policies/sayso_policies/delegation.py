@@ -7,6 +7,7 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Principal, Scope
 
 DEEPEST = 8
+_LONGEST_NAME = 200
 
 
 def narrow(
@@ -22,6 +23,10 @@ def narrow(
     for pattern in actions or ():
         if parent.actions is not None and not _within(pattern, parent.actions):
             raise SaysoError(Code.FORBIDDEN, f"The grantor may not use {pattern!r} itself.")
+    # Runs and plans belong to a name, so a grantor must not get to pick someone else's.
+    if len(name := f"{parent.name}/{name}") > _LONGEST_NAME:
+        message = f"With its grantors' names, a name is {_LONGEST_NAME} characters at most."
+        raise SaysoError(Code.INVALID_REQUEST, message)
     return Principal(
         name=name,
         tenant=parent.tenant,

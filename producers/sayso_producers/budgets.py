@@ -18,7 +18,7 @@ _CALL_LAPSES_AFTER = 180  # seconds; a dead worker's calls stop counting as in f
 def meters_of(runtime: Runtime, run: Record, *kinds: str) -> list[Meter]:
     if not runtime.budgets:
         return []
-    found = meters(runtime.budgets, run.tenant, run.request.agents)
+    found = meters(runtime.budgets, run.tenant, (*run.request.agents, *run.work.children))
     return [meter for meter in found if not kinds or meter.limits.keys() & kinds]
 
 
@@ -40,6 +40,8 @@ def _check_left(meter: Meter, spent: Spent, *kinds: str) -> None:
 
 
 def charge_run(runtime: Runtime, connection: Connection, run: Record) -> None:
+    if run.request.plan and run.request.submission.actions is not None:
+        return  # it neither calls a model nor changes a row
     with _spending(runtime, connection, meters_of(runtime, run)) as locked:
         for meter, spent in locked:
             _check_left(meter, spent, "runs", "rows")

@@ -37,6 +37,10 @@ def restore(runtime: Runtime, acting: Acting, agent: str | None, reason: str) ->
     """New runs are taken again. Nothing that was stopped comes back."""
     access.require(acting, Scope.RESTORE)
     tenant = acting.principal.tenant
+    if any(switch.agent == agent for switch in runtime.store.halts.active(tenant)):
+        # The halt may have died before its cleanup, and then its grants would come back.
+        _Grants(runtime, acting.name).clean_up(tenant, agent)
+        _OpenRuns(runtime, acting.name).clean_up(tenant, agent)
     runtime.observers.tell(audit=[runtime.store.halts.restore(tenant, agent, acting.name, reason)])
     return Inventory(halts=runtime.store.halts.active(tenant))
 

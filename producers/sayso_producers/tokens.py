@@ -30,6 +30,7 @@ def grant(
     scopes: Collection[Scope],
     actions: Sequence[str] | None,
     lifetime: float,
+    reason: str | None = None,
 ) -> tuple[str, TokenInfo]:
     if parent.token_id is None:
         raise SaysoError(
@@ -38,9 +39,17 @@ def grant(
     token = Token.generate(parent.tenant)
     child = delegation.narrow(parent, name, scopes, actions)
     child = child.model_copy(update={"token_id": token.id})
+    covering = (None, child.name, *child.delegated_by)
+    if any(halt.agent in covering for halt in runtime.store.halts.active(parent.tenant)):
+        raise SaysoError(Code.HALTED, "The kill switch is on. Restore it to delegate.")
     tokens = runtime.store.tokens
     entry = tokens.add(
-        child, token.public_key, parent.name, lifetime=lifetime, parent_id=parent.token_id
+        child,
+        token.public_key,
+        parent.name,
+        lifetime=lifetime,
+        parent_id=parent.token_id,
+        reason=reason,
     )
     runtime.observers.tell(audit=[entry])
     return token.text, tokens.load([token.id])[token.id]

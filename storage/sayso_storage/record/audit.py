@@ -15,9 +15,29 @@ APPEND = """
 
 
 def note(
-    database: Database, connection: Connection, tenant: str, kind: str, actor: str, **detail: Any
+    database: Database, connection: Connection, tenant: str, kind: str, actor: str, /, **detail: Any
 ) -> AuditEntry:
     """Record something that is not about one run, in the transaction that does it."""
     entry = AuditEntry(tenant, None, kind, actor, as_json(redact(detail)))
     database.run(connection, APPEND, entries=as_json([entry]))
     return entry
+
+
+def prune(database: Database, age: float, limit: int) -> int:
+    """A trigger refuses every other delete: the horizon exists only inside this transaction."""
+    with database.transaction() as connection:
+        ((horizon,),) = database.run(
+            connection,
+            "INSERT INTO sayso.audit_pruning VALUES ($now - :age) RETURNING horizon",
+            age=age,
+        )
+        taken = database.run(
+            connection,
+            """DELETE FROM sayso.audit
+               WHERE id IN (SELECT id FROM sayso.audit ORDER BY id LIMIT :limit)
+                 AND at < :horizon RETURNING id""",
+            horizon=horizon,
+            limit=limit,
+        )
+        database.run(connection, "DELETE FROM sayso.audit_pruning")
+    return len(taken)

@@ -28,6 +28,7 @@ class Tokens:
         *,
         lifetime: float | None,
         parent_id: str | None = None,
+        reason: str | None = None,
     ) -> AuditEntry:
         """A grant never outlives its parent."""
         database = self._database
@@ -60,6 +61,8 @@ class Tokens:
                 expires_at=min(ends, default=None),
             )
             granted = principal.model_dump(mode="json", exclude_defaults=True)
+            granted["expires_at"] = moment(min(ends)).isoformat() if ends else None
+            granted["reason"] = reason
             return audit.note(database, connection, principal.tenant, "granted", actor, **granted)
 
     def load(self, ids: Collection[str]) -> dict[str, TokenInfo]:
@@ -71,6 +74,32 @@ class Tokens:
             f"{_SELECT} WHERE :tenant IN ('', tenant) ORDER BY created_at", tenant=tenant or ""
         )
         return [_to_info(row) for row in found]
+
+    def grants(
+        self, tenant: str, parent_id: str | None, after: str | None, limit: int
+    ) -> list[TokenInfo]:
+        """Those that are still valid, by id."""
+        found = self._database.read(
+            f"""{_SELECT} WHERE tenant = :tenant AND parent_id IS NOT NULL AND revoked_at IS NULL
+                AND expires_at > $now AND :parent IN ('', parent_id) AND id > :after
+                ORDER BY id LIMIT :limit""",
+            tenant=tenant,
+            parent=parent_id or "",
+            after=after or "",
+            limit=limit,
+        )
+        return [_to_info(row) for row in found]
+
+    def agent_names(self, tenant: str, limit: int) -> list[str]:
+        found = self._database.read(
+            f"""SELECT DISTINCT name FROM sayso.tokens
+                WHERE tenant = :tenant AND {_VALID} AND principal LIKE :is_agent
+                ORDER BY name LIMIT :limit""",
+            tenant=tenant,
+            is_agent='%"is_agent":true%',
+            limit=limit,
+        )
+        return [name for (name,) in found]
 
     def revoke(self, tenant: str, ids: Collection[str], actor: str, reason: str) -> AuditEntry:
         """Revoke tokens and all that was granted from them, once commits in flight are done."""

@@ -1,0 +1,95 @@
+"""Figures about one tenant's runs. Ids begin with their time, so ranges of ids are spans of time.
+
+Every query reads a bounded stretch of the listing's index, and adds no index for writes to keep.
+"""
+
+from collections.abc import Sequence
+
+from sayso_core.runs import OPEN, State
+from sayso_storage.database import Database, as_json
+
+_IN_STATE = "FROM sayso.runs WHERE tenant = :tenant AND state = :state"
+
+
+def _id_at(time: float) -> str:
+    return f"{int(time * 1000):011x}"
+
+
+def _time_of(id: str) -> float:
+    return int(id[:11], 16) / 1000
+
+
+def now(database: Database) -> float:
+    return float(database.read("SELECT $now")[0][0])
+
+
+def open_counts(database: Database, tenant: str) -> dict[str, int]:
+    statement = f"SELECT count(*) {_IN_STATE}"
+    return {state: database.read(statement, tenant=tenant, state=state)[0][0] for state in OPEN}
+
+
+def open_by_agent(
+    database: Database, tenant: str, state: State, newest: int
+) -> list[tuple[list[str], int]]:
+    """Each combination of agents among the newest runs in a state, and how many runs it has."""
+    found = database.read(
+        f"""SELECT agents, count(*)
+            FROM (SELECT agents {_IN_STATE} ORDER BY id DESC LIMIT :newest) AS run GROUP BY 1""",
+        tenant=tenant,
+        state=state,
+        newest=newest,
+    )
+    return [([name for name in agents.split("\t") if name], count) for agents, count in found]
+
+
+def reach_back(database: Database, tenant: str, state: State, since: float, most: int) -> float:
+    """`since`, or a later time if more than `most` runs in this state began after it."""
+    found = database.read(
+        f"SELECT id {_IN_STATE} AND id >= :since ORDER BY id DESC LIMIT 1 OFFSET :most",
+        tenant=tenant,
+        state=state,
+        since=_id_at(since),
+        most=most,
+    )
+    return _time_of(found[0][0]) + 0.001 if found else since
+
+
+def counts_between(
+    database: Database, tenant: str, state: State, spans: Sequence[tuple[float, float]]
+) -> list[int]:
+    """How many of the runs in a state began in each span."""
+    found = database.read(
+        f"""SELECT (SELECT count(*) {_IN_STATE} AND id >= given.low AND id < given.high)
+            FROM $rows(:spans, low text, high text) ORDER BY given.low""",
+        tenant=tenant,
+        state=state,
+        spans=as_json([{"low": _id_at(low), "high": _id_at(high)} for low, high in spans]),
+    )
+    return [count for (count,) in found]
+
+
+def waits(
+    database: Database, tenant: str, state: State, since: float, newest: int
+) -> list[tuple[float, float]]:
+    """Of the newest runs in a state, when each began and how long its last review waited."""
+    found = database.read(
+        f"""SELECT id, (SELECT max(at) FROM sayso.audit WHERE run_id = run.id AND kind = 'decided')
+                       - parked_at
+            FROM (SELECT id, parked_at {_IN_STATE} AND id >= :since
+                  ORDER BY id DESC LIMIT :newest) AS run
+            WHERE parked_at IS NOT NULL""",
+        tenant=tenant,
+        state=state,
+        since=_id_at(since),
+        newest=newest,
+    )
+    return [(_time_of(id), wait) for id, wait in found if wait is not None and wait >= 0]
+
+
+def next_expiry(database: Database, tenant: str) -> float | None:
+    found = database.read(
+        """SELECT due_at FROM sayso.runs WHERE tenant = :tenant AND state = 'parked'
+           ORDER BY due_at LIMIT 1""",
+        tenant=tenant,
+    )
+    return found[0][0] if found else None

@@ -1,0 +1,59 @@
+"""Stored plans, each with the request and the work that its run starts from."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sayso_core.events import AuditEntry
+from sayso_core.plans import Plan
+from sayso_core.records import Record, Request, Work
+from sayso_storage.database import Database, as_json
+from sayso_storage.record import audit, rows
+
+
+class StoredPlan(NamedTuple):
+    plan: Plan
+    request: Request
+    work: Work
+    expired: bool
+    halted: bool  # a switch has covered it at some time since it was asked for
+
+
+def keep(
+    database: Database, planning: Record, plan: Plan, work: Work, entries: Sequence[AuditEntry]
+) -> None:
+    with database.transaction() as connection:
+        database.run(
+            connection,
+            """INSERT INTO sayso.plans (id, tenant, agents, created_at, expires_at, request, work)
+               VALUES (:id, :tenant, :agents, :created_at, :expires_at, :request, :work)""",
+            id=plan.id,
+            tenant=plan.tenant,
+            agents="".join(map(rows.agent_key, planning.request.agents)),
+            created_at=planning.created_at,
+            expires_at=plan.expires_at.timestamp(),
+            request=planning.request.model_dump_json(exclude_defaults=True),
+            work=work.model_copy(update={"plan": plan}).model_dump_json(exclude_defaults=True),
+        )
+        database.run(connection, audit.APPEND, entries=as_json(entries))
+
+
+def forget_planning(database: Database, run_id: str) -> None:
+    """The run that made a plan was only a way to reach a worker. Its audit stays."""
+    database.write("DELETE FROM sayso.runs WHERE id = :id", id=run_id)
+
+
+def load(database: Database, tenant: str, id: str) -> StoredPlan | None:
+    found = database.read(
+        f"""SELECT request, work, expires_at <= $now, {rows.halted("kept", "kept.created_at")}
+            FROM sayso.plans AS kept WHERE id = :id AND tenant = :tenant""",
+        id=id if id.isalnum() else "",
+        tenant=tenant,
+    )
+    if not found:
+        return None
+    request, text, expired, halted = found[0]
+    work = Work.model_validate_json(text)
+    assert work.plan
+    return StoredPlan(
+        work.plan, Request.model_validate_json(request), work, bool(expired), bool(halted)
+    )

@@ -1,0 +1,85 @@
+import asyncio
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sayso import Budget, Reply, Usage
+from tests.control.support import agent, allow_all, ending, start
+from tests.support.shop import call
+
+DONE, OVER = ("executed", None), ("failed", "over_budget")
+YEARS = "5000d"  # so that no test straddles the end of a window
+
+
+class Talker:
+    calls = 0
+
+    async def propose(self, prompt):
+        self.calls += 1
+        await asyncio.sleep(0.01)
+        return Reply(text="Hello.", usage=Usage(input_tokens=70, output_tokens=30, cost=0.25))
+
+
+def together(count, ask):
+    with ThreadPoolExecutor(12) as pool:
+        return Counter(map(ending, pool.map(ask, range(count))))
+
+
+def test_a_budget_of_runs_is_exact_across_processes(shop):
+    budgets = [Budget(runs=7, window=YEARS)]
+    clients = [start(shop, allow_all, budgets=budgets).client() for _ in range(2)]
+    endings = together(24, lambda n: clients[n % 2].ask(actions=[call("record")]))
+    assert (endings, len(shop.ledger())) == ({DONE: 7, OVER: 17}, 7)
+
+
+def test_a_budget_of_rows_is_exact_and_a_batch_past_it_changes_nothing(shop):
+    client = start(shop, allow_all, budgets=[Budget(rows=5, window=YEARS)]).client()
+
+    def two_rows(n):
+        return client.ask(actions=[call("record"), call("record")])
+
+    assert together(12, two_rows) == {DONE: 2, OVER: 10}
+    assert len(shop.ledger()) == 4
+
+
+@pytest.mark.parametrize("limit", [{"tokens": 400}, {"cost": 1}, {"runs": 4}])
+def test_a_run_over_budget_never_calls_the_model(shop, limit):
+    model = Talker()
+    client = shop.start(provider=model, budgets=[Budget(window=YEARS, **limit)]).client()
+    assert together(12, lambda n: client.ask("hello")) == {("answered", None): 4, OVER: 8}
+    assert model.calls == 4
+    assert client.snapshot().budgets[0].used == limit
+
+
+def test_each_agent_and_tenant_has_its_own_allowance_and_a_new_window_renews_it(shop):
+    budgets = [Budget(agent="*", runs=1, window=YEARS), Budget(runs=3, window=YEARS)]
+    app = start(shop, allow_all, budgets=budgets)
+    one, two, abroad = agent(app, "one"), agent(app, "two"), agent(app, "one", tenant="abroad")
+    person = app.client()
+
+    def endings(*clients):
+        return [ending(client.ask(actions=[call("record")])) for client in clients]
+
+    assert endings(one, one, two, person, person, abroad) == [DONE, OVER, DONE, DONE, OVER, DONE]
+    shop.sql("UPDATE sayso.spending SET ends_at = 1")
+    assert endings(one, one) == [DONE, OVER]
+
+
+def test_a_repeated_request_and_a_plan_of_actions_cost_nothing(shop):
+    client = start(shop, allow_all, budgets=[Budget(runs=5, window=YEARS)]).client()
+    client.plan(actions=[call("record")])
+    for _ in range(2):
+        client.ask(actions=[call("record")], key="same")
+    assert client.snapshot().budgets[0].used == {"runs": 1}
+
+
+def test_a_failed_call_does_not_keep_its_place_in_flight(shop):
+    class Flaky(Talker):
+        async def propose(self, prompt):
+            if prompt.intent == "fail":
+                raise RuntimeError
+            return await super().propose(prompt)
+
+    client = shop.start(provider=Flaky(), budgets=[Budget(tokens=100, window=YEARS)]).client()
+    assert [client.ask(intent).state for intent in ("fail", "hello")] == ["failed", "answered"]

@@ -1,0 +1,18 @@
+"""Telling people that a review has opened or is about to expire."""
+
+from collections.abc import Sequence
+
+from sayso_core.errors import Misconfigured
+from sayso_core.notifications import Notification
+from sayso_workers.notifications.messages import checked_url
+from sayso_workers.notifications.notifier import Notifier
+
+
+def chores(notifications: Sequence[Notification], public_url: str | None) -> list[Notifier]:
+    """One each, so that a slow receiver holds up no other. Secrets are read only by workers."""
+    if notifications and not public_url:
+        raise Misconfigured("A notification links to the console. Set SAYSO_PUBLIC_URL to it.")
+    for notification in notifications:
+        if notification.url:
+            checked_url(notification.url)
+    return [Notifier(notification) for notification in notifications]
