@@ -39,6 +39,7 @@ class Prompt:
     # Earlier runs of the conversation, then the intent as a user message, then this run's turns.
     messages: Sequence[Message]
     actions: Sequence[Action]  # a provider reads only their names, descriptions and schemas
+    catalog: Sequence[Action] | None = None  # all that the run may use; `actions` may be fewer
     instructions: str = ""
     context: str = ""  # changes from run to run, so it goes after what a vendor can cache
     selection: Selection | None = None

@@ -2,7 +2,6 @@ import asyncio
 from contextlib import asynccontextmanager
 
 import pytest
-from structlog.testing import capture_logs
 
 from sayso_core.errors import Ask, Code, Misconfigured
 from sayso_core.metrics import Metrics
@@ -106,9 +105,9 @@ def test_the_size_cap_comes_from_the_limits(run, model, server):
 
 
 @pytest.mark.parametrize("kind", [KeyError, TimeoutError, SystemExit, asyncio.CancelledError])
-def test_any_exception_becomes_a_safe_error(run, kind):
-    with capture_logs() as logs:
-        error = failure(run, Failover(Scripted(kind("row 5, with Bearer abc123def"))))
+def test_any_exception_becomes_a_safe_error(run, kind, caplog):
+    error = failure(run, Failover(Scripted(kind("row 5, with Bearer abc123def"))))
+    logs = [vars(record) for record in caplog.records]
     assert error.code is Code.PROVIDER_FAILED
     assert "row 5" not in error.message
     assert "row 5" in str(logs)

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AsyncExitStack
 from typing import Any
 
 from sayso_producers.runtime import Runtime
@@ -14,8 +15,13 @@ class ModelLoop:
     def __init__(self, runtime: Runtime) -> None:
         agents = runtime.agents
         providers = (agents.provider, *(agent.provider for agent in agents.named.values()))
-        self._providers = {provider for provider in providers if isinstance(provider, Failover)}
-        for provider in self._providers:
+        failovers = {provider for provider in providers if isinstance(provider, Failover)}
+        others = [part for part in (agents.index, agents.transcriber) if part]
+        self._parts = [*failovers, *others]
+        for part in others:
+            if start := getattr(part, "start", None):
+                start(agents.http)
+        for provider in failovers:
             provider.start(
                 agents.http,
                 throttle=RedisThrottle(runtime.transport.client),
@@ -37,13 +43,15 @@ class ModelLoop:
         self._loop.call_soon_threadsafe(self._loop.call_soon, self._abort, run_ids)
 
     def close(self) -> None:
-        asyncio.run_coroutine_threadsafe(self._close_providers(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._close_parts(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
     def _start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
         for id, make in work.items():
+            if steered := self._tasks.get(id):
+                self._loop.call_soon(steered.cancel)
             self._tasks[id] = task = self._loop.create_task(make(), name=id)
             task.add_done_callback(self._forget)
 
@@ -55,6 +63,8 @@ class ModelLoop:
         for id in run_ids & self._tasks.keys():
             self._tasks[id].cancel()
 
-    async def _close_providers(self) -> None:
-        for provider in self._providers:
-            await provider.aclose()
+    async def _close_parts(self) -> None:
+        async with AsyncExitStack() as closing:  # one that fails does not keep the rest open
+            for part in self._parts:
+                if aclose := getattr(part, "aclose", None):
+                    closing.push_async_callback(aclose)

@@ -1,9 +1,6 @@
-"""What the model is told about the calls of its last turn."""
+"""What a model is told when the calls of its last turn are turned down."""
 
 from collections.abc import Sequence
-from typing import Any
-
-from pydantic_core import to_json
 
 from sayso_core import lifecycle
 from sayso_core.calls import Call
@@ -12,36 +9,66 @@ from sayso_core.providers import Message
 from sayso_core.records import Record
 from sayso_core.runs import RunError, Stage
 
-_WORTH_ANOTHER_TRY = {
-    Code.INVALID_BATCH,
-    Code.UNKNOWN_ACTION,
-    Code.INVALID_ARGUMENTS,
-    Code.ROW_NOT_FOUND,
-    Code.TOO_MANY_ROWS,
-    Code.CONSTRAINT_VIOLATED,
-    Code.REFUSED,
-    Code.DENIED,
-}
+WORTH_ANOTHER_TRY = frozenset(
+    {
+        Code.INVALID_BATCH,
+        Code.UNKNOWN_ACTION,
+        Code.INVALID_ARGUMENTS,
+        Code.INVALID_ANSWER,
+        Code.ROW_NOT_FOUND,
+        Code.TOO_MANY_ROWS,
+        Code.CONSTRAINT_VIOLATED,
+        Code.REFUSED,
+        Code.DENIED,
+    }
+)
+
+
+class Refused(SaysoError):
+    """The model found no way round a refusal, so the run fails with it."""
+
+    def __init__(self, refusal: RunError) -> None:
+        super().__init__(refusal.code, refusal.message)
+        self.stage = refusal.stage
 
 
 def turn_down(run: Record, error: SaysoError) -> Record:
     """A model hears why its batch was turned down, and may try again. A caller's run just fails."""
-    if not run.work.from_model or error.code not in _WORTH_ANOTHER_TRY:
+    work = run.work
+    if not work.from_model:
         return lifecycle.fail(run, error)
-    refusal = RunError(code=error.code, stage=run.stage, message=error.message)
-    if refusal == run.work.refusal:
-        return lifecycle.fail(run, error)  # it is going in circles
-    replies = tuple(
-        Message(role="tool", call_id=call.id, text=f"Nothing ran. {error.message}", failed=True)
-        for call in run.work.transcript[-1].calls
-    )
-    run = run.with_work(transcript=(*run.work.transcript, *replies), refusal=refusal, batch=())
+    try:
+        refusal = refusal_for(error, run.stage, work.refusal, work.transcript)
+    except SaysoError:
+        return lifecycle.fail(run, error)
+    whose = ", nor did anything that other agents proposed" if work.children else ""
+    replies = unanswered(work.transcript, f"Nothing ran{whose}. {error.message}")
+    run = run.with_work(transcript=(*work.transcript, *replies), refusal=refusal, batch=())
     return lifecycle.queue(run, Stage.PROPOSE)
 
 
-def with_results(run: Record, calls: Sequence[Call], results: Sequence[Any]) -> Record:
-    replies = (
-        Message(role="tool", call_id=call.id, text=to_json(result).decode())
-        for call, result in zip(calls, results, strict=True)
-    )
-    return run.with_work(transcript=(*run.work.transcript, *replies), refusal=None)
+def refusal_for(
+    error: SaysoError, stage: Stage, previous: RunError | None, transcript: Sequence[Message]
+) -> RunError:
+    """Raises the error if another turn would not help."""
+    refusal = RunError(code=error.code, stage=stage, message=error.message)
+    tries = [
+        [(call.name, call.arguments) for call in message.calls] or message.text
+        for message in transcript
+        if message.role == "assistant"
+    ]
+    going_in_circles = refusal == previous and tries[-1] in tries[:-1]
+    if going_in_circles or error.code not in WORTH_ANOTHER_TRY:
+        raise error
+    return refusal
+
+
+def open_calls(transcript: Sequence[Message]) -> list[Call]:
+    answered = {message.call_id for message in transcript}
+    return [call for message in transcript for call in message.calls if call.id not in answered]
+
+
+def unanswered(transcript: Sequence[Message], why: str) -> list[Message]:
+    """A failed result for each call that has none, or one for the turn as a whole."""
+    ids = [call.id for call in open_calls(transcript)] or [None]
+    return [Message(role="tool", call_id=id, text=why, failed=True) for id in ids]

@@ -2,18 +2,18 @@
 
 import asyncio
 import hashlib
-import traceback
+import logging
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import EllipsisType
 
 import httpx
-import structlog
 
 from sayso_core.calls import Call
 from sayso_core.errors import Ask, Code, Misconfigured, SaysoError
 from sayso_core.limits import Limits
+from sayso_core.logs import describe
 from sayso_core.metrics import PROVIDER_ERRORS, Metrics
 from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
 from sayso_core.redaction import Redactor
@@ -21,7 +21,7 @@ from sayso_core.throttle import Throttle
 from sayso_workers.providers.endpoint import REPLY_BYTES
 from sayso_workers.providers.retries import DEADLINE, Retries
 
-log = structlog.get_logger()
+log = logging.getLogger("sayso")
 
 # Another provider is asked only when this one broke, never to get round what it answered.
 _WORTH_ANOTHER = (Code.PROVIDER_FAILED, Code.DEADLINE, Code.UNAVAILABLE, Code.RATE_LIMITED)
@@ -70,6 +70,7 @@ class Failover:
                     f"{type(provider).__name__} is not a provider: "
                     "it needs `async def propose(self, prompt)`."
                 )
+        self.reads_whole_catalog = all(map(_reads_whole_catalog, self.providers))
         self._throttle: Throttle | None = None
         self._metrics = Metrics()
         self._reply_bytes = Limits().reply_bytes
@@ -106,12 +107,14 @@ class Failover:
                 except ProviderError as error:
                     if error.code not in _WORTH_ANOTHER:
                         raise
-                    log.warning("trying the next provider", cause=error.message)
+                    log.warning("%s Trying the next provider.", error.message)
             return await self._ask(self._routes[-1], prompt)
         finally:
             REPLY_BYTES.reset(cap)
 
     async def _ask(self, route: _Route, prompt: Prompt) -> Reply:
+        if not self.reads_whole_catalog and prompt.catalog and _reads_whole_catalog(route.provider):
+            prompt = replace(prompt, actions=prompt.catalog)
         call = partial(_propose_safely, route.provider, prompt)
         if not (route.per_minute or route.concurrency):
             return await route.retries.run(call, failed=self._count)
@@ -127,6 +130,10 @@ class Failover:
 
     def _count(self, error: ProviderError) -> None:
         self._metrics.count(PROVIDER_ERRORS, error.code)
+
+
+def _reads_whole_catalog(provider: Provider) -> bool:
+    return getattr(provider, "reads_whole_catalog", False)
 
 
 def _allowance(provider: Provider) -> str:
@@ -151,7 +158,7 @@ async def _propose_safely(provider: Provider, prompt: Prompt) -> Reply:
         task = asyncio.current_task()
         if isinstance(error, asyncio.CancelledError) and task and task.cancelling():
             raise
-        log.error("a provider raised", trace=Redactor().text(traceback.format_exc()))
+        log.error("A provider raised.", extra=describe(error))
         raise ProviderError(
             f"The provider {type(provider).__name__} raised {type(error).__name__}. "
             "The worker's log has the details.",

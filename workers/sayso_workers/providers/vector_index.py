@@ -1,6 +1,7 @@
 """Finding actions by meaning as well as by words. It needs the `vectors` extra."""
 
 import asyncio
+import logging
 import time
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import httpx
 import numpy as np
-import structlog
 from numpy.typing import NDArray
 
 from sayso_core.catalog import Action
@@ -16,7 +16,7 @@ from sayso_core.media import Embedder
 from sayso_core.providers import ProviderError
 from sayso_workers.providers.lexical_index import LexicalIndex, best, details, headline
 
-log = structlog.get_logger()
+log = logging.getLogger("sayso")
 
 Vectors = NDArray[np.float32]
 
@@ -56,7 +56,7 @@ class VectorIndex:
         except Exception as error:  # the choice gets worse, which is no reason to fail a run
             self._resting_until = time.monotonic() + _REST
             cause = error.message if isinstance(error, ProviderError) else type(error).__name__
-            log.warning("actions are chosen by their words alone", cause=cause)
+            log.warning("Actions are chosen by their words alone.", extra={"error": cause})
         return best(actions, scores.tolist(), limit)
 
     async def _embed_actions(self, actions: Sequence[Action]) -> bool:

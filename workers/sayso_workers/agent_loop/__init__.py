@@ -1,0 +1,1 @@
+"""The parts of the propose stage: turns, look-ups, guardrails, children and pipelines."""

@@ -1,0 +1,148 @@
+"""The loop: ask the model, turn by turn, until it has a batch, an answer or a question."""
+
+import asyncio
+from collections.abc import Sequence
+
+from sayso_core.calls import Call
+from sayso_core.errors import Ask, Code, SaysoError
+from sayso_core.providers import Message, Prompt, Reply
+from sayso_core.runs import Stage
+from sayso_storage.record import progress
+from sayso_workers import turns
+from sayso_workers.agent_loop import answers, children, reads
+from sayso_workers.agent_loop.model_calls import call_model
+from sayso_workers.agent_loop.prompts import prompt_for
+from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
+from sayso_workers.agent_loop.text_stream import TextStream
+
+
+async def work_on(proposal: Proposal, task: Task) -> Conclusion:
+    if task.agent.steps:
+        return await children.run_pipeline(proposal, task, work_on)
+    while True:
+        _begin_turn(proposal, task)
+        try:
+            if conclusion := await _turn(proposal, task):
+                return conclusion
+        except Ask as ask:
+            return Conclusion(question=await answers.words(proposal, task, ask.question))
+        if not task.lineage:
+            await _checkpoint(proposal, task)
+
+
+def _begin_turn(proposal: Proposal, task: Task) -> None:
+    run = proposal.run
+    if task.turns >= (task.agent.turns or proposal.most_turns):
+        raise _out_of_turns(task, task.turns)
+    if run.work.turns >= proposal.most_turns:
+        raise _out_of_turns(task, run.work.turns)
+    task.turns += 1
+    proposal.update(turns=run.work.turns + 1)
+    proposal.emit("turn", turn=run.work.turns + 1, **task.label)
+
+
+def _out_of_turns(task: Task, count: int) -> SaysoError:
+    if task.refusal:  # it says more than the count does
+        return turns.Refused(task.refusal)
+    return SaysoError(Code.TURN_LIMIT, f"The model had no batch or answer after {count} turns.")
+
+
+async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
+    """None means that the model has something new to go on."""
+    number = proposal.run.work.turns
+    prompt, reply, text = await _ask(proposal, task)
+    if reply.question:
+        return Conclusion(question=text, records=task.records)
+    if not reply.calls and not reply.text and task.refusal and not task.pending:
+        raise turns.Refused(task.refusal)
+    said = tuple(
+        call.model_copy(update={"id": f"t{number}c{place}"})
+        for place, call in enumerate(reply.calls, 1)
+    )
+    task.transcript.append(
+        Message(role="assistant", text=reply.text, calls=said, opaque=reply.opaque)
+    )
+    try:
+        if said:
+            calls = await _use_tools(proposal, task, said, reply.calls)
+            return Conclusion(calls=merged(task.pending, calls), text=text) if calls else None
+        if prompt.answer_schema is None or (task.pending and not task.lineage):
+            return Conclusion(calls=task.pending, text=text, records=task.records)
+        answer = await answers.typed(proposal, task, reply.text, prompt.answer_schema)
+        return Conclusion(calls=task.pending, answer=answer, records=task.records)
+    except SaysoError as error:
+        task.refusal = turns.refusal_for(error, Stage.PROPOSE, task.refusal, task.transcript)
+        task.transcript += turns.unanswered(task.transcript, f"Nothing ran. {error.message}")
+        return None
+
+
+async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
+    """The prompt, the reply, and the reply's words as they may be shown."""
+    provider = task.agent.provider or proposal.runtime.agents.provider
+    stream = TextStream(proposal.secrets) if task.answers_caller else None
+
+    def on_text(delta: str) -> None:
+        if stream and proposal.stream is stream:
+            stream.add(delta)
+            proposal.tell_soon()
+
+    prompt = await prompt_for(proposal, task, provider, on_text)
+    # A guardrail must see the whole text first, and a typed answer is not prose.
+    if stream and not task.output_guardrails and prompt.answer_schema is None:
+        proposal.stream = stream
+    try:
+        reply = await call_model(proposal, task, provider, prompt)
+    finally:
+        if stream:
+            proposal.stream = None
+    is_prose = prompt.answer_schema is None or reply.calls
+    if not (text := reply.question or (reply.text if is_prose else "")):
+        return prompt, reply, ""
+    proposal.secrets.learn(reply.calls)
+    text = await answers.words(proposal, task, text)
+    if stream and (rest := stream.rest(text)):
+        proposal.emit("text", text=rest)
+    return prompt, reply, text
+
+
+async def _use_tools(
+    proposal: Proposal, task: Task, said: Sequence[Call], given: Sequence[Call]
+) -> Sequence[Call]:
+    """Run look-ups and children, or return the turn's calls if they are a batch."""
+    runtime, secrets = proposal.runtime, proposal.secrets
+    if len(said) > runtime.limits.actions:
+        reads.check(proposal, task.catalog, given)
+    tools = {runtime.agents.tools[name].name: name for name in task.agent.children}
+    handed = [call for call in said if call.name in tools]
+    ids = [call.id for call in said if call.name not in tools]
+    calls = [secrets.real(call, task.catalog) for call in given if call.name not in tools]
+    kinds = [(action := task.catalog.get(call.name)) and action.kind for call in calls]
+    is_batch = any(kind != "read" for kind in kinds)
+    for call, kind in zip(calls, kinds, strict=True):
+        if kind == "write":
+            secrets.check_complete(call)
+    if is_batch and task.lineage:  # the run's own batch is checked by the resolve stage
+        reads.check(proposal, task.catalog, calls)
+    if calls and not is_batch:
+        results = await reads.look_up(proposal, task, calls)
+        task.transcript += (
+            Message(role="tool", call_id=id, text=text)
+            for id, text in zip(ids, results, strict=True)
+        )
+        if task.refusal and task.refusal.stage is Stage.PROPOSE:
+            task.refusal = None
+    if handed:
+        for result, writes in await together(
+            children.hand_over(proposal, task, tools[call.name], call, work_on) for call in handed
+        ):
+            task.transcript.append(result)
+            task.pending = merged(task.pending, writes)
+    return calls if is_batch else ()
+
+
+async def _checkpoint(proposal: Proposal, task: Task) -> None:
+    """So that steering, or a worker that dies, does not cost the turns already made."""
+    proposal.keep(task)
+    database = proposal.runtime.store.database
+    if not await asyncio.to_thread(progress.checkpoint, database, proposal.run):
+        raise asyncio.CancelledError  # the run was cancelled, steered or given to another worker

@@ -1,0 +1,35 @@
+"""One model call, with its budgets and its count of tokens."""
+
+import asyncio
+import time
+
+from sayso_core.metrics import PROVIDER_TOKENS
+from sayso_core.providers import Prompt, Provider, Reply, Usage
+from sayso_producers import budgets
+from sayso_workers.agent_loop.proposal import Proposal, Task
+
+
+async def call_model(proposal: Proposal, task: Task, provider: Provider, prompt: Prompt) -> Reply:
+    runtime, run = proposal.runtime, proposal.run
+    if run.work.children:  # a child pays for its own calls, and its parents pay too
+        run = run.with_work(children=task.lineage)
+    meters = budgets.meters_of(runtime, run, "tokens", "cost")
+    while meters and not await asyncio.to_thread(budgets.begin_call, runtime, meters):
+        await asyncio.sleep(runtime.limits.poll / 4)
+    spent, began = None, time.monotonic()
+    try:
+        reply = await provider.propose(prompt)
+        spent = reply.usage or _NOTHING
+    finally:
+        if meters:
+            await asyncio.to_thread(budgets.end_call, runtime, meters, spent)
+    if usage := reply.usage:
+        runtime.metrics.count(PROVIDER_TOKENS, "input", usage.input_tokens)
+        runtime.metrics.count(PROVIDER_TOKENS, "output", usage.output_tokens)
+        runtime.metrics.count(PROVIDER_TOKENS, "cached", usage.cached_tokens)
+        seconds = round(time.monotonic() - began, 4)
+        proposal.emit("usage", **dict(usage), seconds=seconds, **task.label)
+    return reply
+
+
+_NOTHING = Usage()

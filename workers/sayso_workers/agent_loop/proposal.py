@@ -1,0 +1,132 @@
+"""A run while its agents work on it, and each agent's share of the work."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from sayso_core.agents import Agent, Guardrail
+from sayso_core.calls import Call
+from sayso_core.catalog import Catalog
+from sayso_core.events import EventKind
+from sayso_core.providers import Message
+from sayso_core.records import Record
+from sayso_core.runs import RunError
+from sayso_core.values import JsonObject
+from sayso_producers.runtime import Runtime
+from sayso_workers.agent_loop.secrets import Secrets
+from sayso_workers.agent_loop.text_stream import TextStream
+
+# Stores a claimed run's new events at once, and returns the run without them.
+Tell = Callable[[Record], Record]
+Found = TypeVar("Found")
+
+TELL_AFTER = 0.1  # seconds; events of a quicker stage ride with its transition, for no extra write
+
+
+class Proposal:
+    """Only the model loop's thread changes it."""
+
+    def __init__(self, runtime: Runtime, run: Record, tell: Tell) -> None:
+        self.runtime, self.run, self._tell = runtime, run, tell
+        self.secrets = Secrets(run.request.submission.intent or "")
+        overrides, most = run.request.submission.overrides, runtime.limits.turns
+        self.most_turns = min(most, overrides.turns or most) if overrides else most
+        self.stream: TextStream | None = None
+        self._timer: asyncio.TimerHandle | None = None
+
+    @cached_property
+    def reading(self) -> asyncio.Lock:
+        """Agents side by side take turns at look-ups, since any of those may change the facts."""
+        return asyncio.Lock()
+
+    def update(self, **work: Any) -> None:
+        self.run = self.run.with_work(**work)
+
+    def keep(self, task: "Task") -> None:
+        self.update(
+            transcript=tuple(task.transcript),
+            refusal=task.refusal,
+            records=task.records,
+            pending=task.pending,
+        )
+
+    def emit(self, kind: EventKind, /, **data: Any) -> None:
+        self.run = self.run.telling(kind, **data)
+        self.tell_soon()
+
+    def tell_soon(self) -> None:
+        self._timer = self._timer or asyncio.get_running_loop().call_later(TELL_AFTER, self._flush)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+
+    def _flush(self) -> None:
+        self._timer = None
+        if self.stream and (text := self.stream.take()):
+            self.run = self.run.telling("text", text=text)
+        if self.run.events:
+            self.run = self._tell(self.run)
+
+
+@dataclass(kw_only=True, slots=True)
+class Task:
+    """One agent's share: the run's own agent, a child of it, or a step of a pipeline."""
+
+    agent: Agent
+    catalog: Catalog
+    intent: str
+    lineage: tuple[str, ...] = ()  # from the first child down to this one; empty at the top
+    history: Sequence[Message] = ()
+    given: str = ""  # earlier steps' answers
+    answers_caller: bool = False  # so its words stream
+    answer_schema: JsonObject | None = None  # the caller's, which wins over the agent's
+    output_guardrails: Sequence[Guardrail] = ()
+    transcript: list[Message] = field(default_factory=list)
+    turns: int = 0
+    refusal: RunError | None = None
+    records: list[Any] | None = None
+    pending: tuple[Call, ...] = ()  # its children's writes
+
+    @property
+    def label(self) -> dict[str, str]:
+        """Marks the events of a child or a step."""
+        return {"agent": self.agent.name} if self.lineage else {}
+
+    @property
+    def steering(self) -> list[str]:
+        return [message.text for message in self.transcript if message.role == "user"]
+
+    @property
+    def request(self) -> str:
+        """All that it has been asked."""
+        return "\n".join([self.intent, *self.steering]) if self.transcript else self.intent
+
+
+@dataclass(kw_only=True, slots=True)
+class Conclusion:
+    """What a task came to: a batch, an answer or a question. Its words are safe to show."""
+
+    calls: tuple[Call, ...] = ()
+    text: str = ""
+    question: str = ""
+    answer: Any = None
+    records: list[Any] | None = None
+
+
+def merged(earlier: Sequence[Call], later: Sequence[Call]) -> tuple[Call, ...]:
+    """A write that two agents both propose is one write."""
+    known = [(call.name, call.arguments) for call in earlier]
+    return (*earlier, *(call for call in later if (call.name, call.arguments) not in known))
+
+
+async def together(work: Iterable[Coroutine[Any, Any, Found]]) -> list[Found]:
+    """The first to fail stops the others."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(each) for each in work]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in tasks]

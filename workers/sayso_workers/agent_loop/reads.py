@@ -1,0 +1,113 @@
+"""Look-ups and context functions: the only parts of a turn that touch the app's tables."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, TypeVar
+
+from pydantic_core import to_json
+
+from sayso_core.calls import Call
+from sayso_core.catalog import BoundCall, Catalog
+from sayso_core.changes import Preview
+from sayso_core.errors import Ask, Code, SaysoError
+from sayso_core.recollection import clipped
+from sayso_core.values import JsonObject
+from sayso_workers import lookups
+from sayso_workers.agent_loop.proposal import Proposal, Task
+from sayso_workers.batch import Batch
+
+Found = TypeVar("Found")
+
+
+class _Within(Batch):
+    """A batch held to one task's catalog, which may be narrower than the run's."""
+
+    def __init__(self, proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
+        super().__init__(proposal.runtime, proposal.run, calls)
+        self._catalog = catalog
+
+    @cached_property
+    def calls(self) -> list[BoundCall]:
+        return self._catalog.bind(self._calls, self.runtime.limits)
+
+    def safely(self, work: Callable[[], Found]) -> Found:
+        try:
+            return work()
+        except Ask as ask:
+            raise Ask(self.scrub(ask.question)) from None
+        except (Exception, SystemExit) as error:
+            raise self.explain(error) from None
+
+
+def check(proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
+    batch = _Within(proposal, catalog, calls)
+    batch.safely(lambda: batch.calls)
+
+
+async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list[str]:
+    """Each call's result as the model is told it."""
+    limits = proposal.runtime.limits
+
+    def read(batch: Batch) -> tuple[list[Any], JsonObject, list[str]]:
+        batch.judge(batch.calls, Preview)
+        results, facts = lookups.look_up(batch)
+        if (size := len(to_json(results))) > limits.reply_bytes:
+            message = f"The look-ups found {size:,} bytes, and the limit is {limits.reply_bytes:,}."
+            raise SaysoError(Code.TOO_MANY_ROWS, f"{message} Ask for less.")
+        return results, facts, [bounded(result, limits.result_bytes) for result in results]
+
+    async with proposal.reading:
+        batch, began, ok = _Within(proposal, task.catalog, calls), time.monotonic(), False
+        try:
+            results, facts, told = await asyncio.to_thread(batch.safely, lambda: read(batch))
+            ok = True
+        finally:
+            seconds = round(time.monotonic() - began, 4)
+            for call in calls:
+                proposal.emit("tool", name=call.name, ok=ok, seconds=seconds, **task.label)
+        proposal.update(facts=facts)
+    task.records = lookups.as_records(results)
+    return told
+
+
+def bounded(result: Any, limit: int) -> str:
+    """A list loses whole items from its end, and the model is told how many."""
+    text = to_json(result)
+    if len(text) <= limit:
+        return text.decode()
+    if isinstance(result, list):
+        sizes = accumulate(len(to_json(item)) + 1 for item in result)
+        if fit := sum(size <= limit for size in sizes):
+            return to_json({"first": result[:fit], "left_out": len(result) - fit}).decode()
+    return clipped(text.decode(), limit)
+
+
+async def context_of(proposal: Proposal, task: Task) -> str:
+    """Read afresh each turn, since a look-up may have changed the facts."""
+    runtime, parts = proposal.runtime, dict[str, Any]()
+    if contexts := runtime.agents.contexts:
+        async with proposal.reading:
+            calls = [Call(name=action.name) for action in contexts.actions]
+            batch = _Within(proposal, contexts, calls)
+            found, facts = await asyncio.to_thread(batch.safely, lambda: lookups.look_up(batch))
+            proposal.update(facts=facts)
+        parts.update(zip((call.name for call in calls), found, strict=True))
+    if given := proposal.run.request.submission.context:
+        proposal.secrets.redactor.learn(given, runtime.tables.hidden)
+        parts["from the calling app"] = proposal.secrets.redactor.value(
+            given, runtime.tables.hidden
+        )
+    texts = {
+        name: part if isinstance(part, str) else to_json(part).decode()
+        for name, part in parts.items()
+        if part is not None
+    }
+    # The short ones are served first, so that one long part cannot crowd out the rest.
+    room = runtime.limits.context_bytes
+    for place, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
+        texts[name] = clipped(texts[name], max(0, room) // (len(texts) - place))
+        room -= len(texts[name].encode())
+    return "\n".join(filter(None, [*(f"{n}: {text}" for n, text in texts.items()), task.given]))

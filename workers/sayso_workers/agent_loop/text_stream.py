@@ -1,0 +1,44 @@
+"""A model's text as it streams, redacted even where a secret is split between deltas."""
+
+import re
+from os.path import commonprefix
+
+from sayso_workers.agent_loop.secrets import Secrets, flattened
+
+LONGEST = 64 * 1024  # characters; each take rereads them all, so any more wait for the end
+
+# Secrets are written in ASCII, so text in a script without spaces still streams.
+_WHOLE_WORDS = re.compile(r".*[\s\u3001\u3002\uff0c]", re.DOTALL)
+
+
+class TextStream:
+    def __init__(self, secrets: Secrets) -> None:
+        self._secrets = secrets
+        self._deltas: list[str] = []
+        self._length = 0
+        self._told = ""
+
+    def add(self, delta: str) -> None:
+        if (length := self._length + len(delta)) <= LONGEST:
+            self._deltas.append(delta)
+        self._length = length
+
+    def take(self) -> str:
+        """The new text that nothing still to come can turn into a secret."""
+        if not (words := _WHOLE_WORDS.match("".join(self._deltas))):
+            return ""
+        text, redactor = words[0].encode(errors="replace").decode(), self._secrets.redactor
+        redactor.learn(text)
+        # An open quotation may yet close round a secret.
+        endings = [flattened(redactor.text(text + end)) for end in ("", 'x"', "x'")]
+        if begun := redactor.begun(text):
+            endings.append(flattened(redactor.text(text[:-begun])))
+        return self.rest(commonprefix(endings))  # noqa: RUF071 (these are not paths)
+
+    def rest(self, shown: str) -> str:
+        """What `shown` adds to all that has been taken. Nothing is ever taken back."""
+        told = self._told.lstrip()
+        if not (shown := shown.lstrip()).startswith(told):
+            return ""
+        self._told = shown
+        return shown[len(told) :]
