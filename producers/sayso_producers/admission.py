@@ -3,6 +3,9 @@
 import threading
 import time
 
+from pydantic_core import to_json
+
+from sayso_core.answer_schemas import AnswerSchema
 from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Principal
 from sayso_core.limits import Limits, check_nesting
@@ -25,6 +28,8 @@ def check_size(submission: Submission, limits: Limits) -> str:
     selected = submission.selection.keys if submission.selection else ()
     for part in (submission.context, submission.answer_schema, selected):
         check_nesting(part, limits.nesting, "The request")
+    if submission.answer_schema is not None:
+        AnswerSchema(submission.answer_schema)
     for call in calls:
         check_nesting(call.arguments, limits.nesting, f"An argument of {call.name}")
     try:
@@ -33,7 +38,9 @@ def check_size(submission: Submission, limits: Limits) -> str:
         raise SaysoError(
             Code.INVALID_REQUEST, "The request holds a value that is not JSON."
         ) from None
-    _check_bytes("The request", len(text), limits.body_bytes)
+    _check_bytes("The request", len(text.encode()), limits.body_bytes)
+    if submission.context:
+        _check_bytes("The context", len(to_json(submission.context)), limits.context_bytes)
     return text
 
 
@@ -69,8 +76,8 @@ class Admission:
             if time.monotonic() - self._counted_at > _RECOUNT_AFTER:
                 self._counted_at, self._backlogs = time.monotonic(), {}
             backlog = self._backlogs.get(tenant)
-        # Between counts the figure only grows, so a refusal waits for a true one.
-        if backlog is None or backlog == limit:
+        # Between counts the figure only grows, so crossing a line waits for a true one.
+        if backlog is None or backlog in (BULK_FROM, limit):
             backlog = self._runtime.store.queries.backlog(tenant)
         self._backlogs[tenant] = backlog + 1
         if backlog >= limit:

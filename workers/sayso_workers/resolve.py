@@ -5,6 +5,7 @@ from sayso_core.changes import Preview
 from sayso_core.errors import Ask
 from sayso_core.records import Record
 from sayso_core.runs import Result
+from sayso_producers import conversations
 from sayso_producers.runtime import Runtime
 from sayso_workers import lookups
 from sayso_workers.batch import Batch
@@ -13,6 +14,8 @@ from sayso_workers.turns import turn_down
 
 
 def resolve(runtime: Runtime, run: Record) -> Record:
+    if run.conversation and run.request.submission.actions is not None and not run.generation:
+        conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
     run = run.with_work(now=run.now())
     batch = Batch(runtime, run, run.work.batch)
     try:
