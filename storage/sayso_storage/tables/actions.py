@@ -8,7 +8,7 @@ from typing import Any
 from sayso_core.catalog import Action
 from sayso_core.tables import ColumnInfo, Operation, TableInfo
 from sayso_core.values import JsonObject
-from sayso_storage.tables.arguments import LARGEST_LIMIT, OPERATORS, PARAMETERS, Validator
+from sayso_storage.tables.arguments import LARGEST_LIMIT, NEW, OPERATORS, PARAMETERS, Validator
 from sayso_storage.tables.schema import Schema, column_info, parents
 from sayso_storage.tables.shapes import Shape
 from sayso_storage.tables.structure import Field
@@ -39,7 +39,12 @@ _DESCRIPTIONS = {
 
 def table_actions(schema: Schema, shape: Shape) -> list[Action]:
     info = _info(schema, shape)
-    return [_action(shape, info, operation) for operation in info.operations]
+    creatable = {
+        each.name
+        for link in schema.outgoing[shape.id]
+        if (each := schema.exposed.get(link.parent)) and "create" in each.options.operations
+    }
+    return [_action(shape, info, operation, creatable) for operation in info.operations]
 
 
 def notices_for(shape: Shape) -> list[str]:
@@ -81,7 +86,7 @@ def _info(schema: Schema, shape: Shape) -> TableInfo:
     )
 
 
-def _action(shape: Shape, info: TableInfo, operation: Operation) -> Action:
+def _action(shape: Shape, info: TableInfo, operation: Operation, creatable: set[str]) -> Action:
     properties = {name: _parameter(shape, info, name) for name in PARAMETERS[operation]}
     parameters = {
         "type": "object",
@@ -93,6 +98,16 @@ def _action(shape: Shape, info: TableInfo, operation: Operation) -> Action:
     description = _DESCRIPTIONS[operation].format(info.name + also)
     if info.key and operation != "create":
         description += f" Key: {', '.join(info.key)}."
+    if operation == "create" and (
+        new := [c for c in info.columns if c.references in creatable and c.writable]
+    ):
+        description += (
+            f' To refer to a row that this batch has just added, give "{NEW}" as its key.'
+        )
+        for column in new:
+            schema = properties["values"]["properties"][column.name]
+            if schema.get("type") == "integer":
+                schema["type"] = ["integer", "string"]
     meaning = json.dumps([shape.id, parameters, shape.tenant, sorted(shape.ignored)])
     return Action(
         name=f"{operation}_{info.name}",

@@ -20,6 +20,7 @@ PARAMETERS: dict[Operation, tuple[str, ...]] = {
     "update": ("where", "set"),
     "delete": ("where",),
 }
+NEW = "$new"  # in a foreign key: the row that the batch created last in the table it refers to
 DEFAULT_LIMIT, LARGEST_LIMIT = 50, 1000
 _MOST_CONDITIONS, _LONGEST_PATTERN = 25, 1000
 _TEXT = Field("", "text", "TEXT")
@@ -144,7 +145,8 @@ class Validator:
             if not self._columns[field.name].writable:
                 raise self._wrong(f"{place}.{field.name}", "is generated, and cannot be written")
             try:
-                values[field.name] = for_writing(field, value)
+                refers = value == NEW and self._columns[field.name].references
+                values[field.name] = NEW if refers else for_writing(field, value)
             except ValueError as error:
                 raise self._wrong(f"{place}.{field.name}", str(error)) from None
         return values

@@ -12,13 +12,16 @@ import sqlalchemy as sa
 from sqlalchemy.orm import FromStatement
 from sqlalchemy.sql import functions
 
-from sayso_storage.tables.journal import AUTOMATIC, EXPRESSION, Journal, Reached
+from sayso_storage.tables.entries import AUTOMATIC, EXPRESSION, Reached
+from sayso_storage.tables.journal import Journal
 from sayso_storage.tables.rows import Overflow, about
 from sayso_storage.tables.shapes import Shape, spelled
 from sayso_storage.tables.stored import Image
 
 Parameters = Sequence[Mapping[str, Any]]
 Afterwards = Callable[[sa.CursorResult[Any]], None]
+
+ADDED = "sayso_returned_"  # begins the names of the columns that Sayso adds to RETURNING
 
 _VOLATILE = {
     "now", "current_timestamp", "current_date", "current_time", "localtimestamp",
@@ -36,7 +39,7 @@ class Capture:
         statement = element.element if isinstance(element, FromStatement) else element
         if not isinstance(statement, sa.Insert | sa.Update | sa.Delete):
             return element, None
-        schema, table = self._rows.schema, statement.table
+        schema, table = self._rows.schema, _target(statement)
         if not isinstance(table, sa.TableClause) or (id := schema.find(table)) is None:
             return element, None
         if self._scopes_only and schema.scoped.isdisjoint({*schema.reach(id), *schema.lineage(id)}):
@@ -54,7 +57,7 @@ class Capture:
         return element, afterwards
 
     def _change(self, shape: Shape, statement: Any, sets: Parameters) -> tuple[Any, Afterwards]:
-        table, where = statement.table, statement.whereclause
+        table, where = _target(statement), statement.whereclause
         reached: list[list[Reached]] = []
         moves: set[str] = set()
         for parameters in sets:
@@ -107,11 +110,11 @@ class Capture:
             # Which rows an upsert meets is known only by running it.
             tried = self._try(shape, statement, shape.key, sets)
             found = self._rows.by_key(shape, [shape.key_of(i) for images in tried for i in images])
-            assigned = dict.fromkeys(shape.fields, EXPRESSION) | _upserted(shape, statement)
+            assigned = _upserted(shape, statement)
             existing = {
                 k: self.journal.approach(shape, [r], assigned)[:1] for k, r in found.items()
             }
-        table = statement.table
+        table = _target(statement)
         statement, read = _returning(shape, statement, shape.key)
 
         def afterwards(result: sa.CursorResult[Any]) -> None:
@@ -142,11 +145,19 @@ class Capture:
         return tried
 
 
+def _target(statement: Any) -> Any:
+    """For a class that maps several tables, the ORM sends one statement for each."""
+    notes = statement._annotations
+    return notes.get("_emit_insert_table", notes.get("_emit_update_table", statement.table))
+
+
 def _returning(
     shape: Shape, statement: Any, names: Sequence[str]
 ) -> tuple[Any, Callable[[Any], list[Image]]]:
     """Have a statement return these columns too, without changing what its sender gets."""
-    extra = [sa.literal_column(shape.stored(n)).label(f"sayso_{i}") for i, n in enumerate(names)]
+    extra: list[Any] = [
+        sa.literal_column(shape.stored(n)).label(f"{ADDED}{i}") for i, n in enumerate(names)
+    ]
 
     def images(rows: Sequence[sa.Row[Any]]) -> list[Image]:
         return [
@@ -161,7 +172,9 @@ def _returning(
             statement.return_defaults(*statement._return_defaults_columns, supplemental_cols=extra),
             lambda result: images(result.returned_defaults_rows or ()),
         )
-    return statement.returning(*extra), partial(_peek, images, len(extra))
+    # The ORM reads every column that it compiled, so the session trims its results instead.
+    trimmed = 0 if "dml_strategy" in statement._annotations and statement._returning else len(extra)
+    return statement.returning(*extra), partial(_peek, images, trimmed)
 
 
 def _peek(images: Callable[[Any], list[Image]], added: int, result: Any) -> list[Image]:
@@ -172,7 +185,7 @@ def _peek(images: Callable[[Any], list[Image]], added: int, result: Any) -> list
 
 
 def _assigned(shape: Shape, statement: Any, parameters: Mapping[Any, Any]) -> dict[str, Any]:
-    columns = statement.table.c
+    columns = _target(statement).c
     given = {
         c.key: AUTOMATIC for c in columns if statement.is_update and getattr(c, "onupdate", None)
     }
@@ -186,18 +199,11 @@ def _assigned(shape: Shape, statement: Any, parameters: Mapping[Any, Any]) -> di
 
 
 def _upserted(shape: Shape, statement: Any) -> dict[str, Any]:
-    values = dict(getattr(statement._post_values_clause, "update_values_to_set", ()))
-    stamped = {getattr(key, "name", key) for key, v in values.items() if _plain(v, {}) is AUTOMATIC}
-    return {
-        name: AUTOMATIC
-        for name, field in shape.fields.items()
-        if name in stamped
-        or (
-            field.temporal
-            and name not in {getattr(k, "name", k) for k in values}
-            and shape.relation.triggered
-        )
-    }
+    """What an upsert assigns to a row that exists. INSERT OR REPLACE assigns every column."""
+    values = getattr(statement._post_values_clause, "update_values_to_set", None)
+    if values is None:
+        return dict.fromkeys(shape.fields, EXPRESSION)
+    return {getattr(key, "name", key): _plain(value, {}) for key, value in dict(values).items()}
 
 
 def _plain(value: Any, parameters: Mapping[Any, Any]) -> Any:

@@ -120,7 +120,7 @@ def _text(field: Field, value: Any) -> Any:
     if _UNSTORABLE.search(text := str(value)):
         raise ValueError("holds a NUL character or half of a surrogate pair")
     # SQLite keeps whatever it is given in a column with no type, and 5 is not "5" there.
-    untyped = field.declared in ("", "ANY") and not isinstance(value, str) and abs(value) < 2**63
+    untyped = field.untyped and not isinstance(value, str) and abs(value) < 2**63
     return value if untyped else text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import sqlalchemy as sa
 
 from sayso_core.errors import Code, SaysoError
-from sayso_storage.tables.journal import Entry
+from sayso_storage.tables.entries import Entry
 from sayso_storage.tables.rows import Rows
 from sayso_storage.tables.stored import Image, Key
 from sayso_storage.tables.structure import Link

@@ -17,15 +17,16 @@ from sayso_core.refs import RowKey
 from sayso_core.tables import Exposure
 from sayso_storage.database import Database
 from sayso_storage.tables.actions import notices_for, table_actions
+from sayso_storage.tables.inverse import inverse_of, why_irreversible
 from sayso_storage.tables.outcome import Fingerprints, Outcome
 from sayso_storage.tables.passes import Pass
-from sayso_storage.tables.reads import Concealer, find
+from sayso_storage.tables.reads import Concealer, find, read_only
 from sayso_storage.tables.refs import load_ref, read_ref, replace_refs
 from sayso_storage.tables.reviewed import Difference, Reviewed, compare, stale
 from sayso_storage.tables.rows import Rows
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.sessions import Lender, Loan
-from sayso_storage.tables.undo import UNDO, inverse_of, why_irreversible
+from sayso_storage.tables.undo import UNDO
 
 
 class Tables:
@@ -51,8 +52,7 @@ class Tables:
             )
         self._concealer = Concealer(schema)
         self.hidden = self._concealer.names
-        on_load = self._concealer.remember if self.hidden else None
-        self._lender = Lender(database.engine, sessionmaker, on_load)
+        self._lender = Lender(database.engine, sessionmaker, self._concealer)
 
     def with_db(self, connection: Connection, ctx: Context) -> AbstractContextManager[Any]:
         """Make `ctx.db` work on this connection for the length of a block."""
@@ -68,11 +68,12 @@ class Tables:
             read_ref(rows, ref, action.name, lock=False)
             return load_ref(rows, ref, action.name)
 
-        with Loan(self._lender, connection, ctx) as loan:
-            loan.action = action.name
-            if action.table:
+        if action.table:
+            with self.with_db(connection, ctx):  # a scope may use ctx.db
                 return find(rows, schema.named[action.table.name], call.arguments.values)
-            assert action.function
+        assert action.function
+        with read_only(connection), Loan(self._lender, connection, ctx) as loan:
+            loan.action = action.name
             try:
                 found = action.function(ctx, **replace_refs(call.arguments.values, load))
                 return self._concealer.plain(ctx, found)

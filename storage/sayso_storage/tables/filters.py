@@ -20,7 +20,8 @@ from sayso_storage.tables.structure import Field
 Condition = sa.ColumnElement[bool]
 
 MOST_VALUES = 1000  # in one `in`, or one selection
-_ORDERINGS: dict[str, Callable[[Any, Any], Any]] = {"lt": lt, "le": le, "gt": gt, "ge": ge}
+_NUMBER = re.compile(r"-?[0-9]{1,15}(\.[0-9]+)?")
+_ORDERINGS: dict[str, Callable[[Any, Any], Condition]] = {"lt": lt, "le": le, "gt": gt, "ge": ge}
 
 
 def conditions(shape: Shape, where: list[JsonObject]) -> list[Condition]:
@@ -40,6 +41,8 @@ def _condition(shape: Shape, field: Field, op: str, value: Any) -> Condition:
         return sa.or_(column.is_(None), ~_condition(shape, field, "eq", value))
     if op == "in" and field.kind == "datetime":
         return _any_of([_condition(shape, field, "eq", item) for item in value])
+    if field.untyped:
+        return _untyped(column, op, value)
     left = _comparable(shape, field, column)
     if field.kind == "datetime" and not isinstance(value, datetime):
         return _against_day(shape, field, op, value)
@@ -47,6 +50,17 @@ def _condition(shape: Shape, field: Field, op: str, value: Any) -> Condition:
         return left.in_([_comparable(shape, field, bind(field, item)) for item in value])
     right = _comparable(shape, field, bind(field, value))
     return left == right if op == "eq" else _ORDERINGS[op](left, right)
+
+
+def _untyped(column: sa.ColumnElement[Any], op: str, value: Any) -> Condition:
+    """In a column with no type, such as a view's sum, SQLite never takes "20" for 20."""
+
+    def readings(item: Any) -> list[Any]:
+        return [str(item), float(item) if _NUMBER.fullmatch(str(item)) else item]
+
+    if op in _ORDERINGS:
+        return _ORDERINGS[op](column, readings(value)[-1])
+    return column.in_([each for v in (value if op == "in" else [value]) for each in readings(v)])
 
 
 def _any_of(options: list[Condition]) -> Condition:

@@ -1,18 +1,22 @@
 """Telling generated values from chosen ones, since only chosen ones are the same in both passes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from sayso_storage.tables.journal import AUTOMATIC, Entry
+from sayso_storage.tables.entries import AUTOMATIC, Entry
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape, spelled, squeezed
 from sayso_storage.tables.stored import Image, Key, parse
+from sayso_storage.tables.structure import Field
 
 Tokens = dict[str, str]  # by column: a name for its generated value, the same in both passes
 
 STAMP = "stamp"  # a moment, which may by chance equal the one that it replaces
+_MOMENT = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
+_MOMENT_NAME = re.compile(r"(_at|At|(?i:updated|modified|time|stamp))$")
 _POINTERS = ("entity", "object", "record", "row", "target", "subject", "resource", "ref", "item")
 
 
@@ -45,7 +49,10 @@ class Generated:
                         if name in before:
                             after[name] = before[name]
                     elif value is not None and self._picked_by_database(entry, name):
-                        loose = shape.fields[name].temporal or entry.assigned.get(name) is AUTOMATIC
+                        loose = (
+                            _is_moment(shape.fields[name], value)
+                            or entry.assigned.get(name) is AUTOMATIC
+                        )
                         after[name] = STAMP if loose and name not in shape.key else f"{row}/{name}"
                         if entry.before is None and after[name] != STAMP:
                             self._register(shape, name, value, after[name])
@@ -75,7 +82,9 @@ class Generated:
             assert entry.after
             return triggered and _overwritten(given, parse(field, entry.after[name]))
         if entry.before is not None:
-            return triggered or (field.temporal and bool(self._schema.triggered))
+            return triggered or (
+                _is_moment(field, entry.before[name]) and bool(self._schema.triggered)
+            )
         column = next((c for c in getattr(entry.model, "c", ()) if c.name == name), None)
         if (default := getattr(column, "default", None)) is not None:
             return not default.is_scalar
@@ -110,6 +119,11 @@ class Generated:
             own = spelled(key.parent.name, entry.shape.fields)
             if own and (parent := self._schema.find(key.column.table)):
                 yield own, parent, key.column.name
+
+
+def _is_moment(field: Field, value: Any) -> bool:
+    """SQLite schemas often keep moments in text, or as seconds in an integer."""
+    return field.temporal or bool(_MOMENT.match(str(value)) or _MOMENT_NAME.search(field.name))
 
 
 def _points_at(name: str, parent: Shape, value: Any) -> bool:

@@ -2,51 +2,15 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
-from sayso_core.changes import Op
 from sayso_core.errors import Code, SaysoError
 from sayso_storage.tables.counters import Counts, PostgresCounter, SqliteCounter, WriteCounter
+from sayso_storage.tables.entries import EXPRESSION, Entry, Reached
 from sayso_storage.tables.rows import Overflow, Rows, Seen, chunks
 from sayso_storage.tables.shapes import Shape
 from sayso_storage.tables.stored import Image, Key
 from sayso_storage.tables.structure import Link
-
-# What a statement assigns to a column, when that is not a plain value.
-EXPRESSION, AUTOMATIC = object(), object()
-
-
-@dataclass(eq=False, slots=True)
-class Entry:
-    shape: Shape
-    key: Key  # the row's present key
-    before: Image | None
-    after: Image | None
-    was_in_scope: bool = True
-    assigned: dict[str, Any] = field(default_factory=dict)
-    cause: "Entry | None" = None
-    follows: bool = False  # it changed only through ON UPDATE CASCADE
-    counted: bool = False  # shown as a count, because its table is not exposed
-    unread: bool = False  # `after` is out of date
-    model: Any = None  # the app's Table, which may know foreign keys that the database does not
-
-    @property
-    def op(self) -> Op:
-        return "create" if self.before is None else "delete" if self.after is None else "update"
-
-
-@dataclass(slots=True)
-class Reached:
-    """A row that one statement is about to write, itself or through a foreign key."""
-
-    entry: Entry
-    image: Image
-    deleted: bool
-    columns: Iterable[str] = ()
-    link: Link | None = None
-    parent: "Reached | None" = None
-    moved: Image = field(default_factory=dict)  # new values of columns that others refer to
 
 
 class Journal:
@@ -109,8 +73,10 @@ class Journal:
             entry = Entry(shape, key, row.image, row.image, row.in_scope, cause=cause)
             entry.counted = counted
             self._add(entry)
-            if row.in_scope:
-                self._sight(shape, row.image, counted)
+        elif cause is None and entry.counted:
+            entry.counted, entry.cause = False, None  # now the action's own write, so it is shown
+        if entry.before and entry.was_in_scope:
+            self._sight(shape, entry.before, counted)
         entry.unread = bool(shape.key)
         return entry
 
@@ -247,7 +213,7 @@ class Journal:
             entry = Entry(shape, key, None, None)
             self._add(entry)
             self._spend(shape)
-        entry.after = image
+        entry.after, entry.counted, entry.cause = image, False, None
         entry.assigned.update(assigned)
         partial = len(image) < len(shape.fields)
         entry.unread = bool(shape.key and (partial or self.counter or shape.scoped))
@@ -301,6 +267,7 @@ class Journal:
                     f"{self.action} would {verb} a row of {entry.shape.name} outside the "
                     "requester's scope.",
                 )
+        self.rows.check_references(self.action, [(e.shape, e.before, e.after) for e in changed])
         self.settle_counts()
         if self.counter:
             self.counter.close()

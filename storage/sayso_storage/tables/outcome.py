@@ -9,11 +9,11 @@ from typing import Any
 from sayso_core.changes import GENERATED, Change, Op, Row, Tally
 from sayso_core.values import JsonObject
 from sayso_storage.tables.counters import Counts
+from sayso_storage.tables.entries import Entry
 from sayso_storage.tables.generated import STAMP, Generated, Tokens
-from sayso_storage.tables.journal import Entry
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape
-from sayso_storage.tables.stored import Image, Key, pack, parse, unpack
+from sayso_storage.tables.stored import Image, Key, pack, show, unpack
 
 PINS_VERSION = 1
 UNSEEN = "trigger or raw SQL"
@@ -24,8 +24,9 @@ class Fingerprints:
         self._key = hmac.digest(secret, f"rows of {run_id}".encode(), "sha256")
 
     def value(self, shape: Shape, place: str, name: str, value: Any) -> str:
-        if shape.fields[name].zoned:  # its text follows the connection's time zone
-            value = str(parse(shape.fields[name], value))
+        field = shape.fields[name]
+        if field.zoned or field.app_reader:  # stored text can vary with the time zone, or a nonce
+            value = show(field, value)
         return hmac.digest(self._key, repr((place, name, value)).encode(), "sha256")[:12].hex()
 
     def row(self, shape: Shape, image: Image) -> dict[str, str]:
@@ -105,6 +106,7 @@ class Outcome:
     def add(self, action: str, entries: list[Entry], unseen: Counts) -> None:
         self.entries.append(entries)
         ids: dict[Entry, str] = {}
+        shares: dict[str | None, list[list[str]]] = {}  # each change's part of the counts
         counted: Counter[tuple[str, Op, bool]] = Counter()
         for entry, (before, after) in zip(
             entries, self.generated.note(action, entries), strict=True
@@ -117,15 +119,14 @@ class Outcome:
                 self._pinned[shape.id, entry.key] = pin
             if entry.counted:
                 counted[shape.name, entry.op, entry.cause is not None] += 1
+                if (cause := _shown_cause(entry, ids)) in shares:
+                    shares[cause].append([shape.name, entry.op])
                 continue
             slot = _slot(
                 action, shape, _portable_key(shape, first, before if entry.before else after)
             )
             ids[entry] = id = self.ids.get(slot) or f"c{len(self.changes) + 1}"
-            cause = entry.cause
-            while cause is not None and cause not in ids:
-                cause = cause.cause
-            change = self._change(id, action, entry, before, after, ids[cause] if cause else None)
+            change = self._change(id, action, entry, before, after, _shown_cause(entry, ids))
             self.changes.append(change)
             if pin:
                 pin["users"].append(id)
@@ -137,6 +138,7 @@ class Outcome:
                     "table": shape.id,
                     "row": shape.mention(change.key),
                     "columns": self._prints(slot, entry, before, after),
+                    "counted": shares.setdefault(id, []),
                 }
         for (table, op, cascaded), count in counted.items():
             source: Any = "cascade" if cascaded else "unexposed"
@@ -222,6 +224,13 @@ def changed_columns(entry: Entry) -> list[str]:
     if before is None or after is None:
         return list(entry.shape.fields)
     return [name for name in after if before[name] != after[name]]
+
+
+def _shown_cause(entry: Entry, ids: dict[Entry, str]) -> str | None:
+    cause = entry.cause
+    while cause is not None and cause not in ids:
+        cause = cause.cause
+    return ids[cause] if cause else None
 
 
 def _portable_key(shape: Shape, image: Image, tokens: Tokens) -> list[Any]:

@@ -12,12 +12,15 @@ from sayso_core.catalog import BoundCall
 from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.refs import RowKey
+from sayso_core.values import JsonObject
 from sayso_storage.sql_errors import translate
 from sayso_storage.tables import writes
+from sayso_storage.tables.arguments import NEW
 from sayso_storage.tables.capture import Capture
 from sayso_storage.tables.counters import PostgresCounter
 from sayso_storage.tables.deferred import check_deferred
-from sayso_storage.tables.journal import Entry, Journal
+from sayso_storage.tables.entries import Entry
+from sayso_storage.tables.journal import Journal
 from sayso_storage.tables.outcome import Outcome, changed_columns
 from sayso_storage.tables.refs import load_ref, read_ref, replace_refs
 from sayso_storage.tables.reviewed import Difference, Reviewed
@@ -25,7 +28,8 @@ from sayso_storage.tables.rows import Rows, Seen
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.sessions import Lender, Loan
 from sayso_storage.tables.shapes import Shape
-from sayso_storage.tables.stored import Key
+from sayso_storage.tables.stored import Image, Key, parse
+from sayso_storage.tables.structure import Link
 from sayso_storage.tables.undo import UNDO, undo
 
 
@@ -114,14 +118,38 @@ class Pass:
     def _table_action(self, journal: Journal, shape: Shape, call: BoundCall) -> None:
         arguments = call.arguments.values
         if call.action.operation == "create":
-            writes.create(journal, shape, arguments["values"])
+            writes.create(journal, shape, self._with_new_keys(shape, call, arguments["values"]))
             return
         if self._reviewed:
             found = self._reviewed_targets(journal.rows, shape, call)
         else:
             found = writes.targets(journal, shape, call)
             self.outcome.aim(call.id, shape, (row.image for row in found))
-        writes.change(journal, shape, found, arguments.get("set"))
+        values = arguments.get("set") and self._with_new_keys(shape, call, arguments["set"])
+        writes.change(journal, shape, found, values)
+
+    def _with_new_keys(self, shape: Shape, call: BoundCall, values: JsonObject) -> JsonObject:
+        """Point foreign keys at the rows that this pass has created, not the rehearsal's."""
+        shown = self._reviewed.references(call.id) if self._reviewed else {}
+        made, values = self.outcome.generated.values, dict(values)
+        for link in self._schema.outgoing.get(shape.id, ()):
+            for name, referred in zip(link.columns, link.referred, strict=True):
+                if values.get(name) == NEW:
+                    values[name] = parse(shape.fields[name], self._newest(call, link)[referred])
+                elif name in values and shown.get(name) in made:
+                    values[name] = parse(shape.fields[name], made[shown[name]])
+        return values
+
+    def _newest(self, call: BoundCall, link: Link) -> Image:
+        for entries in reversed(self.outcome.entries):
+            for entry in reversed(entries):
+                if entry.shape.id == link.parent and entry.after and not entry.before:
+                    return entry.after
+        raise SaysoError(
+            Code.INVALID_ARGUMENTS,
+            f"{call.action.name}: {link.columns[0]}: {NEW} needs an earlier action of the batch "
+            f"to create a row of {self._schema.name_of(link.parent)}.",
+        )
 
     def _reviewed_targets(self, rows: Rows, shape: Shape, call: BoundCall) -> list[Seen]:
         assert self._reviewed

@@ -2,16 +2,17 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Set
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 from pydantic import BaseModel
-from sqlalchemy.orm import InstanceState
+from sqlalchemy.orm import InstanceState, ORMExecuteState, Query
 
 from sayso_core.context import Context
 from sayso_core.values import JsonObject
-from sayso_storage.tables.filters import conditions, selected
-from sayso_storage.tables.rows import Rows
+from sayso_storage.tables.filters import conditions
+from sayso_storage.tables.rows import Rows, only_hidden
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape, spelled
 from sayso_storage.tables.stored import jsonable
@@ -19,8 +20,6 @@ from sayso_storage.tables.stored import jsonable
 
 def find(rows: Rows, shape: Shape, arguments: JsonObject) -> list[JsonObject]:
     where = conditions(shape, arguments["where"])
-    if not where and (picked := selected(shape, rows.ctx.selection)) is not None:
-        where = [picked]
     order = []
     for term in arguments["order_by"]:
         name = term if term in shape.visible else term[1:]
@@ -38,6 +37,28 @@ def find(rows: Rows, shape: Shape, arguments: JsonObject) -> list[JsonObject]:
     return [shape.shown(dict(zip(shape.visible, row, strict=True))) for row in found]
 
 
+@contextmanager
+def read_only(connection: sa.Connection) -> Iterator[None]:
+    """A look-up can run in a batch's transaction, where a write of its own would commit unseen."""
+    run = connection.exec_driver_sql
+    if connection.dialect.name == "postgresql":
+        run("SAVEPOINT sayso_look_up")
+        run("SET LOCAL transaction_read_only = on")
+        try:
+            yield
+        finally:
+            if connection.in_transaction() and not connection.invalidated:
+                run("ROLLBACK TO SAVEPOINT sayso_look_up")
+        return
+    driver: Any = connection.connection.driver_connection
+    (earlier,) = driver.execute("PRAGMA query_only").fetchone()
+    driver.execute("PRAGMA query_only = ON")
+    try:
+        yield
+    finally:
+        driver.execute(f"PRAGMA query_only = {earlier}")
+
+
 class Concealer:
     """Knows which attributes of the app's classes hold hidden columns."""
 
@@ -46,8 +67,11 @@ class Concealer:
         self.names = frozenset(name for shape in schema.exposed.values() for name in shape.hidden)
         self._folded = {name.casefold() for name in self.names}
         self._attributes: dict[Any, set[str]] = {}
-        for shape in schema.exposed.values():
-            if shape.exposure and (mapper := getattr(shape.exposure.target, "__mapper__", None)):
+
+    def learn(self, execution: ORMExecuteState) -> None:
+        """A Row names its values after attributes, which need not be spelled like columns."""
+        if execution.is_orm_statement and execution.is_select:
+            for mapper in execution.all_mappers:
                 self._folded.update(key.casefold() for key in self._hidden(mapper))
 
     def _hidden(self, mapper: Any) -> set[str]:
@@ -65,8 +89,12 @@ class Concealer:
     def remember(self, ctx: Context, instance: Any) -> None:
         """Note an instance's hidden text, so that it can be kept out of logs and errors."""
         state = sa.inspect(instance)
-        values = (state.dict.get(key) for key in self._hidden(state.mapper))
-        ctx.secrets.update(value for value in values if isinstance(value, str))
+        if not (hidden := self._hidden(state.mapper)):
+            return
+        values = (state.dict.get(key) for key in hidden)
+        ctx.secrets.update(
+            only_hidden(values, (v for k, v in state.dict.items() if k not in hidden), ctx)
+        )
 
     def plain(self, ctx: Context, value: Any) -> Any:
         state = None if isinstance(value, type) else sa.inspect(value, raiseerr=False)
@@ -88,6 +116,6 @@ class Concealer:
                 elif isinstance(item, str):
                     ctx.secrets.add(item)
             return shown
-        if isinstance(value, list | tuple | Set | Iterator | sa.Result | sa.orm.Query):
+        if isinstance(value, list | tuple | Set | Iterator | sa.Result | Query):
             return [self.plain(ctx, item) for item in value]
         return jsonable(value)

@@ -17,7 +17,9 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind AS kind,
        has_any_column_privilege(c.oid, 'UPDATE') AS lockable,
        (SELECT min(inhparent) FROM pg_inherits WHERE inhrelid = c.oid) AS parent,
        c.relhassubclass AND c.relkind = 'r' AS inherited,
-       c.relhasrules OR c.oid IN (SELECT tgrelid FROM pg_trigger WHERE NOT tgisinternal) AS fires
+       -- Row security can hide rows that a cascade reaches, so those writes are counted too.
+       c.relhasrules OR c.relrowsecurity
+           OR c.oid IN (SELECT tgrelid FROM pg_trigger WHERE NOT tgisinternal) AS fires
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
 ORDER BY n.nspname, c.relname
@@ -59,6 +61,8 @@ WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY attrelid, attnum
 # A new foreign key makes triggers too, and a new object has the highest oid.
 _STAMP = """
 SELECT (SELECT max(oid) FROM pg_trigger), (SELECT max(oid) FROM pg_rewrite),
+       (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
+        ORDER BY oid DESC LIMIT 1),
        (SELECT sum(xmin::text::bigint) FROM pg_attribute
         WHERE attrelid = ANY('{{{}}}'::oid[]) AND attnum > 0)
 """
@@ -78,7 +82,7 @@ _CONSTANT = re.compile(r"""('([^']|'')*'|-?[\d.]+|true|false|NULL)(::[\w ."\[\]]
 
 
 def stamp(connection: Connection, relations: Sequence[Relation]) -> Any:
-    """A value that changes when a trigger, rule or foreign key is added, or these tables are."""
+    """A value that changes with a new table, trigger, rule or foreign key, or these tables."""
     oids = ",".join(str(relation.oid) for relation in relations)
     return tuple(connection.exec_driver_sql(_STAMP.format(oids)).one())
 

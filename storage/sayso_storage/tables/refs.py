@@ -25,13 +25,10 @@ def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
         items = [replace_refs(item, load) for item in value]
         return getattr(value, "_make", type(value))(items)
     if isinstance(value, BaseModel):
-        return value.model_copy(
-            update={
-                name: replace_refs(v, load)
-                for name, v in value
-                if name in value.model_fields_set or isinstance(v, RowKey | list | dict | BaseModel)
-            }
-        )
+        # model_copy(update=...) would mark every field as set.
+        value = value.model_copy()
+        vars(value).update(replace_refs(vars(value), load))
+        return value
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = copy.copy(value)
         for field in dataclasses.fields(value):
@@ -49,9 +46,9 @@ def read_ref(rows: Rows, ref: RowKey, action: str, *, lock: bool) -> list[tuple[
         shape = rows.shape(id)
         own = [column for column in mapper.primary_key if column.table is table]
         pairs = zip(own or table.primary_key, _identity(ref), strict=True)
-        where = [column == value for column, value in pairs]
+        where = [rows.rebased(shape, column == value) for column, value in pairs]
         try:
-            seen = rows.matching(shape, where, lock=lock, source=table) if _fits(ref) else []
+            seen = rows.matching(shape, where, lock=lock) if _fits(ref) else []
         except sa.exc.DataError:
             seen = []  # a key beyond the range of its column
         if not seen or not seen[0].in_scope:

@@ -54,11 +54,30 @@ class Reviewed:
             action: [t["key"] for t in targets if action in whole or t["slot"] in self.effects]
             for action, targets in pins["targets"].items()
         }
-        self.tallies = [tally for tally in preview.tallies if tally.action in actions]
+        self.tallies = [
+            tally
+            for tally in preview.tallies
+            if tally.action in whole or (tally.action in actions and tally.source == UNSEEN)
+        ] + [
+            Tally(action=effect["action"], table=table, op=op, count=1, source="cascade")
+            for effect in self.effects.values()
+            if effect["action"] in self._partial
+            for table, op in effect["counted"]
+        ]
+
+    def references(self, action: str) -> dict[str, str]:
+        """The columns that a table action was shown to fill with a generated key."""
+        return {
+            name: new
+            for effect in self.effects.values()
+            if effect["action"] == action
+            for name, (_, new) in effect["columns"].items()
+            if new and "/" in new
+        }
 
     def lock(self, rows: Rows, fingerprints: Fingerprints) -> dict[tuple[str, Key], Seen]:
         """Lock the reviewed rows, by table and then by key, and check that they are fresh."""
-        by_table = defaultdict(dict[Key, JsonObject])
+        by_table: dict[str, dict[Key, JsonObject]] = defaultdict(dict)
         for pin in self._pins:
             by_table[pin["table"]][tuple(map(unpack, pin["key"]))] = pin
         locked, differences = {}, []
@@ -122,10 +141,9 @@ def compare(
     expected, actual = _totals(tallies), _totals(outcome.tallies)
     for each in {**expected, **actual}:
         action, table, op, source = each
-        # A count belongs to the whole action, so a part of the action may stay below it.
-        if actual[each] > expected[each] or (
-            actual[each] < expected[each] and action not in partial
-        ):
+        # What triggers write is known only for a whole action, so a part may stay below it.
+        share = source == UNSEEN and action in partial and actual[each] < expected[each]
+        if actual[each] != expected[each] and not share:
             how = f" through a {source}" if source in (UNSEEN, "cascade") else ""
             what = (
                 f"{op}s {actual[each]} rows of {table}{how}, where the review had {expected[each]}"

@@ -1,7 +1,8 @@
 """Reading rows for one requester: within their scope, locked, and never more than a limit."""
 
 import inspect
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,6 +17,7 @@ from sayso_storage.tables.filters import Condition
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape, spelled
 from sayso_storage.tables.stored import Image, Key
+from sayso_storage.tables.structure import Link
 
 _Item = TypeVar("_Item")
 _CHUNK = 200
@@ -81,15 +83,16 @@ class Rows:
     def _app_scope(self, shape: Shape) -> list[Condition]:
         if not (shape.exposure and (function := shape.exposure.rows)):
             return []
-        condition = function(*(self.ctx, shape.table)[: _arity(function)])
+        arguments: Any = (self.ctx, shape.table)
+        condition = function(*arguments[: _arity(function)])
         if condition is None or isinstance(condition, str):
             raise Misconfigured(
                 f"`rows` of {shape.name} must return an SQLAlchemy condition, or True for all rows."
             )
-        return [about(shape.table, self._rebased(shape, sa.and_(condition)))]
+        return [about(shape.table, self.rebased(shape, sa.and_(condition)))]
 
-    def _rebased(self, shape: Shape, condition: Any) -> Any:
-        """A scope may be written on another Table object for the same table, or on its parent."""
+    def rebased(self, shape: Shape, condition: Any) -> Any:
+        """A condition may be written on another Table object for this table, or on its parent."""
         family = self.schema.lineage(shape.id)
         twins = {
             source
@@ -120,7 +123,8 @@ class Rows:
         table = shape.table if source is None else source
         if shape.scoped and table != shape.table:
             found = self._fetch(shape, table, where, [], most, lock, parameters)
-            return list(self.by_key(shape, [shape.key_of(row.image) for row in found]).values())
+            keys = [shape.key_of(row.image) for row in found]
+            return list(self.by_key(shape, keys, lock=False).values())
         return self._fetch(shape, table, where, self.scope(shape), most, lock, parameters)
 
     def _fetch(
@@ -164,12 +168,46 @@ class Rows:
             for row in self.matching(shape, [shape.among(shape.key, chunk)], lock=lock)
         }
 
+    def check_references(
+        self, action: str, changes: Iterable[tuple[Shape, Image | None, Image | None]]
+    ) -> None:
+        """One tenant's row must not be tied to another's. A row with no tenant is everyone's."""
+        wanted: dict[Link, set[Key]] = defaultdict(set)
+        for shape, before, after in changes:
+            for link in self.schema.outgoing.get(shape.id, ()) if shape.tenant and after else ():
+                old, new = (i and tuple(i[name] for name in link.columns) for i in (before, after))
+                if new and new != old and None not in new:
+                    wanted[link].add(new)
+        for link, keys in wanted.items():
+            if (parent := self.schema.exposed.get(link.parent)) and parent.tenant:
+                foreign = parent.column(parent.tenant).is_not(None) & ~self._tenant(parent)[0]
+                for chunk in chunks(keys):
+                    query = (
+                        sa.select(1)
+                        .select_from(parent.table)
+                        .where(parent.among(link.referred, chunk), foreign)
+                    )
+                    if self.connection.execute(query).first():
+                        raise SaysoError(
+                            Code.DENIED,
+                            f"{action} would point {', '.join(link.columns)} at a row of "
+                            f"{parent.name} outside the requester's scope.",
+                        )
+
     def image(self, shape: Shape, row: Sequence[Any]) -> Image:
         image = dict(zip(shape.fields, row, strict=False))
-        for name in shape.hidden:
-            if shape.fields[name].kind in ("text", None) and isinstance(image[name], str):
-                self.ctx.secrets.add(image[name])
+        if shape.hidden:
+            texts = (
+                image[n] for n in shape.hidden if shape.fields[n].kind in ("text", "uuid", None)
+            )
+            self.ctx.secrets |= only_hidden(texts, map(image.get, shape.visible), self.ctx)
         return image
+
+
+def only_hidden(hidden: Iterable[Any], visible: Iterable[Any], ctx: Context) -> set[str]:
+    """Hidden text is no secret if the same row shows it, as when a fax number is the phone's."""
+    shown = {value for value in visible if isinstance(value, str)}
+    return {value for value in hidden if isinstance(value, str)} - shown - {ctx.tenant}
 
 
 @lru_cache(maxsize=1024)

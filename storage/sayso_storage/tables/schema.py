@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, TableClause
 
 from sayso_core.errors import Misconfigured
 from sayso_core.tables import ColumnInfo, Exposure
@@ -19,9 +20,12 @@ class Schema:
     def __init__(self, connection: Connection, exposures: Sequence[Exposure]) -> None:
         self.postgres = connection.dialect.name == "postgresql"
         self._reflect = reflect_postgres if self.postgres else reflect_sqlite
+        earlier = self._reflect.stamp(connection, [])
         self.outline = self._reflect.outline(connection)
         self.relations = self.outline.relations
-        self._names = {f"{r.schema or 'main'}.{r.name}": r for r in self.relations.values()}
+        self._names: dict[str, Relation] = {
+            f"{r.schema or 'main'}.{r.name}": r for r in self.relations.values()
+        }
         self._names |= self.relations
         self.ids = {relation.oid: id for id, relation in self.relations.items()}
         self.incoming: dict[str, list[Link]] = defaultdict(list)
@@ -40,6 +44,8 @@ class Schema:
                 raise Misconfigured(f"The table {relation.id} is exposed twice. Keep one of them.")
         self._watched = [self.relations[id] for id in self._exposures]
         self._stamp = self._reflect.stamp(connection, self._watched)
+        if self._reflect.stamp(connection, []) != earlier:
+            self._stamp = None  # a migration ran meanwhile, so read all this again next time
         columns = self._reflect.columns(connection, self._watched)
         self.exposed = {
             r.id: Shape(r, columns[r.id], self._exposures[r.id], connection.dialect)
@@ -47,7 +53,7 @@ class Schema:
         }
         self.named = {shape.name: shape for shape in self.exposed.values()}
         self.scoped = {id for id, shape in self.exposed.items() if shape.scoped}
-        self._shapes = dict(self.exposed)
+        self._shapes: dict[str, Shape] = dict(self.exposed)
         self._reach: dict[str, set[str]] = {}
 
     def _exposed_relation(self, exposure: Exposure) -> Relation:
@@ -66,7 +72,7 @@ class Schema:
     def outdated(self, connection: Connection) -> bool:
         return bool(self._reflect.stamp(connection, self._watched) != self._stamp)
 
-    def find(self, table: Table) -> str | None:
+    def find(self, table: TableClause[Any]) -> str | None:
         """The id of a table that the app declares."""
         match = spelled(table.fullname, self._names)
         return self._names[match].id if match else None

@@ -1,38 +1,19 @@
 """`ctx.db`: an ORM session on the batch's connection that cannot end the batch's transaction."""
 
-import re
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any, NoReturn, Self
 
 from psycopg.pq import TransactionStatus
 from sqlalchemy import Connection, Engine, event
-from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm import Session, SessionTransaction, sessionmaker
 
 from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError
-from sayso_storage.tables.capture import Afterwards, Capture
+from sayso_storage.tables.capture import ADDED, Afterwards, Capture
+from sayso_storage.tables.reads import Concealer
+from sayso_storage.tables.sql_text import may_write, refused_verb
 
-_NOT_CODE = re.compile(
-    r"""--[^\n]*|/\*.*?\*/|\b[eE]'(?:[^'\\]|\\.|'')*'|'[^']*'|"[^"]*"|(\$\w*\$).*?\1""", re.DOTALL
-)
-_ENDS = re.compile(
-    r"(?:^|;)\s*(commit|end|abort|begin|start|truncate|prepare\s+transaction"
-    r"|rollback(?!\s+((work|transaction)\s+)?to\b))\b",
-    re.IGNORECASE,
-)
-_UNCOUNTABLE = re.compile(r"(?:^|;)\s*(alter|drop|grant|revoke|create(?!\s+temp))\b", re.IGNORECASE)
-_WRITES = re.compile(r"\b(insert|update|delete|replace)\b", re.IGNORECASE)
 _LENT = "sayso_loan"
-
-
-@lru_cache(maxsize=1024)
-def _refused_verb(sql: str, previewed: bool) -> str | None:
-    code = _NOT_CODE.sub(" ", sql)
-    match = _ENDS.search(code) or (_UNCOUNTABLE.search(code) if previewed else None)
-    if not match and re.match(r"(?i)\s*do\b", code):
-        match = re.search(r"(?i)\b(truncate)\b", sql)
-    return match[1].split()[0].upper() if match else None
 
 
 class _Guarded(Session):
@@ -42,6 +23,18 @@ class _Guarded(Session):
 
     def get_bind(self, *_: Any, **__: Any) -> Connection:
         return self.loan.connection
+
+    def begin(self, nested: bool = False) -> SessionTransaction:
+        return super().begin(nested=True)
+
+    def execute(self, statement: Any, *arguments: Any, **options: Any) -> Any:
+        result = super().execute(statement, *arguments, **options)
+        if self.loan.capture and getattr(statement, "_returning", None):
+            names = list(result.keys())
+            own = [place for place, name in enumerate(names) if not str(name).startswith(ADDED)]
+            if 0 < len(own) < len(names):
+                return result.columns(*own)
+        return result
 
     def commit(self) -> None:
         self.flush()
@@ -62,19 +55,24 @@ class Lender:
         self,
         engine: Engine,
         maker: sessionmaker[Any] | None,
-        on_load: Callable[[Context, Any], None] | None,
+        concealer: Concealer,
     ) -> None:
         # Listeners on the app's sessionmaker belong to its class, and reach subclasses.
         bases = (_Guarded, maker.class_) if maker else (_Guarded,)
         self.session_class: type[_Guarded] = type("BatchSession", bases, {})
-        self.options = {**(maker.kw if maker else {}), "binds": None, "twophase": False}
+        self.options: dict[str, Any] = {
+            **(maker.kw if maker else {}),
+            "binds": None,
+            "twophase": False,
+        }
         self.options["join_transaction_mode"] = "rollback_only"
-        if on_load:
+        if concealer.names:
             event.listen(
                 self.session_class,
                 "loaded_as_persistent",
-                lambda session, instance: on_load(session.loan.ctx, instance),
+                lambda session, instance: concealer.remember(session.loan.ctx, instance),
             )
+            event.listen(self.session_class, "do_orm_execute", concealer.learn)
         if not event.contains(engine, "before_cursor_execute", _before_sql):
             event.listen(engine, "before_cursor_execute", _before_sql, retval=True)
 
@@ -114,7 +112,7 @@ class Loan:
             self._driver, self._real_rollback = pooled.driver_connection, pooled.rollback
             guards = {"commit": self._commit, "rollback": self._rollback, "close": self._close}
             vars(connection).update(guards, **{_LENT: self})
-            vars(pooled).update(commit=self._commit, rollback=self._rolled_back)
+            vars(pooled).update(commit=self._commit_pooled, rollback=self._rolled_back)
             self._patched = [(connection, [*guards, _LENT]), (pooled, ["commit", "rollback"])]
             info = {**(options.get("info") or {}), "rehearsing": self.ctx.rehearsing}
             self._session = self._lender.session_class(
@@ -134,6 +132,11 @@ class Loan:
 
     def _commit(self) -> None:
         self.refuse("commit its connection")
+
+    def _commit_pooled(self) -> None:
+        # After a failed commit SQLAlchemy takes the transaction for over, and would pool it open.
+        self._real_rollback()
+        self._commit()
 
     def _rollback(self) -> None:
         self.refuse("roll back its connection")
@@ -161,11 +164,11 @@ class Loan:
         # Outside a transaction, SQLite would commit each further statement.
         if not getattr(self._driver, "in_transaction", True):
             raise self._dead()
-        if verb := _refused_verb(sql, bool(self.capture and self.capture.previewed)):
+        if verb := refused_verb(sql, bool(self.capture and self.capture.previewed)):
             self.refuse(f"run {verb}")
         if self.capture and (counter := self.capture.journal.counter):
             self._quietly(self._catch_up)
-            if _WRITES.search(sql):
+            if may_write(sql):
                 self._quietly(counter.expect, sql)
 
     def end_action(self) -> None:

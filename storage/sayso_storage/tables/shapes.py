@@ -92,7 +92,9 @@ class Shape:
             for name in self.fields
         }
         self.image = self.listing(self.fields)
-        self.returning = [sa.literal_column(self.stored(name)) for name in self.fields]
+        self.returning: list[sa.ColumnElement[Any]] = [
+            sa.literal_column(self.stored(name)) for name in self.fields
+        ]
 
     @cached_property
     def plain_table(self) -> sa.Table:

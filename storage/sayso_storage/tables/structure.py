@@ -37,6 +37,10 @@ class Field:
         return bool(self.formula)
 
     @property
+    def untyped(self) -> bool:
+        return self.kind == "text" and self.declared in ("", "ANY")
+
+    @property
     def temporal(self) -> bool:
         return self.kind in ("datetime", "date", "time")
 

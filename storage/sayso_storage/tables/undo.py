@@ -1,8 +1,7 @@
-"""Recording the inverse of a batch, and applying it."""
+"""The undo action: applying the inverse of an executed run."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from graphlib import CycleError, TopologicalSorter
+from collections.abc import Iterator
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,15 +9,16 @@ import sqlalchemy as sa
 from sayso_core.catalog import Action, Arguments
 from sayso_core.errors import Code, SaysoError
 from sayso_core.values import Input, JsonObject, Name
-from sayso_storage.tables.journal import EXPRESSION, Entry, Journal
-from sayso_storage.tables.outcome import UNSEEN, Outcome
+from sayso_storage.tables.entries import EXPRESSION
+from sayso_storage.tables.inverse import INVERSE_VERSION, nullable_columns, values_of
+from sayso_storage.tables.journal import Journal
 from sayso_storage.tables.rows import Rows
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape
-from sayso_storage.tables.stored import STORED, Image, Key, pack, parse, unpack
-from sayso_storage.tables.structure import quote
+from sayso_storage.tables.stored import STORED, Image, Key, parse, unpack
+from sayso_storage.tables.structure import Link, quote
 
-INVERSE_VERSION = 1
+Step = tuple[Shape, Image | None, Image | None, JsonObject]  # the row now, and as it should be
 
 
 class _UndoArguments(Input):
@@ -47,76 +47,11 @@ UNDO = Action(
 )
 
 
-def why_irreversible(outcome: Outcome) -> str | None:
-    for tally in outcome.tallies:
-        if tally.source == UNSEEN:
-            return f"A trigger or raw SQL wrote to {tally.table}, and those rows were not recorded."
-    entries = [entry for entries in outcome.entries for entry in entries]
-    for entry in entries:
-        if not entry.shape.key and entry.op != "delete" and not entry.follows:
-            return f"{entry.shape.name} has no primary key, so its rows cannot be found again."
-        if entry.shape.relation.inherited and entry.op == "delete":
-            return (
-                f"Rows deleted from {entry.shape.name} may belong to tables that inherit from it."
-            )
-    return None if entries else "The run changed no rows."
-
-
-def inverse_of(schema: Schema, outcome: Outcome) -> JsonObject:
-    steps = [
-        {
-            "table": entry.shape.id,
-            "from": entry.after and {name: pack(value) for name, value in entry.after.items()},
-            "to": entry.before and {name: pack(value) for name, value in entry.before.items()},
-            "follows": entry.follows and entry.op == "update",
-            "counted": entry.counted,
-        }
-        for entries in reversed(outcome.entries)
-        for entry in _in_undoing_order(schema, entries)
-    ]
-    return {"version": INVERSE_VERSION, "steps": steps}
-
-
-def _in_undoing_order(schema: Schema, entries: list[Entry]) -> list[Entry]:
-    """Last first, except that a parent comes back before its children and leaves after them."""
-    backwards = entries[::-1]
-    if len(entries) < 2:
-        return backwards
-    owners: dict[tuple[Any, Key, bool], Entry] = {}
-    for entry in entries:
-        for link in schema.incoming.get(entry.shape.id, ()):
-            old, new = _values(entry.before, link.referred), _values(entry.after, link.referred)
-            if old != new:
-                owners[link, old, True] = owners[link, new, False] = entry
-    needs: dict[Entry, list[Entry]] = {entry: [] for entry in backwards}
-    for entry in entries:
-        for link in schema.outgoing.get(entry.shape.id, ()):
-            old, new = _values(entry.before, link.columns), _values(entry.after, link.columns)
-            if old and (parent := owners.get((link, old, True), entry)) is not entry:
-                needs[entry].append(parent)
-            parent = owners.get((link, new, False), entry)
-            if new and parent is not entry and parent.before is None:
-                needs[parent].append(entry)
-    sorter: TopologicalSorter[Entry] = TopologicalSorter()
-    for entry in backwards:
-        sorter.add(entry)
-    for entry, earlier in needs.items():
-        sorter.add(entry, *earlier)
-    try:
-        return list(sorter.static_order())
-    except CycleError:
-        return backwards
-
-
-def _values(image: Image | None, names: Sequence[str]) -> Key:
-    return tuple(image[name] for name in names) if image else ()
-
-
 def _cannot(why: str) -> SaysoError:
     return SaysoError(Code.CANNOT_UNDO, f"The run cannot be undone: {why}.")
 
 
-def _steps(rows: Rows) -> Iterator[tuple[Shape, Image | None, Image | None, JsonObject]]:
+def _steps(rows: Rows) -> Iterator[Step]:
     inverse = rows.ctx.inverse
     if not inverse or inverse.get("version") != INVERSE_VERSION:
         raise _cannot("it has no inverse that this release can apply")
@@ -143,7 +78,7 @@ def undo(journal: Journal) -> None:
     for shape in sorted(expected, key=lambda shape: shape.id):
         _check_unchanged(rows, shape, expected[shape])
     journal.unlimit()
-    for shape, now, then, step in steps:
+    for shape, now, then, step in _without_cycles(rows.schema, steps):
         if not step["follows"]:
             _revert(journal, shape, now, then, counted=step["counted"])
     for entry in journal.entries:
@@ -152,6 +87,28 @@ def undo(journal: Journal) -> None:
                 raise _cannot(f"newer rows of {entry.shape.name} depend on what it did")
         elif entry.cause and not entry.follows:
             raise _cannot(f"rows of {entry.shape.name} depend on what it did")
+
+
+def _without_cycles(schema: Schema, steps: list[Step]) -> Iterator[Step]:
+    """Of deleted rows that refer to each other, one comes back with a null, filled in later."""
+
+    def referable(shape: Shape, image: Image | None) -> set[tuple[Link, Key]]:
+        return {(k, values_of(image, k.referred)) for k in schema.incoming.get(shape.id, ())}
+
+    absent = {each for shape, now, then, _ in steps if not now for each in referable(shape, then)}
+    unfinished: list[tuple[set[tuple[Link, Key]], Step]] = []
+    for shape, now, then, step in steps:
+        absent -= referable(shape, then)
+        links = () if now else schema.outgoing.get(shape.id, ())
+        awaited = {(link, values_of(then, link.columns)) for link in links} & absent
+        if then and (
+            blank := [name for link, _ in awaited for name in nullable_columns(shape, link)]
+        ):
+            whole, then = then, then | dict.fromkeys(blank)
+            unfinished.append((awaited, (shape, then, whole, step)))
+        yield shape, now, then, step
+        yield from (rest for awaited, rest in unfinished if not awaited & absent)
+        unfinished = [each for each in unfinished if each[0] & absent]
 
 
 def _check_unchanged(

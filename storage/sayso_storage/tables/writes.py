@@ -9,8 +9,9 @@ from sayso_core.catalog import BoundCall
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.values import JsonObject
 from sayso_storage.tables.coercion import bind
+from sayso_storage.tables.entries import AUTOMATIC
 from sayso_storage.tables.filters import conditions, selected
-from sayso_storage.tables.journal import AUTOMATIC, Journal
+from sayso_storage.tables.journal import Journal
 from sayso_storage.tables.rows import Overflow, Seen, chunks
 from sayso_storage.tables.shapes import Shape
 
