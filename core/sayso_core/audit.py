@@ -7,6 +7,8 @@ from pydantic import BeforeValidator, Field
 
 from sayso_core.values import Input, JsonObject, Name, Value
 
+LARGEST_PAGE = 500
+
 
 def _instant(given: Any) -> datetime:
     try:
@@ -32,7 +34,7 @@ class AuditFilter(Input):
 
 class AuditSearch(AuditFilter):
     after: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
-    limit: int = Field(50, ge=1, le=500)
+    limit: int = Field(50, ge=1, le=LARGEST_PAGE)
 
 
 class Entry(Value):

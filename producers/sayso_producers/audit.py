@@ -3,34 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sayso_core.audit import AuditFilter, AuditPage, AuditSearch, Entry
+from sayso_core.audit import LARGEST_PAGE, AuditPage, AuditSearch, Entry
+from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Acting, Scope
 from sayso_policies import access
 from sayso_policies.audit_views import without_details
 from sayso_producers.runtime import Runtime
 from sayso_storage.record import audit_search
 
-_CHUNK = 500
-
-
-def check_may_search(acting: Acting) -> None:
-    if not access.holds(acting, Scope.APPROVE):
-        access.require(Acting(principal=acting.principal), Scope.READ)
-
 
 def search(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
-    check_may_search(acting)
-    return _page(runtime, Acting(principal=acting.principal), asked)
-
-
-def everything(runtime: Runtime, acting: Acting, asked: AuditFilter) -> Iterator[Sequence[Entry]]:
-    """Page after page, newest first, with no connection held in between."""
-    filters = {name: getattr(asked, name) for name in AuditFilter.model_fields}
-    page = search(runtime, acting, AuditSearch(**filters, limit=_CHUNK))
-    yield page.entries
-    while page.next:
-        page = search(runtime, acting, AuditSearch(**filters, limit=_CHUNK, after=page.next))
-        yield page.entries
+    if not (access.holds(acting, Scope.READ) or access.holds(acting, Scope.APPROVE)):
+        raise SaysoError(Code.FORBIDDEN, f"This needs the scope {Scope.READ}.")
+    return _page(runtime, acting, asked)
 
 
 def timeline(runtime: Runtime, acting: Acting, run_id: str) -> AuditPage:
@@ -39,7 +24,7 @@ def timeline(runtime: Runtime, acting: Acting, run_id: str) -> AuditPage:
     entries: list[Entry] = []
     after = None
     while True:
-        page = _page(runtime, acting, AuditSearch(run=run.id, limit=_CHUNK, after=after))
+        page = _page(runtime, acting, AuditSearch(run=run.id, limit=LARGEST_PAGE, after=after))
         entries += page.entries
         if (after := page.next) is None:
             return AuditPage(entries=tuple(reversed(entries)))
@@ -50,7 +35,7 @@ def _page(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
     database, tenant = runtime.store.database, acting.principal.tenant
     low, high, has_older = audit_search.stretch(database, tenant, asked)
     text = (asked.text or "").strip().lower()
-    size = _CHUNK if text else asked.limit + 1
+    size = LARGEST_PAGE if text else asked.limit + 1
     entries: list[Entry] = []
     while len(entries) <= asked.limit:
         found = audit_search.candidates(database, tenant, asked, low, high, size)

@@ -3,21 +3,23 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from sayso_core.audit import Entry
 from sayso_core.inert import as_cell
 
-Pages = Iterable[Sequence[Entry]]
+
+class Format(NamedTuple):
+    media_type: str
+    head: str
+    write: Callable[[Sequence[Entry]], str]
 
 
-def as_csv(pages: Pages) -> Iterator[str]:
-    # Without the byte order mark, Excel does not read UTF-8.
-    yield "\ufeff" + ",".join(Entry.model_fields) + "\r\n"
-    for page in pages:
-        text = io.StringIO()
-        csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cells, page))
-        yield text.getvalue()
+def _as_csv(entries: Sequence[Entry]) -> str:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_cells, entries))
+    return text.getvalue()
 
 
 def _cells(entry: Entry) -> list[str]:
@@ -28,7 +30,13 @@ def _cells(entry: Entry) -> list[str]:
     ]
 
 
-def as_json_lines(pages: Pages) -> Iterator[str]:
+def _as_json_lines(entries: Sequence[Entry]) -> str:
     """All in ASCII, so that a terminal shows escapes and does not obey them."""
-    for page in pages:
-        yield "".join(json.dumps(entry.model_dump(mode="json")) + "\n" for entry in page)
+    return "".join(json.dumps(entry.model_dump(mode="json")) + "\n" for entry in entries)
+
+
+FORMATS = {
+    # Without the byte order mark, Excel does not read UTF-8.
+    "csv": Format("text/csv", "\ufeff" + ",".join(Entry.model_fields) + "\r\n", _as_csv),
+    "jsonl": Format("application/jsonl", "", _as_json_lines),
+}

@@ -1,10 +1,13 @@
 """Charging runs, model calls and changed rows to their budgets."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from sqlalchemy import Connection
 
+from sayso_core.catalog import BoundCall
+from sayso_core.changes import Applied
 from sayso_core.control import Meter
 from sayso_core.providers import Usage
 from sayso_core.records import Record
@@ -46,6 +49,24 @@ def charge_run(runtime: Runtime, connection: Connection, run: Record) -> None:
         for meter, spent in locked:
             _check_left(meter, spent, "runs", "rows")
             spent.runs += 1
+
+
+def before_writes(
+    runtime: Runtime, connection: Connection, run: Record, writes: Sequence[BoundCall]
+) -> Callable[[Applied], None]:
+    """Call what this returns once the batch has run, to charge for the rows that it changed."""
+    if not meters_of(runtime, run, "rows"):
+        return lambda _: None
+    # An action without a preview reports no changes, so the database counts them.
+    written = partial(runtime.store.spending.rows_written, connection)
+    before = None if all(call.action.preview for call in writes) else written()
+
+    def charge(applied: Applied) -> None:
+        seen = len(applied.changes) + sum(tally.count for tally in applied.tallies)
+        unseen_too = 0 if before is None else written() - before
+        charge_rows(runtime, connection, run, max(seen, unseen_too))
+
+    return charge
 
 
 def charge_rows(runtime: Runtime, connection: Connection, run: Record, rows: int) -> None:

@@ -1,4 +1,4 @@
-"""The catalog as MCP tools. It is a client of a running server, and has no way to answer a review."""
+"""The catalog as MCP tools. It is a client of a running server, and cannot answer a review."""
 
 import asyncio
 import hashlib

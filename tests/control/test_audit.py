@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
 from sayso_core.audit import Entry
-from sayso_producers.audit_export import as_csv, as_json_lines
+from sayso_producers.audit_export import FORMATS
 from sayso_storage.record import audit, audit_search
 from tests.control.support import caller, refused
 from tests.support.shop import set_email
@@ -123,10 +123,10 @@ def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
 def test_an_export_is_inert_and_loses_nothing_of_a_detail(start, rest):
     text = f"{start}{rest}\u202e\x1b\n"
     entry = Entry(id=1, at=0, run_id=None, kind="halted", actor=text, detail={"reason": text})
-    (row,) = csv.DictReader(io.StringIO("".join(as_csv([[entry]])).removeprefix("\ufeff")))
+    (row,) = csv.DictReader(io.StringIO(FORMATS["csv"].head[1:] + FORMATS["csv"].write([entry])))
     assert not row["actor"].lstrip().startswith(("=", "+", "-", "@", "\uff1d"))
     assert "".join(row.values()).isprintable()
     assert json.loads(row["detail"]) == entry.detail
-    (line,) = "".join(as_json_lines([[entry]])).splitlines()
+    (line,) = FORMATS["jsonl"].write([entry]).splitlines()
     assert line.isprintable()
     assert Entry.model_validate_json(line) == entry

@@ -33,14 +33,16 @@ def test_a_budget_of_runs_is_exact_across_processes(shop):
     assert (endings, len(shop.ledger())) == ({DONE: 7, OVER: 17}, 7)
 
 
-def test_a_budget_of_rows_is_exact_and_a_batch_past_it_changes_nothing(shop):
+@pytest.mark.parametrize("action", ["record", "refund"])
+def test_a_budget_of_rows_is_exact_and_a_batch_past_it_changes_nothing(shop, action):
     client = start(shop, allow_all, budgets=[Budget(rows=5, window=YEARS)]).client()
 
     def two_rows(n):
-        return client.ask(actions=[call("record"), call("record")])
+        refunds = [call("refund", order=order, amount=1) for order in (1, 2)]
+        return client.ask(actions=refunds if action == "refund" else [call("record")] * 2)
 
     assert together(12, two_rows) == {DONE: 2, OVER: 10}
-    assert len(shop.ledger()) == 4
+    assert len(shop.ledger()) + shop.sql("SELECT sum(refunded) FROM orders")[0][0] == 4
 
 
 @pytest.mark.parametrize("limit", [{"tokens": 400}, {"cost": 1}, {"runs": 4}])

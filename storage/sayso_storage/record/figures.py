@@ -12,7 +12,7 @@ _IN_STATE = "FROM sayso.runs WHERE tenant = :tenant AND state = :state"
 
 
 def _id_at(time: float) -> str:
-    return f"{int(time * 1000):011x}"
+    return f"{round(time * 1000):011x}"
 
 
 def _time_of(id: str) -> float:
