@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint chaos bench
+.PHONY: demo test lint chaos bench bench-wide
 
 demo: $(VENV)/.installed  ## a seeded shop on SQLite and fakeredis
 	@$(BIN)/sayso demo
@@ -21,7 +21,10 @@ chaos: $(VENV)/.dev  ## 50,000 runs under faults
 	$(BIN)/python -m tests.chaos $(ARGS)
 
 bench:  ## Sayso beside LangGraph, DBOS and Temporal; needs a quiet machine
-	benchmarks/compare.sh $(ARGS)
+	$(PYTHON) benchmarks/compare.py $(ARGS)
+
+bench-wide: $(VENV)/.dev  ## each interface, and large inputs, on a fleet of processes
+	PYTHONPATH=benchmarks:benchmarks/peers $(BIN)/python -m wide $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Sayso needs Python 3.11 or later. Name one with PYTHON=.")'

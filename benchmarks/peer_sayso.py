@@ -4,11 +4,11 @@ import asyncio
 import os
 from collections import defaultdict
 
-import workload
 from sqlalchemy import text
-from workload import Config, Peer
 
+import workload
 from sayso import App, AsyncApprover, Call, Context, Prompt, Reply, Review, Ruling, Step, deny
+from workload import Config, Peer
 
 PROCESSES = (2, 2)
 IN_FLIGHT = 256

@@ -23,7 +23,7 @@ def postgres_binaries():
 
 
 class Postgres:
-    def __init__(self, *, durable=False):
+    def __init__(self, *, durable=False, buffers="32MB"):
         self.port = free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}"
         self.folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
@@ -36,7 +36,7 @@ class Postgres:
             settings.write(
                 f"listen_addresses = '127.0.0.1'\nport = {self.port}\n"
                 f"unix_socket_directories = ''\nmax_connections = 300\n"
-                f"fsync = {'on' if durable else 'off'}\n"
+                f"shared_buffers = {buffers}\nfsync = {'on' if durable else 'off'}\n"
             )
         self.start()
 

@@ -1,0 +1,1 @@
+"""Each interface, and large inputs, with the server and workers as separate processes."""

@@ -1,0 +1,18 @@
+"""`python -m wide [SCENARIO ...]` prints a table."""
+
+import resource
+import sys
+from contextlib import ExitStack
+
+from wide.fleet import Servers
+from wide.scenarios import ALL
+
+_, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+with ExitStack() as closing:
+    servers = Servers(closing)
+    print("| | measured |\n|---|---|")
+    for name in sys.argv[1:] or ALL:
+        for what, figure in ALL[name](servers):
+            print(f"| {what} | {figure} |", flush=True)

@@ -1,0 +1,115 @@
+"""A server and workers as real processes, on durable throwaway servers."""
+
+import os
+import subprocess
+import sys
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import httpx
+import psycopg
+import redis
+
+import workload
+from sayso import App
+from tests.support.servers import Postgres, Redis, free_port
+from wide import apps
+
+ACCOUNTS_FOR = 30_000  # runs
+
+
+@dataclass
+class Fleet:
+    app: App  # in this process, with no workers
+    url: str
+    token: str
+    db: psycopg.Connection
+    redis_url: str
+    server: subprocess.Popen[bytes]
+    workers: list[subprocess.Popen[bytes]]
+
+
+def megabytes(process: subprocess.Popen[bytes]) -> float:
+    pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[1])
+    return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@contextmanager
+def running(*command: str, **options: object) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen([sys.executable, *command], **options) as process:  # type: ignore[call-overload]
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+class Servers:
+    def __init__(self, closing_: ExitStack) -> None:
+        self.postgres = closing_.enter_context(closing(Postgres(durable=True, buffers="512MB")))
+        self.redis = closing_.enter_context(closing(Redis()))
+
+    @contextmanager
+    def fleet(
+        self, name: str, *, workers: int = 2, ports: tuple[int, int] | None = None, **settings: str
+    ) -> Iterator[Fleet]:
+        """`ports` are where Sayso finds PostgreSQL and Redis, if not directly."""
+        database = f"bench_{uuid.uuid4().hex}"
+        with psycopg.connect(f"{self.postgres.url}/postgres", autocommit=True) as admin:
+            admin.execute(f"CREATE DATABASE {database}")
+        redis.Redis.from_url(self.redis.url).flushall()
+        pg_port, redis_port = ports or (self.postgres.port, self.redis.port)
+        redis_url = f"redis://127.0.0.1:{redis_port}/0"
+        os.environ.update(
+            {"CATALOG": "0", "LAT": "0", **settings},
+            SAYSO_APP=f"wide.apps:{name}",
+            SAYSO_DATABASE_URL=f"postgresql://postgres@127.0.0.1:{pg_port}/{database}",
+            REDIS_URL=redis_url,
+            SAYSO_REDIS_URL=redis_url,
+        )
+        with ExitStack() as stack:
+            db = stack.enter_context(
+                psycopg.connect(f"{self.postgres.url}/{database}", autocommit=True)
+            )
+            workload.reset(db, ACCOUNTS_FOR)
+            if name == "chinook":
+                script = Path(os.environ["SAYSO_SHARED"], "data/chinook/postgres.sql").read_text(
+                    "utf-8"
+                )
+                db.execute(script.partition("\\c chinook_serial;")[2].encode())
+            db.execute("ANALYZE accounts")
+            app = stack.enter_context(getattr(apps, name).start(workers=False, migrate=True))
+            port, quiet = free_port(), {"stderr": subprocess.DEVNULL}
+            server = stack.enter_context(
+                running("-m", "sayso", "serve", "--port", str(port), **quiet)
+            )
+            started = [
+                stack.enter_context(running("-m", "sayso", "worker", **quiet))
+                for _ in range(workers)
+            ]
+            url = f"http://127.0.0.1:{port}"
+            _wait_until_up(app, url, workers)
+            token = app.create_token("driver", ["submit", "approve"])
+            yield Fleet(app, url, token, db, redis_url, server, started)
+
+
+def _wait_until_up(app: App, url: str, workers: int) -> None:
+    for _ in range(600):
+        time.sleep(0.1)
+        try:
+            if (
+                httpx.get(f"{url}/readyz").is_success
+                and len(app.runtime.transport.workers()) == workers
+            ):
+                return
+        except httpx.TransportError:
+            continue
+    raise RuntimeError("the fleet did not start")
