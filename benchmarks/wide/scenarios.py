@@ -44,9 +44,9 @@ def doors(servers: Servers) -> Rows:
 
 _CLONE = """
     INSERT INTO sayso.runs
-    SELECT new.id, tenant, requester, agents, NULL, state, stage, version, generation, lapses, resends,
-           waits_in, due_at + 86400 + n * 1e-3, NULL, created_at, updated_at, parked_at - n * 1e-3,
-           request, work, replace(review, run.id, new.id), outcome, events
+    SELECT new.id, tenant, requester, agents, NULL, state, stage, version, generation,
+           lapses, resends, waits_in, due_at + 86400 + n * 1e-3, NULL, created_at, updated_at,
+           parked_at - n * 1e-3, request, work, replace(review, run.id, new.id), outcome, events
     FROM sayso.runs AS run, generate_series(%(first)s::int, %(last)s::int) AS n,
          LATERAL (SELECT lpad(to_hex(n), 25, '0') AS id) AS new
     WHERE run.id = %(id)s"""

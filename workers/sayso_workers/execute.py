@@ -139,11 +139,10 @@ def _apply(
     runtime, run, ctx = batch.runtime, batch.run, batch.context()
     writes = [call for call in calls if call.action.kind == "write"]
     reads = [call for call in calls if call.action.kind == "read"]
+    charge = budgets.before_writes(runtime, connection, run, writes)
     applied = runtime.tables.apply(connection, ctx, writes, run.work.preview, run.work.only)
     records = lookups.as_records(lookups.read(batch, connection, ctx, reads))
-    if runtime.budgets:
-        rows = len(applied.changes) + sum(tally.count for tally in applied.tallies)
-        budgets.charge_rows(runtime, connection, run, rows)
+    charge(applied)
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
     effect_calls, effects = outbox.prepare(batch, ctx)
