@@ -44,7 +44,7 @@ def _as_reply(turn: Turn) -> Reply | ProviderError:
         return turn
     if isinstance(turn, str):
         return Reply(text=turn)
-    calls = turn if isinstance(turn, Sequence) else [turn]
+    calls: Sequence[Any] = turn if isinstance(turn, Sequence) else [turn]
     if not all(isinstance(one, Call) for one in calls):
         raise TypeError(f"A turn is call(...), a list of them, text or a Reply, not {turn!r}.")
     return Reply(calls=calls)

@@ -46,7 +46,8 @@ class Sandbox:
         with ExitStack() as opened:
             folder = opened.enter_context(TemporaryDirectory(prefix="sayso-sandbox-"))
             url = parse_url(database_url or URL.create("sqlite", database=f"{folder}/sandbox.db"))
-            isolation.check_is_scratch(url, original)
+            if database_url:
+                isolation.check_is_scratch(url, original)
             self.engine = scratch.open_engine(url, original)
             opened.callback(self.engine.dispose)
             scratch.create_tables(self.engine, original, schema, rows)

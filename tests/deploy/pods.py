@@ -74,7 +74,7 @@ class Pod:
         request = self.container[f"{kind}Probe"]["httpGet"]
         try:
             url = f"http://{self.address(request['port'])}{request['path']}"
-            return httpx.get(url, timeout=30, trust_env=False, verify=False).status_code
+            return httpx.get(url, timeout=30, trust_env=False).status_code
         except httpx.TransportError:
             return None
 

@@ -161,6 +161,7 @@ def test_the_apps_database_is_never_touched(sayso_sandbox, production, monkeypat
 
 def test_the_apps_redis_model_and_observers_are_left_out(sayso_sandbox, monkeypatch):
     monkeypatch.setenv("SAYSO_REDIS_URL", "not a url")
+    monkeypatch.setenv("SAYSO_DATABASE_URL", "not a url")
     model, seen = ScriptedModel("real"), []
     app = shop_app(redis_url="not a url", provider=model, observers=[seen.append])
     app.agent(Agent("clerk", provider=model))
