@@ -21,6 +21,7 @@ from sayso import App
 from sayso_core.providers import Prompt, Provider, Reply
 from sayso_core.runs import Run
 from sayso_workers.providers.choices import TypedChoices
+from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.local import Local
 from sayso_workers.providers.openai import OpenAI
 
@@ -29,7 +30,9 @@ TABLES = [
     *("Playlist", "PlaylistTrack", "Track"),
 ]
 OUTCOMES = ["right", "wrong batch parked", "wrong records", "question", "other"]
-TURNS = 3
+TURNS = 2
+
+DEADLINE = 300  # seconds: a slow reply is not a wrong one
 
 Case = dict[str, Any]
 
@@ -56,9 +59,9 @@ def provider(options: argparse.Namespace, cases: list[Case]) -> Provider:
         options.model, base_url=options.base_url, temperature=0, max_tokens=200, options=extra
     )
     if options.provider == "choices":
-        return TypedChoices(model)
+        return Failover(TypedChoices(model), deadline=DEADLINE)
     searches = {c["request"] for c in cases if any(a["name"][:5] == "find_" for a in c["actions"])}
-    return ToolCalls(model, searches)
+    return Failover(ToolCalls(model, searches), deadline=DEADLINE)
 
 
 def relevant(case: Case) -> list[str]:

@@ -137,6 +137,16 @@ def test_a_server_that_ignores_the_schema_yields_a_question(answers):
             {"where": ["customer id = 5"], "set": ["city = Oslo"]},
             '"6"',
         ),
+        (
+            "customer 5: city Oslo, no phone",
+            {"where": ["customer id = 5"], "set": ["city = Oslo"]},
+            "the phone",
+        ),
+        (
+            "customer 5: city Oslo in Norway",
+            {"where": ["customer id = 5"], "set": ["city = Oslo"]},
+            "Norway",
+        ),
         ("customer city Oslo", {"where": ["city = Oslo"], "set": ["city = Oslo"]}, "Which column"),
         (
             "customer 5: city Oslo, was Rome",
@@ -159,7 +169,7 @@ def test_what_no_choice_can_say_is_asked_about_without_a_model_call(intent):
 
 def test_a_menu_too_long_for_a_server_yields_a_question():
     wide = table("sheet", ", ".join(f"c{n}x:integer" for n in range(200)))
-    assert "too many" in choose("sheet 1", {"action": "show sheet"}, actions=wide).question
+    assert "too many" in choose("sheet with 1", {"action": "show sheet"}, actions=wide).question
 
 
 def test_a_short_answer_is_read_with_its_request():

@@ -5,6 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sayso_workers.providers.local import reading
+from sayso_workers.providers.local.parameters import signature
+from sayso_workers.providers.local.questions import example, usage
+from sayso_workers.providers.local.vocabulary import Vocabulary
 from tests.local.schemas import MUSIC, SHOP, ask, brief, table
 from tests.local.test_phrasings import CASES
 
@@ -125,6 +128,18 @@ def test_any_text_yields_a_question_or_calls_that_fit_the_catalog(intent, earlie
             used = {condition["column"] for condition in call.arguments.get("where", ())}
             used |= {*call.arguments.get("set", ()), *call.arguments.get("values", ())}
             assert used <= {column.name for column in action.table.columns}
+
+
+@pytest.mark.parametrize("actions", [MUSIC, SHOP], ids=["music", "shop"])
+def test_the_example_in_a_question_is_itself_understood(actions):
+    vocabulary = Vocabulary(actions)
+    for table_ in vocabulary.by_name.values():
+        for operation, name in table_.actions.items():
+            assert brief(ask(example(table_, operation), actions)).startswith(name)
+    for action in vocabulary.custom:
+        columns = [parameter.column for parameter in signature(action).parameters]
+        if all(column.type != "json" for column in columns):
+            assert brief(ask(usage(action, columns), actions)).startswith(action.name)
 
 
 def test_a_hundred_requests_fit_in_one_intent():

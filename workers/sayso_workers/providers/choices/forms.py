@@ -31,7 +31,8 @@ def object_of(properties: JsonObject) -> JsonObject:
 class Form:
     def __init__(self, reading: Reading, task: Task) -> None:
         self._reading, self._task = reading, task
-        menu, table = Menu(reading, task), task.table
+        menu = self._menu = Menu(reading, task)
+        table = task.table
         self.fields: dict[str, Mapping[str, Any]] = {}
         if task.action:
             self.fields["set"] = menu.arguments(task.action)
@@ -73,6 +74,8 @@ class Form:
             raise self._unclear("Do you mean the selected rows, or the rows that match?")
         spans = [clause.literal.tokens for clause in where + written]
         self._check_coverage(spans + [literal.tokens for literal in picks.get("limit", ())])
+        if self._task.operation != "find":
+            self._check_nothing_is_left(where + written)
         if self._task.action:
             return Call(name=self._task.name, arguments=values)
         if self._task.operation == "create":
@@ -115,6 +118,20 @@ class Form:
         for value in used:
             if used.count(value) > text.source.count(value):
                 raise self._unclear(f'Which column is "{value[:60]}" for?')
+
+    def _check_nothing_is_left(self, clauses: list[Clause]) -> None:
+        """A change must use each column and each capitalised name that the request mentions."""
+        text = self._reading.text
+        for column in self._menu.named:
+            if all(clause.column is not column for clause in clauses):
+                raise self._unclear(f"What should happen to the {spoken(column.name)}?")
+        used = {text.word(at) for clause in clauses for at in clause.literal.tokens}
+        for at, token in enumerate(text.tokens):
+            opens = at == 0 or text.word(at - 1) in (".", "!", "?", ";")
+            name = token.text.istitle() and len(token.text) > 1 and "'" not in token.word[:2]
+            known = token.word in used or at in self._menu.name_tokens or token.kind != "word"
+            if name and not (opens or known or text.shouted):
+                raise self._unclear(f'What is "{token.text[:60]}" for?')
 
     def _unclear(self, question: str) -> Unclear:
         table = self._task.table

@@ -20,6 +20,8 @@ _VERBS: dict[Operation, str] = {
 _FOR_ORDERED: dict[str, Operator] = {">": "gt", "<": "lt", ">=": "ge", "<=": "le"}
 _FOR_TEXT: dict[str, Operator] = {"contains": "contains", "starts with": "starts_with"}
 _BEFORE_A_VALUE = lexicon.words("to is as be = : called named titled contains containing")
+_IN_A_LIST = lexicon.words(", and # number")
+_COMPARING = lexicon.words("over under above below than least most < > <= >=")
 _NO_VALUE = lexicon.NULLS | lexicon.words("clear remove erase unset wipe delete no without missing")
 
 
@@ -92,9 +94,18 @@ class Menu:
         self._reading, self._table = reading, task.table
         columns = list(_mentions(reading, task.table.columns)) if task.table else []
         tables = list(_mentions(reading, reading.vocabulary.tables))
-        self._named = list(dict.fromkeys(column for _, column in columns))
+        own = [span for span, table in tables if table is task.table]
+        # In "invoice line 3", "invoice" is not the column that refers to an invoice.
+        columns = [
+            (s, c) for s, c in columns if not any(s.start in o and s.stop <= o.stop for o in own)
+        ]
+        key = task.table.key if task.table else ()
+        self._anchors = {span.stop: column for span in own for column in key if len(key) == 1}
+        self._anchors |= {span.stop: column for span, column in columns}
+        self.named = list(dict.fromkeys(column for _, column in columns))
         self._name_ends = {span.stop for span, _ in columns}
-        self._names = {at for span, _ in columns + tables for at in span}
+        self.name_tokens = {at for span, _ in columns + tables for at in span}
+        self._compares = any(token.word in _COMPARING for token in reading.text.tokens)
         self._empties = any(token.word in _NO_VALUE for token in reading.text.tokens)
 
     def conditions(self, table: Table) -> dict[str, Clause]:
@@ -112,7 +123,7 @@ class Menu:
                     continue
                 for symbol, op in operators.items():
                     found[f"{name} {symbol} {shown}"] = Clause(column, op, literal)
-            if column in self._named and column.nullable and self._empties:
+            if column in self.named and column.nullable and self._empties:
                 found[f"{name} = null"] = Clause(column, "is_null", Literal(None, range(0)))
                 found[f"{name} != null"] = Clause(column, "not_null", Literal(None, range(0)))
         return found
@@ -125,7 +136,7 @@ class Menu:
                 continue
             for shown, literal in self._literals(column):
                 found[f"{spoken(column.name)} = {shown}"] = Clause(column, "eq", literal)
-            if column in self._named and column.nullable and self._empties and not creating:
+            if column in self.named and column.nullable and self._empties and not creating:
                 found[f"{spoken(column.name)} = null"] = Clause(
                     column, "eq", Literal(None, range(0))
                 )
@@ -144,7 +155,7 @@ class Menu:
     def orders(self) -> dict[str, tuple[ColumnInfo, bool]]:
         return {
             f"{direction} {spoken(column.name)} first": (column, direction == "highest")
-            for column in self._named
+            for column in self.named
             for direction in ("highest", "lowest")
         }
 
@@ -152,10 +163,10 @@ class Menu:
         found = self._literals(ColumnInfo("limit", "integer"))
         return {shown: literal for shown, literal in found if literal.value > 0}
 
-    def _columns(self, table: Table, implied: Iterable[ColumnInfo]) -> Iterable[ColumnInfo]:
-        if all(column in table.key for column in self._named):
-            return table.info.columns
-        return dict.fromkeys((*self._named, *implied))
+    def _columns(self, table: Table, implied: tuple[ColumnInfo, ...]) -> Iterable[ColumnInfo]:
+        if all(column in table.key for column in self.named):
+            return [c for c in table.info.columns if not c.references or c in implied]
+        return dict.fromkeys((*self.named, *implied))
 
     def _literals(self, column: ColumnInfo, lists: bool = False) -> Iterator[tuple[str, Literal]]:
         reading, text = self._reading, self._reading.text
@@ -163,6 +174,8 @@ class Menu:
             yield from ((str(truth).lower(), Literal(truth, range(0))) for truth in (True, False))
             return
         for at in range(len(text)):
+            if not self._may_take(column, at):
+                continue
             if lists and column.type == "integer":
                 for end, keys in literals.keys(reading, column, at):
                     if len(keys) > 1 and text.word(at - 1) not in (",", "and"):
@@ -175,6 +188,20 @@ class Menu:
                     shown = " ".join(str(value).replace('"', "'").split())[:120]
                     yield shown, Literal(value, range(at, end))
 
+    def _may_take(self, column: ColumnInfo, at: int) -> bool:
+        """A number right after a name is offered for that name alone, and a key needs its name."""
+        text, table = self._reading.text, self._table
+        if table is None or not text.word(at).lstrip("#").isdigit():
+            return True
+        while text.word(at - 1) in _IN_A_LIST or text.word(at - 1).lstrip("#").isdigit():
+            if at in self._anchors:
+                break
+            at -= 1
+        if at in self._anchors:
+            return self._anchors[at] is column
+        keyed = table.key == (column,)
+        return not keyed or column in self.named or (not self.named and not self._compares)
+
     def _may_start(self, at: int) -> bool:
         text = self._reading.text
         introduced = text.word(at - 1) in _BEFORE_A_VALUE
@@ -184,16 +211,18 @@ class Menu:
             return text.quoted(at) is not None
         if text.word(at).lstrip("#").isdigit() and not (introduced or at in self._name_ends):
             return False
-        return at not in self._names or introduced
+        return at not in self.name_tokens or introduced
 
     def _may_end(self, start: int, end: int, column: ColumnInfo) -> bool:
         """Only a person's name is cut between two capitalised words."""
+        if self._reading.text.word(end - 1) == "'s" and self._reading.text.plain(end):
+            return False
         if self._table and column in (self._table.person or ()):
             return True
         return not (self._continues(start - 1) and start > 1) and not self._continues(end)
 
     def _continues(self, at: int) -> bool:
         text = self._reading.text
-        if at >= len(text) or text.shouted or at in self._names:
+        if at >= len(text) or text.shouted or at in self.name_tokens:
             return False
         return text.tokens[at].kind == "word" and not text.plain(at) and text.word(at) != "'s"

@@ -22,6 +22,11 @@ _PHONE = re.compile(r"\+?[\d(][\d ()./-]*\d(?: ?(?:x|ext\.?) ?\d+)?", re.IGNOREC
 _LINKING = lexicon.JOINERS | lexicon.PREPOSITIONS
 _GRAMMAR = lexicon.QUALIFIERS | lexicon.CLAUSE_WORDS | _LINKING
 _STATES = ("in progress", "on hold", "in review", "in stock", "out of stock", "in transit", "to do")
+# "Set the note to something polite" describes a value without giving it.
+_DESCRIBING = lexicon.words(
+    """that this what something anything his her their its uppercase lowercase empty blank match
+    include say read default random more less"""
+)
 _FOUND_IN_TITLES = lexicon.words("Not If But Or When Where Who While Until Only After Before")
 
 
@@ -65,6 +70,8 @@ def _stops(reading: Reading, table: Table | None, start: int, at: int, kind: Kin
         opens_title = at == start or token.text in _FOUND_IN_TITLES
         if _is_grammar(text, at) or kind not in ("title", "prose") or not opens_title:
             return True
+    if word in ("it", "them", "him", "her") and text.word(at - 2) == "and" and at - 2 > start:
+        return True  # "... and archive it"
     if word in lexicon.CLAUSE_WORDS and kind != "prose":
         if _is_grammar(text, at) and len(word) > 1 and token.text not in ("IT", "US"):
             return True
@@ -100,7 +107,12 @@ def _names_schema(reading: Reading, table: Table | None, start: int, at: int, ki
         linked = at > start and text.word(at - 1) in _LINKING | {","}
         numbered = after.lstrip("#")[:1].isdigit()
         if kind == "prose":
-            if linked and (numbered or text.word(at - 1) == ","):
+            alone = at == start and reading.at_break(mention.end) and mention is column
+            if (
+                alone
+                or text.word(at - 1) in (",", "all", "every")
+                or (numbered and (linked or mention is not column))
+            ):
                 return True
         elif text.plain(at) or after == "'s" or (numbered and (at > start or kind != "title")):
             return True
@@ -139,7 +151,7 @@ def _is_whole(text: Text, start: int, end: int, kind: Kind) -> bool:
     if text.plain(start) and (words[0] in _LINKING or words[0] in ("be", "is", "as")):
         return False
     if kind == "prose":
-        return words[0] not in lexicon.words("the same that this what something his her their its")
+        return words[0] not in _DESCRIBING or not text.plain(start)
     if text.plain(start) and words[0] in lexicon.VAGUE and (len(words) == 1 or words[-1] in _VAGUE):
         return False
     if kind == "code":

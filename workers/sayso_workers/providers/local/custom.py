@@ -23,6 +23,8 @@ from sayso_workers.providers.local.row_slots import composite_key
 _LITTLE = lexicon.words("the a an of for on to from with in at by as into about and me 's , : ( )")
 _LINKS = lexicon.words("= : is of to as # id number")
 _POINTERS = lexicon.words("this these those selected them")
+_ASKING = lexicon.words("show get check find look what 's")
+_BEFORE_A_NAME = _ASKING | lexicon.words("issue process run call do make give me is up a an the")
 _MOVES = lexicon.words("move transfer send ship assign reassign copy reschedule change switch")
 _DIFFERENCES = lexicon.words("delta change by difference increment adjustment offset")
 
@@ -37,12 +39,16 @@ class _Partial(NamedTuple):
 def readings(reading: Reading, start: int) -> Iterator[tuple[int, list[Call]]]:
     """Each custom call that starts here, with where it ends."""
     text = reading.text
-    openers = reading.vocabulary.openers.get(text.name(start), [])
-    nearby = {text.name(at) for at in range(start + 1, start + 30)} if openers else set()
-    nearby |= {other for word in nearby for other in inflections(word)} | _LITTLE
-    for action, unsaid in openers:
-        if nearby.issuperset(unsaid):
-            yield from _Request(reading, action, start).readings(unsaid)
+    after = text.skip(start, _BEFORE_A_NAME)
+    asking = any(text.word(at) in _ASKING for at in range(start, after))
+    for at in range(start, min(after, start + 4) + 1):
+        openers = reading.vocabulary.openers.get(text.name(at), [])
+        nearby = {text.name(near) for near in range(at + 1, at + 30)} if openers else set()
+        nearby |= {other for word in nearby for other in inflections(word)} | _LITTLE
+        reading.spend(len(openers) // 4)
+        for action, unsaid in openers:
+            if nearby.issuperset(unsaid) and not (asking and at > start and action.kind == "write"):
+                yield from _Request(reading, action, at).readings(unsaid)
 
 
 class _Request:
@@ -63,25 +69,35 @@ class _Request:
                 if after not in seen:
                     seen.add(after)
                     pending.append(after)
+        if named := [partial for partial in seen if partial.complete and not partial.unsaid]:
+            self._wonder(named)
+
+    def _wonder(self, partials: list[_Partial]) -> None:
+        """Ask about the readings that got furthest."""
+        reading, at = self.reading, max(partial.at for partial in partials)
+        columns = [parameter.column for parameter in self.signature.parameters]
+        hint = f'For example: "{usage(self.action, columns)}".'
+        lacking = {tuple(self._missing(partial)) for partial in partials if partial.at == at}
+        if not reading.at_break(at):
+            rest = self.text.span(at, min(at + 6, len(self.text)))[:60]
+            reading.wonder(at, f'What does "{rest}" mean for {self.action.name}? {hint}')
+        elif len(lacking) > 1:
+            reading.wonder(at + 1, f"Which value is which? Name each one. {hint}")
+        elif missing := lacking.pop():
+            names = either((spoken(name) for name in missing), "and")
+            gap = reading.gap(at, at, f", {missing[0]} " if len(missing) == 1 else ", ")
+            question = f"{self.action.name} also needs the {names}. What should it be? {hint}"
+            reading.wonder(at + 1, question, gap)
+
+    def _missing(self, partial: _Partial) -> list[str]:
+        given = dict(partial.given)
+        parameters = self.signature.parameters
+        return [p.column.name for p in parameters if p.column.required and p not in given]
 
     def _calls(self, partial: _Partial) -> list[Call]:
-        reading, given = self.reading, dict(partial.given)
-        columns = [parameter.column for parameter in self.signature.parameters]
-        missing = [
-            p.column for p in self.signature.parameters if p.column.required and p not in given
-        ]
-        hint = f'For example: "{usage(self.action, columns)}".'
-        if missing and reading.at_break(partial.at):
-            names = either((spoken(column.name) for column in missing), "and")
-            lead = f", {missing[0].name} " if len(missing) == 1 else ", "
-            gap = reading.gap(partial.at, partial.at, lead)
-            question = f"{self.action.name} also needs the {names}. What should it be? {hint}"
-            reading.wonder(partial.at + len(given) + 1, question, gap)
-        elif not reading.at_break(partial.at):
-            rest = self.text.span(partial.at, min(partial.at + 6, len(self.text)))[:60]
-            reading.wonder(partial.at, f'What does "{rest}" mean for {self.action.name}? {hint}')
-        if missing:
+        if self._missing(partial):
             return []
+        given = dict(partial.given)
         arguments = {p.column.name: _plain(p, value) for p, value in given.items()}
         for parameter, value in given.items():
             if not parameter.many and not parameter.parts and isinstance(value, tuple):
@@ -107,7 +123,8 @@ class _Request:
             for end, value in (*self._named(parameter, at), *self._unnamed(parameter, at)):
                 bound = (*given, (parameter, value))
                 yield _Partial(end, unsaid, bound)
-                if (rest := self._unsaid_after(unsaid, at, end)) != unsaid:
+                named = self._mention(parameter, text.skip(at, _POINTERS))
+                if named and (rest := self._unsaid_after(unsaid, at, named)) != unsaid:
                     yield _Partial(end, rest, bound)
 
     def _unsaid_after(self, unsaid: tuple[str, ...], at: int, end: int) -> tuple[str, ...]:
@@ -190,6 +207,10 @@ class _Request:
             return
         if self._after_a_role(at):
             return
+        if text.word(at - 1) == "and" or (text.word(at - 1) == "," and text.word(at).isdigit()):
+            return  # "refund order 20 and 30" gives no amount
+        if column.type == "text" and not column.choices and self._is_grammar(at):
+            return
         rivals = [p for p in self.signature.parameters if _alike(p, parameter)]
         # An optional parameter takes a value with no name only if nothing else could.
         sure = column.required or all(p.column.references for p in rivals if p is not parameter)
@@ -200,6 +221,10 @@ class _Request:
             marked = kind_of(column.name) == "email" or text.word(at - 1) == ":"
             if sure and (not bare or column.required or marked):
                 yield end, value
+
+    def _is_grammar(self, at: int) -> bool:
+        said = self.text.name(at) in split(self.action.name) or self.text.word(at) in _LITTLE
+        return self.text.plain(at) and (said or self.text.word(at) in lexicon.CLAUSE_WORDS)
 
     def _values(self, parameter: Parameter, at: int) -> Iterator[tuple[int, Any]]:
         reading, column = self.reading, parameter.column

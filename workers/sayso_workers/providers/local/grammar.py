@@ -5,7 +5,7 @@ from sayso_workers.providers.local.lexicon import SETTING
 from sayso_workers.providers.local.patterns import Grammar
 
 _ROWS = {
-    "rows": "<head> {<filter>}",
+    "rows": "<head> {<filter> $flag:filtered}",
     "head": """
           [<every> $flag:many | the | a | an] {$state:where} $table [<record>] [<identity>]
         | [all [of] $flag:many] <selected> $selection
@@ -39,7 +39,8 @@ _ROWS = {
         | <that_is> $state:where
         | (without | missing | with no) [a | an | any] $column $null:is_null""",
     "that_is": "[that | who | which] (are | is | were | was)",
-    "conditions": "<condition> {(and | ',' [and]) [where | whose | with] <condition>}",
+    "conditions": """
+        $flag:filtered <condition> {(and | ',' [and]) [where | whose | with] <condition>}""",
     "condition": """
           [<article>] [$table ['s]] $column (
               [<is>] <comparison> | (<is> | of | '=' | '==' | ':') $op:eq $test
@@ -90,6 +91,7 @@ _FIND = {
         | select ('*' | <columns>) from <found>
         | <show> (everything | [all] [the] (rows | records | details | info))
           (in | from | of | for | about | on) <found>
+        | (which | what) $table (does | do) $parent have
         | (which | what) $table [do we have | are there | exist] {<filter>} <ordering>""",
     "show": """
           (show | give | get | find | fetch | tell | bring) [me | us] [a list of]
@@ -144,12 +146,15 @@ _UPDATE = {
         | give <rows> (a | an | the) [new] <target> [of | ':'] $value:terse
         | (<rows> ['s] <target> | <target> <of> <rows>) <should_be> <more_changes>
         | (<rows> ['s] | <rows> ':') <target> (<arrow> | '=') $value <more_changes>
-        | <rows> (should | must) have <assignments>
+        | <rows> ((should | must | needs to) have | needs) <target>
+          (of $value | <becomes> | $value:terse) <more_changes>
+        | <rows> (wants | needs | would like) <target> (changed | updated | set) to $value
+        | <rows> should be (called | named | renamed [to]) $the:title $target $value
         | [the] new <target> <of> <rows> (is | ':') $value
         | (<rows> 's <target> | <target> <of> <rows>) (changed | updated | set) to $value""",
     "set": " | ".join(sorted(SETTING)),
     "after_set": """
-          <target> <of> <rows> <becomes> <more_changes>
+          <target> <of> <rows> (<becomes> <more_changes> | $value:absent)
         | <assignments> <scope>
         | <rows> 's <assignments>
         | ([the] [full] name of <rows> | <rows> 's [full] name) to $full_name""",
@@ -165,7 +170,8 @@ _UPDATE = {
     "target": "[<article>] [new] [$table ['s]] $column $target [field | column | value]",
     "arrow": "'->' | '=>' | '\u2192'",
     "becomes": """
-          (to [be] | '=' | ':' | <arrow> | as | is | with | into | equal to) $value
+          (to [be] | '=' | ':' | <arrow> | is | equal to) $value
+        | (as | with | into) $value:terse
         | from $old to $value""",
     "assignment": "<target> (<becomes> | $value:terse)",
     "should_be": """
@@ -211,7 +217,8 @@ _REQUESTS = {
           <find> | $do:update <update> | $do:create <create> | $do:delete <delete>""",
     # "delete album 3 and artist 4" says its verb once.
     "next update": "$do:update <after_set>",
-    "next delete": "$do:delete $flag:removing [the] $table $keys",
+    "next delete": "$do:delete [the] $table <identity>",
+    "next create": "$do:create (a | an | another) [new] $table <contents>",
     "alone": "$flag:verbless <found>",
 }
 

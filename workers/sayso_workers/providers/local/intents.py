@@ -31,7 +31,7 @@ _WINDOW = 60  # tokens after a request's start in which its table is named
 class Request(NamedTuple):
     end: int
     calls: list[Call]
-    operation: str | None = None  # None for a custom action
+    carried: str | None = None  # the operation that the next request may leave unsaid
 
 
 def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> list[Call]:
@@ -53,7 +53,7 @@ def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> li
                 reading.spend(len(calls) // 10)
                 batch = calls + request.calls
                 if len(known) < 2 and all(batch != other for other, _ in known):
-                    known.append((batch, request.operation))
+                    known.append((batch, request.carried))
     batches = [batch for batch, _ in pending.get(len(text), ())]
     if not batches:
         raise explain(reading)
@@ -109,7 +109,7 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
     taken = {request.end for request in found}
     rules = ["request"]
     joined = text.word(start) == "and" or text.word(start - 1) == ","
-    if joined and previous in ("update", "delete"):
+    if joined and previous:
         rules.append(f"next {previous}")
     drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):
@@ -118,9 +118,15 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
             if after is None or draft.at in taken or not _stands_alone(reading, draft, after):
                 continue
             try:
-                yield Request(draft.at, calls_of(reading, draft), draft.operation)
+                yield Request(draft.at, calls_of(reading, draft), _carried(draft))
             except Unclear as unclear:
                 reading.wonder(after + 1, unclear.question, unclear.gap)
+
+
+def _carried(draft: Draft) -> str | None:
+    """After a filter, "and" may go on with it: "delete invoices of customer 3 and customer 4"."""
+    simple = "filtered" not in draft.flags and draft.operation != "find"
+    return draft.operation if simple else None
 
 
 def _stands_alone(reading: Reading, draft: Draft, after: int) -> bool:

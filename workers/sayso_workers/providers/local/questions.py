@@ -8,7 +8,7 @@ from sayso_core.tables import ColumnInfo, Operation
 from sayso_workers.providers.local import lexicon
 from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.names import spoken
-from sayso_workers.providers.local.reading import Reading, Unclear
+from sayso_workers.providers.local.reading import Gap, Reading, Unclear
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 _SAMPLES = {
@@ -51,7 +51,8 @@ def wanted(column: ColumnInfo) -> str:
 
 def one_row(table: Table) -> str:
     if len(table.key) == 1:
-        return f"{table.noun} {sample(table.key[0])}"
+        key = table.key[0]
+        return f"{table.noun} {'A1' if key.type == 'text' else sample(key)}"
     columns = table.key or table.info.columns[:1]
     return f"{table.noun} where " + " and ".join(
         f"{spoken(c.name)} is {sample(c)}" for c in columns
@@ -74,7 +75,9 @@ def example(table: Table, operation: Operation | None = None) -> str:
 
 def usage(action: Action, parameters: Iterable[ColumnInfo]) -> str:
     needed = [f"{spoken(column.name)} {sample(column)}" for column in parameters if column.required]
-    return f"{spoken(action.name)} {', '.join(needed)}".strip()
+    name, arguments = spoken(action.name), ", ".join(needed)
+    repeated = arguments.partition(" ")[0] == name.rpartition(" ")[2]  # "cancel order order 5"
+    return f"{name} {arguments.partition(' ')[2] if repeated else arguments}".strip()
 
 
 def overview(vocabulary: Vocabulary) -> str:
@@ -113,7 +116,9 @@ def explain(reading: Reading) -> Unclear:
     if reading.doubt and reading.doubt[0] >= at:
         return reading.doubt[1]
     if table is None:
-        return Unclear(f"Which table or action do you mean? {hint}")
+        end = len(text.source.rstrip(" .!?"))
+        gap = Gap(end, len(text.source), " for ") if operation == "update" else None
+        return Unclear(f"Which table or action do you mean? {hint}", gap)
     columns = either((spoken(column.name) for column in table.info.columns), "and")
     if at >= len(text):
         problem = "The request seems unfinished. What is the rest of it?"

@@ -9,7 +9,7 @@ from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
-STEPS = 150_000
+STEPS = 250_000
 
 
 class Gap(NamedTuple):
@@ -47,6 +47,7 @@ class Draft(NamedTuple):
     values: tuple[tuple[ColumnInfo, Any], ...] = ()
     order: tuple[tuple[ColumnInfo, bool], ...] = ()  # True for descending
     limit: int | None = None
+    named_until: int = 0  # the end of the table's name
     flags: frozenset[str] = frozenset()
 
     def flagged(self, *flags: str) -> "Draft":

@@ -13,6 +13,7 @@ from sayso_workers.providers.local.tokens import Text, fold
 
 Drafts = Iterator[Draft]
 
+_OTHER_DATES = lexicon.words("birth dob update updated modified deleted expires due")
 _IMPLIED = {
     "amount": ("total", "amount", "price"),
     "status": ("status",),
@@ -45,7 +46,7 @@ def table(reading: Reading, draft: Draft, _: str) -> Drafts:
         number = "plural" if is_plural(reading.text.name(mention.end - 1)) else "singular"
         # The last mention is the one that names the rows: "the customer email of customers in...".
         flags = draft.flags - {"plural", "singular"} | {number, "named"}
-        yield draft._replace(at=mention.end, flags=flags)
+        yield draft._replace(at=mention.end, named_until=mention.end, flags=flags)
 
 
 def implied(reading: Reading, draft: Draft, _: str) -> Drafts:
@@ -86,11 +87,18 @@ def the(reading: Reading, draft: Draft, role: str) -> Drafts:
     elif role == "date":
         found = [column for column in table.info.columns if column.type in literals.DATED]
         found = [column for column in found if column in table.columns.get("created")] or found
-        found = [column for column in found if len(found) > 1 or "birth" not in fold(column.name)]
+        found = [c for c in found if len(found) > 1 or _OTHER_DATES.isdisjoint(split(c.name))]
+    elif role == "amount" and draft.operation != "find" and not _speaks_of_money(reading, draft.at):
+        return  # "delete payments between 1 and 5" may mean their keys
     else:
         found = [column for name in _IMPLIED[role] for column in table.columns.get(name)]
     if len(set(found)) == 1:
         yield draft._replace(column=found[0])
+
+
+def _speaks_of_money(reading: Reading, at: int) -> bool:
+    words = [reading.text.word(near) for near in range(at, at + 8)]
+    return any(not lexicon.CURRENCIES.isdisjoint((word, word[:1], word[-1:])) for word in words)
 
 
 def keys(reading: Reading, draft: Draft, _: str) -> Drafts:
@@ -109,6 +117,8 @@ def keys(reading: Reading, draft: Draft, _: str) -> Drafts:
     if key[0].type == "text" and not _is_code(text, draft):
         return
     for end, values in literals.keys(reading, key[0], draft.at):
+        if len(values) == 1 and "plural" in draft.flags and text.plain(draft.at):
+            continue  # "delete suppliers abroad"
         after = narrowed(draft, end, among(key[0], values))
         yield after.flagged("many") if len(values) > 1 else after
 
@@ -196,6 +206,8 @@ def label(reading: Reading, draft: Draft, how: str) -> Drafts:
             yield narrowed(draft, end, *found).flagged("one")
         elif table.person and how != "person" and name.istitle() and len(name.split()) == 1:
             options = either(f"the {spoken(column.name)}" for column in table.person)
+            if text.name(end) and not text.plain(end) and text.word(end) != "'s":
+                continue
             start = at - bool(how)
             gap = reading.gap(start, end, "with ")._replace(tail=f" {text.span(at, end)}")
             reading.wonder(len(text), f'Is "{name[:60]}" {options}?', gap)
@@ -227,7 +239,7 @@ def parent(reading: Reading, draft: Draft, _: str) -> Drafts:
             continue
         at = text.skip(named.at, ("id", "number", "#"))
         for end, values in literals.keys(reading, named.column, at):
-            after = narrowed(draft, end, among(named.column, values))
+            after = narrowed(draft, end, among(named.column, values)).flagged("filtered")
             yield after.flagged("many") if len(values) > 1 else after
         if named.column.type == "integer" and text.name(at)[:1].isalpha() and not text.plain(at):
             typed = text.span(draft.at, named.at)

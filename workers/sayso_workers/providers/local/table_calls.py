@@ -59,10 +59,10 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
     if operation == "create":
         return [Call(name=name, arguments={"values": row}) for row in _rows(reading, draft, values)]
     if not draft.where and "selected" not in draft.flags:
-        bare = reading.vocabulary.tables.at(reading.text, draft.at - 1) and operation == "delete"
+        at = draft.named_until
         raise Unclear(
             f'Which {table.noun} do you mean? Give a key or a condition, as in "{one_row(table)}".',
-            reading.gap(draft.at, draft.at) if bare and "many" not in draft.flags else None,
+            reading.gap(at, at) if at and "many" not in draft.flags else None,
         )
     singular = "one" in draft.flags or draft.flags.isdisjoint(("many", "plural", "selected"))
     singular |= {"selected", "singular"} <= draft.flags and "many" not in draft.flags

@@ -181,18 +181,22 @@ def _written(draft: Draft, end: int, column: ColumnInfo, value: Any) -> Drafts:
 def value(reading: Reading, draft: Draft, how: str) -> Drafts:
     column, text, at = draft.target, reading.text, draft.at
     assert column
+    if how == "absent" and not reading.at_break(at):
+        return
     found = list(_values(reading, draft, column))
     if not found and text.word(at) in lexicon.NULLS:
         yield from clear(reading, draft._replace(at=at + 1), "")
         return
     if how == "terse" and column.type == "text" and not column.choices and text.plain(at):
         found = []  # "change customer 5's address details" gives no value
+    if how == "terse" and text.word(at).startswith("-"):
+        found = []  # "change product 1 stock -5" may be a difference
     for end, item in found:
         after = draft.flagged("listed") if _is_a_list(reading, at, end) else draft
         yield from _written(after if column.type == "text" else draft, end, column, item)
     asked = f"What should the {spoken(column.name)} be? {wanted(column)}"
     if not found and reading.at_break(at):
-        reading.wonder(at + 1, asked, reading.gap(at, at, "to " if how == "terse" else ""))
+        reading.wonder(at + 1, asked, reading.gap(at, at, "to " if how else ""))
     elif not found and how != "terse" and text.word(at - 1) in ("to", "=", ":"):
         end = next(i for i in range(at, at + 42) if reading.at_break(i) or i == at + 41)
         simple = not any(text.word(i) in _MORE for i in range(at, end)) and end < at + 5
@@ -216,7 +220,7 @@ def clear(reading: Reading, draft: Draft, _: str) -> Drafts:
         yield from _written(draft, draft.at, column, None)
     else:
         question = f"The {spoken(column.name)} cannot be empty. What should it be set to instead?"
-        reading.wonder(len(reading.text), question)
+        reading.wonder(draft.at + 1, question)
 
 
 def name(reading: Reading, draft: Draft, how: str) -> Drafts:
