@@ -22,6 +22,8 @@ from sayso_producers import cancel, follow_up, kill_switch, tokens
 from sayso_producers.admission import Admission
 from sayso_producers.batcher import Batcher, settle
 from sayso_producers.decide import Ballot, decide
+from sayso_producers.feed import Feed
+from sayso_producers.idempotency import Idempotency
 from sayso_producers.listing import list_runs
 from sayso_producers.runtime import Runtime
 from sayso_producers.submit import Draft, draft, submit
@@ -43,6 +45,8 @@ class Desk:
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.admission = Admission(runtime)
+        self.idempotency = Idempotency(runtime)
+        self.feed = Feed(runtime)
         self._watcher = Watcher(runtime)
         self._threads = ThreadPoolExecutor(16, "sayso-desk")
         self._submits = Batcher("submit", self._submit_all)
@@ -54,8 +58,12 @@ class Desk:
     def close(self) -> None:
         self._watcher.close()
         self._threads.shutdown()
-        for batcher in (self._submits, self._ballots, self._sign_ins):
-            batcher.close()
+        for part in (self._submits, self._ballots, self._sign_ins, self.idempotency, self.feed):
+            part.close()
+
+    def end_waits(self) -> None:
+        """As a server stops: those who wait get the run as it stands, and later ones must retry."""
+        self._watcher.close()
 
     def later(self, work: Callable[[], Answer]) -> Future[Answer]:
         """Run something that blocks on one of the desk's threads."""
@@ -63,6 +71,9 @@ class Desk:
 
     def authenticate(self, token: str) -> Future[Principal]:
         return self._sign_ins.ask(tokens.identify(token))
+
+    def me(self, acting: Acting) -> Future[Principal]:
+        return self.later(lambda: acting.principal)
 
     def submit(
         self,

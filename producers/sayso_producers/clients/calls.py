@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from sayso_core.calls import Call
 from sayso_core.control import Inventory
 from sayso_core.errors import Code, SaysoError
+from sayso_core.identity import Principal
 from sayso_core.reviews import Decision, Review
 from sayso_core.runs import OPEN, WORKING, Page, Run, Selection, State, Submission
 from sayso_core.values import JsonObject, problems
@@ -219,3 +220,9 @@ def restore(reason: str, *, agent: str | None = None) -> Steps[Inventory]:
 def inventory(*, agent: str | None = None) -> Steps[Inventory]:
     """The kill switches that are on, and what a halt would clean up."""
     return _on_switch("inventory", agent=agent)
+
+
+def me() -> Steps[Principal]:
+    """The caller's name, tenant, scopes and roles."""
+    principal: Principal = yield Request("me", Principal)
+    return principal

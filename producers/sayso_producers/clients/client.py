@@ -8,6 +8,7 @@ from sayso_core.events import Event
 from sayso_core.runs import Events, Run
 from sayso_producers.clients import calls
 from sayso_producers.clients.calls import Request, Steps
+from sayso_producers.clients.wire import Wire
 
 Given = ParamSpec("Given")
 Answer = TypeVar("Answer")
@@ -60,10 +61,11 @@ def _events(run: Run | str, after: int, requester: str | None) -> Request:
 class Client:
     """Talks to `sayso serve` or `sayso up`. `app.client()` gives one that needs no server."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, *, timeout: float = 30, retries: int = 4) -> None:
+        """`timeout` is the longest silence in seconds. A request is sent again `retries` times."""
         from sayso_producers.clients.http import HttpChannel
 
-        self._channel: Channel = HttpChannel(url, token)
+        self._channel: Channel = HttpChannel(Wire(url, token, timeout, retries))
 
     @classmethod
     def over(cls, channel: Channel) -> Self:
@@ -86,6 +88,7 @@ class Client:
     halt = _blocking(calls.halt)
     restore = _blocking(calls.restore)
     inventory = _blocking(calls.inventory)
+    me = _blocking(calls.me)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None
@@ -106,10 +109,11 @@ class Client:
 class AsyncClient:
     """`Client` for asyncio. `app.async_client()` gives one that needs no server."""
 
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, *, timeout: float = 30, retries: int = 4) -> None:
+        """`timeout` is the longest silence in seconds. A request is sent again `retries` times."""
         from sayso_producers.clients.http import AsyncHttpChannel
 
-        self._channel: AsyncChannel = AsyncHttpChannel(url, token)
+        self._channel: AsyncChannel = AsyncHttpChannel(Wire(url, token, timeout, retries))
 
     @classmethod
     def over(cls, channel: AsyncChannel) -> Self:
@@ -132,6 +136,7 @@ class AsyncClient:
     halt = _awaiting(calls.halt)
     restore = _awaiting(calls.restore)
     inventory = _awaiting(calls.inventory)
+    me = _awaiting(calls.me)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None

@@ -1,0 +1,1 @@
+"""One router a topic. Each is a thin door onto the desk."""

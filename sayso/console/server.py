@@ -1,0 +1,66 @@
+"""The HTTP server: an ASGI app to run by itself, or to mount inside another."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter, FastAPI
+from starlette.middleware import Middleware
+
+from sayso.console import problems
+from sayso.console.envelope import Envelope
+from sayso.console.openapi import describe_api
+from sayso.console.routes import health, kill_switch, live, runs, session, submit
+from sayso.console.sign_in import SignIn
+
+if TYPE_CHECKING:
+    from sayso.app import App
+
+_MORE = "routes.plans routes.snapshot routes.audit routes.delegations routes.fleet web"
+
+
+def create_server(app: "App") -> FastAPI:
+    """It starts `app` if nobody has. Closing `app` is left to its owner."""
+    # Routes are tried in order, so the busiest come first.
+    modules = [runs, submit, live, kill_switch, session, health]
+    for name in _MORE.split():
+        if find_spec(f"sayso.console.{name}"):
+            modules.append(import_module(f"sayso.console.{name}"))
+    return _serve(app, [module.router for module in modules if hasattr(module, "router")])
+
+
+def create_probes(app: "App") -> FastAPI:
+    """Only /healthz, /readyz and /metrics, for a worker."""
+    return _serve(app, [health.router])
+
+
+def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await asyncio.to_thread(app.start)
+        yield
+
+    server = FastAPI(
+        title="Sayso",
+        summary="What you approve is what commits, once.",
+        version=version("sayso"),
+        docs_url=None,  # both pages load scripts from other sites
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        middleware=[Middleware(Envelope)],
+        exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
+        generate_unique_id_function=lambda route: route.name,
+    )
+    server.state.sayso = app
+    server.state.sign_in = SignIn(app)
+    server.state.probes = health.Probes(app)
+    for router in routers:
+        server.include_router(router)
+    server.openapi = cache(lambda: describe_api(server))  # type: ignore[method-assign]
+    return server
