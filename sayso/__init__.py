@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from sayso.app import App
     from sayso.config import from_toml
+    from sayso.console.oidc import Oidc
     from sayso.feature import Feature
     from sayso_core.agents import Agent
     from sayso_core.calls import Call
@@ -38,6 +39,7 @@ else:
     _HOMES = {
         "sayso.app": "App",
         "sayso.config": "from_toml",
+        "sayso.console.oidc": "Oidc",
         "sayso.feature": "Feature",
         "sayso_core.agents": "Agent",
         "sayso_core.calls": "Call",
@@ -78,7 +80,7 @@ __all__ = [
     "Acting", "Agent", "Anthropic", "App", "Approver", "Ask", "AsyncApprover", "AsyncClient",
     "Attachment", "AuditEntry", "Budget", "Call", "Change", "Chat", "ChatMessage", "Client",
     "Code", "Context", "Event", "Failover", "Feature", "HttpProvider", "Limits", "Local",
-    "Memory", "Message", "NotDelivered", "Notification", "OpenAI", "Overrides", "Plan",
+    "Memory", "Message", "NotDelivered", "Notification", "Oidc", "OpenAI", "Overrides", "Plan",
     "Principal", "Prompt", "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review",
     "Rule", "Ruling", "Run", "SaysoError", "Scope", "Source", "State", "Step", "Usage", "allow",
     "confirm", "deny", "from_toml",

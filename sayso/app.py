@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from sayso.assembly import assemble, open_database
 from sayso.feature import Contributions, Feature
@@ -24,6 +24,9 @@ from sayso_producers.desk import Desk
 from sayso_producers.runtime import Runtime
 from sayso_storage.record import migrations
 from sayso_workers.worker import Worker
+
+if TYPE_CHECKING:
+    from fastapi import FastAPI
 
 
 @dataclass(kw_only=True, eq=False)
@@ -75,6 +78,10 @@ class App(Options, Feature):
             migrations.migrate(database, grant_to)
 
     @property
+    def started(self) -> bool:
+        return self._desk is not None
+
+    @property
     def desk(self) -> Desk:
         """Starts the app if need be."""
         return self._desk or self.start().desk
@@ -93,6 +100,12 @@ class App(Options, Feature):
         self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
     ) -> AsyncClient:
         return AsyncClient.over(AsyncLocalChannel(self.desk, _trusted(name, tenant, roles)))
+
+    def asgi(self) -> "FastAPI":
+        """The HTTP API and the console, to run or to mount in your own app."""
+        from sayso.console.server import create_server  # workers never need it
+
+        return create_server(self)
 
     def approver(self, token: str) -> Approver:
         """An approver on this app's own Redis, embedded or not."""

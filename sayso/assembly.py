@@ -17,6 +17,7 @@ from sayso_core.catalog import Catalog
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import Metrics
 from sayso_policies.rules import Rule
+from sayso_producers import idempotency
 from sayso_producers.observers import Observers
 from sayso_producers.runtime import Runtime
 from sayso_storage.database import Database
@@ -96,7 +97,10 @@ def assemble(
         sources=_by_name("sources", given.sources),
         standing=options.standing,
         perform_effects=options.perform_effects,
-        chores=(*notifications.chores(options.notifications, public_url),),
+        chores=(
+            idempotency.prune,
+            *notifications.chores(options.notifications, public_url),
+        ),
         public_url=public_url,
         secret=secret,
     )

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from sayso.agent_config import AgentConfig
 from sayso.app import App
+from sayso.console.oidc import Oidc
 from sayso.provider_config import ProviderConfig
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
@@ -25,6 +26,7 @@ class Config(Input):
     rules: tuple[Rule, ...] = ()
     budgets: tuple[Budget, ...] = ()
     notifications: tuple[Notification, ...] = ()
+    oidc: Oidc | None = None
     limits: Limits = Field(default_factory=Limits)
 
 
@@ -37,6 +39,7 @@ def from_toml(path: str | Path, **options: Any) -> App:
         "transcriber": config.provider.transcriber(),
         "budgets": config.budgets,
         "notifications": config.notifications,
+        "oidc": config.oidc,
         "limits": config.limits,
     }
     app = App(**from_file | options)

@@ -8,6 +8,7 @@ import httpx
 from sqlalchemy import URL, Engine
 from sqlalchemy.orm import sessionmaker
 
+from sayso.console.oidc import Oidc
 from sayso_core.conversations import Memory
 from sayso_core.events import AuditSink, Observer
 from sayso_core.identity import Acting
@@ -35,6 +36,7 @@ class Options:
 
     # The host's own sign-on: from an HTTP request to a Principal or None, sync or async.
     authenticate: Callable[[Any], Any] | None = None
+    oidc: Oidc | None = None
     standing: Callable[[Acting], bool] | None = None  # asked of requester and approvers at commit
 
     memory: Memory | None = None
