@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from enum import IntEnum
 from typing import NoReturn
 
-from sayso.cli.inert import inert
 from sayso_core.errors import Code, SaysoError
+from sayso_core.inert import visible
 
 
 class Exit(IntEnum):
@@ -29,7 +29,7 @@ _BY_CODE = {
 
 
 def stop(message: str, status: Exit) -> NoReturn:
-    print(f"sayso: {inert(message)}", file=sys.stderr)
+    print(f"sayso: {visible(message)}", file=sys.stderr)
     sys.exit(status)
 
 

@@ -8,12 +8,12 @@ from contextlib import closing
 from pathlib import Path
 
 from sayso.assembly import open_database
-from sayso.cli.inert import inert
 from sayso.cli.sensitive import looks_secret
 from sayso.feature import Contributions
 from sayso.options import Options
 from sayso.settings import Settings
 from sayso_core.errors import Misconfigured
+from sayso_core.inert import visible
 from sayso_core.tables import Exposure, TableOptions
 from sayso_core.values import did_you_mean
 from sayso_storage.tables import Described, describe_database
@@ -34,11 +34,11 @@ _HEAD = f"""\
 # Every write is shown row by row and waits for approval, unless a rule allows it.
 #
 # A table also takes:
-#   hide = ["fax"]               columns that can be neither read, written nor filtered on
-#   ignore = ["last_seen_at"]    columns whose changes do not make a review stale
-#   aliases = ["client"]         other words for the table
-#   max_rows = 25                the most rows that one action may change
-#   tenant_column = "tenant_id"  keeps each token to its own tenant's rows
+#   hide = ["fax"]               # columns that can be neither read, written nor filtered on
+#   ignore = ["last_seen_at"]    # columns whose changes do not make a review stale
+#   aliases = ["client"]         # other words for the table
+#   max_rows = 25                # the most rows that one action may change
+#   tenant_column = "tenant_id"  # keeps each token to its own tenant's rows
 
 # With no provider, Sayso parses plain requests itself. To use a model:
 # [provider]
@@ -107,7 +107,7 @@ def _chosen(tables: list[Described], names: Sequence[str]) -> list[Described]:
 def _section(table: Described, writable: bool) -> Iterator[str]:
     bare = re.fullmatch(r"[A-Za-z0-9_-]+", table.name)
     yield f"[tables.{table.name if bare else _toml(table.name)}]"
-    columns = inert(", ".join(column.name for column in table.columns))
+    columns = visible(", ".join(column.name for column in table.columns))
     yield from textwrap.wrap(columns, 100, initial_indent="# ", subsequent_indent="# ")
     if table.view or not table.key:
         why = "is a view" if table.view else "has no primary key"

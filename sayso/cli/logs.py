@@ -1,12 +1,13 @@
 """Logs on stderr: JSON lines, or colour on a terminal. Always redacted."""
 
+import json
 import logging
 import sys
 
 import structlog
 from structlog.typing import EventDict
 
-from sayso.cli.inert import inert
+from sayso_core.inert import visible
 from sayso_core.logs import describe
 from sayso_core.redaction import redact
 
@@ -16,7 +17,7 @@ _LIBRARIES = ("alembic", "dramatiq", "httpcore", "httpx", "psycopg", "sqlalchemy
 
 def configure_logs(level: str) -> None:
     rendering = (
-        [_make_inert, structlog.dev.ConsoleRenderer(pad_event_to=0)]
+        [_make_visible, structlog.dev.ConsoleRenderer(pad_event_to=0)]
         if sys.stderr.isatty()
         else [structlog.processors.JSONRenderer()]
     )
@@ -44,13 +45,10 @@ def configure_logs(level: str) -> None:
 def _redact(_logger: object, _method: str, fields: EventDict) -> EventDict:
     if (raised := fields.pop("exc_info", None)) and raised[1]:
         fields.update(describe(raised[1]))
-    # Any other object would be printed later, by its repr, past the redaction.
-    plain = (str, int, float, dict, list, tuple, type(None))
-    redacted: EventDict = redact(
-        {name: value if isinstance(value, plain) else str(value) for name, value in fields.items()}
-    )
+    # Through JSON first, or an object's text would be printed later, past the redaction.
+    redacted: EventDict = redact(json.loads(json.dumps(fields, default=str, skipkeys=True)))
     return redacted
 
 
-def _make_inert(_logger: object, _method: str, fields: EventDict) -> EventDict:
-    return {name: inert(str(value)) for name, value in fields.items()}
+def _make_visible(_logger: object, _method: str, fields: EventDict) -> EventDict:
+    return {name: visible(str(value)) for name, value in fields.items()}

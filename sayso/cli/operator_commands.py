@@ -1,7 +1,6 @@
 """Commands for those who answer for the agents."""
 
-from enum import StrEnum, auto
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -13,12 +12,6 @@ commands = typer.Typer()
 command = commands.command(rich_help_panel="Operate")
 
 Agent = Annotated[str | None, Option(help="Only this agent.", show_default="the whole tenant")]
-
-
-class Settlement(StrEnum):
-    DONE = auto()
-    RETRY = auto()
-    SKIP = auto()
 
 
 @command
@@ -55,7 +48,7 @@ def restore(
 def settle(
     run_id: RunId,
     effect_id: Annotated[str, Argument(metavar="EFFECT", help="The effect's id.")],
-    outcome: Annotated[Settlement, Argument(case_sensitive=False, help="What to do about it.")],
+    outcome: Annotated[Literal["done", "retry", "skip"], Argument(case_sensitive=False)],
     reason: Reason = "Settled from the command line.",
     as_json: Json = False,
 ) -> None:
@@ -63,7 +56,7 @@ def settle(
     from sayso.cli.session import Session
 
     session = Session(as_json)
-    session.report(session.client.settle(run_id, effect_id, outcome.value, reason))
+    session.report(session.client.settle(run_id, effect_id, outcome, reason))
 
 
 @command

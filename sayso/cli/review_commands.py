@@ -88,8 +88,9 @@ def approve(
     edits = json_option("--edit", edit, _EDIT)
     session = Session(as_json, requester, conversation)
     shown = session.reviewed(run_id, digest)
-    if not (yes or digest or edits):
-        session.confirm(shown, f"Approve only {', '.join(chosen)}?" if chosen else "Approve?")
+    if not (yes or digest):
+        question = f"Approve only {', '.join(chosen)}?" if chosen else "Approve?"
+        session.confirm(shown, "Edit this, for a new review?" if edits else question)
     decided = session.client.approve(
         shown, reason, only=chosen, edit=edits, requester=requester, conversation=conversation
     )

@@ -31,7 +31,7 @@ def review_lines(review: Review) -> Iterator[Text]:
         yield from _action_lines(review, action)
     yield Text()
     if review.changes or review.tallies:
-        yield text((f"In all: {totals(review.changes, review.tallies)}.", "bold"))
+        yield text((f"If approved: {totals(review.changes, review.tallies)}.", "bold"))
     if review.compute_digest() != review.digest:
         yield text(("This is not the whole review: its rows need the scope approve.", "yellow"))
     yield from _quorum_lines(review)
@@ -63,13 +63,16 @@ def totals(changes: Sequence[Change], tallies: Sequence[Tally]) -> str:
 
 
 def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
-    yield text((f"{action.id}  ", "dim"), (action.summary, "bold"))
+    # A summary that only repeats the call would say what the arguments say below.
+    title = action.name if action.summary.startswith(f"{action.name}(") else action.summary
+    yield text((f"{action.id}  ", "dim"), (title, "bold"))
+    if not action.divisible and action.arguments:  # a table action's diff says it all
+        named = "Arguments" if title == action.name else f"Arguments of {action.name}"
+        yield text((f"    {named}: ", "dim"), literal(action.arguments))
     if action.reason:
         yield text(("    Policy: ", "dim"), action.reason)
     changes = [change for change in review.changes if change.action == action.id]
     tallies = [tally for tally in review.tallies if tally.action == action.id]
-    if not action.divisible and action.arguments:  # a table action's diff says it all
-        yield text((f"    {action.name} {literal(action.arguments)}", "dim"))
     changed = [(change.table, change.key) for change in changes]
     for row in review.rows:
         if row.action == action.id and (row.table, row.key) not in changed:

@@ -21,6 +21,7 @@ _COLOURS = {
     State.CANCELLED: "red",
     State.FAILED: "red",
 }
+_SETTLEMENTS = {"It left": "done", "Resend": "retry", "Drop it": "skip"}
 _HEADLINE_LENGTH = 200
 
 
@@ -49,7 +50,7 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     if run.state is State.PARKED and run.review:
         answering = [run.id, *acting, *(talk if requester else [])]
         yield hint("Approve", "approve", *answering, "--digest", run.review.compute_digest())
-        yield hint("Reject", "reject", *answering, "--reason", "...")
+        yield hint("Reject", "reject", *answering, "--reason", "say why")
     elif not run.ended:
         yield hint("Follow", "show", run.id, *acting, "--wait")
     elif run.result and run.result.question and talk:
@@ -61,13 +62,13 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
         yield hint("Retry", "retry", run.id, *acting)
     for effect in run.effects:
         if effect.state == "uncertain":
-            settle = hint("Settle", "settle", run.id, effect.id, "done")
-            yield settle + text(("  # or retry, or skip", "dim"))
+            for label, outcome in _SETTLEMENTS.items():
+                yield hint(label, "settle", run.id, effect.id, outcome)
 
 
 def runs_table(runs: Sequence[Run]) -> RenderableType:
     made = table(["Run", "State", "From", "Request"], [_row(run) for run in runs])
-    made.columns[0].no_wrap = made.columns[1].no_wrap = True
+    made.columns[0].no_wrap = True
     return made
 
 
@@ -84,11 +85,11 @@ def inventory_lines(inventory: Inventory) -> Iterator[Text]:
 
 def _row(run: Run) -> list[Piece]:
     review, state = run.review, str(run.state)
-    headline = run.intent or "; ".join(a.summary for a in review.actions) if review else run.intent
     if run.state is State.PARKED and review:
-        left = relative(review.expires_at).removeprefix("in ")
-        state = f"{len(review.approvals)}/{review.quorum}, {left} left"
-    headline = headline or "(actions)"
+        state += f" {len(review.approvals)}/{review.quorum}" * (review.quorum > 1)
+        state += f", expires {relative(review.expires_at)}"
+    summaries = "; ".join(action.summary for action in review.actions) if review else ""
+    headline = run.intent or summaries or "(a batch of actions)"
     if len(headline) > _HEADLINE_LENGTH:
         headline = f"{headline[:_HEADLINE_LENGTH]}..."
     return [(run.id, "cyan"), (state, _COLOURS[run.state]), run.requester, headline]

@@ -9,8 +9,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from sayso.cli.inert import inert
 from sayso.cli.program import command_line
+from sayso_core.inert import visible
 
 Piece = str | tuple[str, str]  # text, or text and its style
 
@@ -22,7 +22,9 @@ err = Console(stderr=True)
 
 
 def text(*pieces: Piece) -> Text:
-    return Text.assemble(*(inert(p) if isinstance(p, str) else (inert(p[0]), p[1]) for p in pieces))
+    return Text.assemble(
+        *(visible(p) if isinstance(p, str) else (visible(p[0]), p[1]) for p in pieces)
+    )
 
 
 def hint(label: str, *words: str) -> Text:

@@ -11,7 +11,6 @@ from multiprocessing.process import BaseProcess
 from sayso.cli import apps
 from sayso.cli.exits import reporting_errors
 from sayso.cli.logs import configure_logs
-from sayso.cli.probes import probes
 from sayso.cli.process import bind, running, serve_http, url_of
 
 log = logging.getLogger("sayso")
@@ -39,6 +38,8 @@ def work(
         for _ in range(processes - 1):
             threading.Thread(target=_keep_child, args=(queues, log_level, stopping)).start()
         if bound:
+            from sayso.cli.probes import probes  # FastAPI is slow to import
+
             serve_http(probes(app), bound, stopping, announce)
         else:
             announce()
