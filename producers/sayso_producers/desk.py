@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 from sqlalchemy.orm import Session
 
 from sayso_core.control import Inventory
+from sayso_core.conversations import Chat
 from sayso_core.errors import SaysoError
 from sayso_core.identity import Acting, Principal
 from sayso_core.records import Record
@@ -18,9 +19,10 @@ from sayso_core.reviews import Decision
 from sayso_core.runs import OPEN, WORKING, Events, Page, Run, State, Submission
 from sayso_policies import access
 from sayso_policies.views import view
-from sayso_producers import cancel, follow_up, kill_switch, tokens
+from sayso_producers import cancel, conversations, follow_up, kill_switch, steer, tokens
 from sayso_producers.admission import Admission
 from sayso_producers.batcher import Batcher, settle
+from sayso_producers.control_desk import ControlDesk
 from sayso_producers.decide import Ballot, decide
 from sayso_producers.feed import Feed
 from sayso_producers.idempotency import Idempotency
@@ -41,7 +43,7 @@ def _views(
     ]
 
 
-class Desk:
+class Desk(ControlDesk):
     def __init__(self, runtime: Runtime) -> None:
         self.runtime = runtime
         self.admission = Admission(runtime)
@@ -151,6 +153,15 @@ class Desk:
         return self.later(
             lambda: view(acting, follow_up.settle_effect(self.runtime, acting, *said))
         )
+
+    def steer(self, acting: Acting, run_id: str, text: str) -> Future[Run]:
+        return self.later(lambda: view(acting, steer.steer(self.runtime, acting, run_id, text)))
+
+    def messages(self, acting: Acting, conversation: str) -> Future[Chat]:
+        return self.later(lambda: conversations.messages(self.runtime, acting, conversation))
+
+    def forget(self, acting: Acting, conversation: str, reason: str) -> Future[Chat]:
+        return self.later(lambda: conversations.forget(self.runtime, acting, conversation, reason))
 
     def halt(self, acting: Acting, agent: str | None, reason: str) -> Future[Inventory]:
         return self.later(lambda: kill_switch.halt(self.runtime, acting, agent, reason))

@@ -3,7 +3,7 @@
 from asyncio import wrap_future
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any
+from typing import Any, get_type_hints
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
@@ -66,6 +66,13 @@ class ApiRoute(APIRoute):
     signed_in = True
     needs_key = True
     attachments = False
+
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        # Sayso's models are built on first use, and FastAPI needs them built.
+        for hint in get_type_hints(endpoint).values():
+            if isinstance(hint, type) and issubclass(hint, BaseModel):
+                hint.model_rebuild()
+        super().__init__(path, endpoint, **options)
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()

@@ -6,16 +6,17 @@ import re
 from typing import Annotated, Any
 
 from pydantic import Field
-from pydantic_core import from_json
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from sayso_core.errors import Code, SaysoError
 from sayso_core.limits import Limits, check_nesting
 from sayso_core.values import Input
+from sayso_workers.providers import exact_json
 
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
-_NUL = re.compile(rb"(?<!\\)(?:\\\\)*+\\u0000")
+_HARMLESS = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)  # a backslash; a whole pair
+_UNSTORABLE = re.compile(rb"\\u(0000|d[89a-f])", re.IGNORECASE)
 _ENVELOPE = 3  # levels around an action's arguments
 _SLOWEST_CHUNK = 30  # seconds
 
@@ -68,15 +69,16 @@ def _too_large(limits: Limits, attachments: bool) -> SaysoError:
 
 
 def parse_body(body: bytes, limits: Limits) -> Any:
-    if b"\\u0000" in body and _NUL.search(body):
-        raise SaysoError(Code.INVALID_REQUEST, "The body holds a NUL character. Remove it.")
+    """A number with more digits than a float holds stays text, so that none is rounded."""
     try:
-        value = from_json(body, allow_inf_nan=False)
+        value = exact_json.loads(body.decode())
+    except UnicodeError:
+        raise SaysoError(Code.INVALID_REQUEST, "The body is not UTF-8.") from None
     except ValueError as error:
-        if "recursion limit" in str(error):
-            message = f"The body is nested more than {limits.nesting} levels deep."
-            raise SaysoError(Code.TOO_LARGE, message) from None
-        raise SaysoError(Code.INVALID_REQUEST, f"The body is not UTF-8 JSON: {error}.") from None
+        raise SaysoError(Code.INVALID_REQUEST, f"The body is not usable JSON: {error}.") from None
     if body.count(b"[") + body.count(b"{") > limits.nesting:
         check_nesting(value, limits.nesting + _ENVELOPE, "The body")
+    if b"\\u" in body and _UNSTORABLE.search(_HARMLESS.sub(b"", body)):
+        message = "The body holds a NUL character or half of a surrogate pair. Remove it."
+        raise SaysoError(Code.INVALID_REQUEST, message)
     return value

@@ -15,7 +15,7 @@ from starlette.middleware import Middleware
 from sayso.console import problems
 from sayso.console.envelope import Envelope
 from sayso.console.openapi import describe_api
-from sayso.console.routes import health, kill_switch, live, runs, session, submit
+from sayso.console.routes import conversations, health, kill_switch, live, runs, session, submit
 from sayso.console.sign_in import SignIn
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ _MORE = "routes.plans routes.snapshot routes.audit routes.delegations routes.fle
 def create_server(app: "App") -> FastAPI:
     """It starts `app` if nobody has. Closing `app` is left to its owner."""
     # Routes are tried in order, so the busiest come first.
-    modules = [runs, submit, live, kill_switch, session, health]
+    modules = [runs, submit, live, conversations, kill_switch, session, health]
     for name in _MORE.split():
         if find_spec(f"sayso.console.{name}"):
             modules.append(import_module(f"sayso.console.{name}"))
@@ -53,6 +53,7 @@ def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         lifespan=lifespan,
+        telemetry={"logs": False},  # they would hold what callers sent
         middleware=[Middleware(Envelope)],
         exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
         generate_unique_id_function=lambda route: route.name,

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 
 from sayso_core.calls import Call
 from sayso_core.control import Inventory
+from sayso_core.conversations import Chat
 from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Principal
 from sayso_core.reviews import Decision, Review
@@ -54,11 +55,14 @@ def submit(
     selection: Selection | JsonObject | None = None,
     context: JsonObject | str | None = None,
     supersedes: Run | str | None = None,
+    answer: type[BaseModel] | None = None,
     key: str | None = None,
     db: Any = None,
     **more: Any,
 ) -> Steps[Run]:
     """Start a run. The same `key` gives the same run. With `db`, it starts when that commits."""
+    if answer:
+        more["answer_schema"] = answer.model_json_schema()
     submission = checked(
         Submission,
         intent=intent,
@@ -77,9 +81,13 @@ def submit(
 
 
 def ask(intent: str | None = None, *, timeout: float = 60, **options: Any) -> Steps[Run]:
-    """Submit, and wait until the run is parked or has ended."""
+    """Submit, and wait until the run is parked or has ended. `answer` types `result.answer`."""
     run = yield from submit(intent, **options)
-    return (yield from wait(run, timeout=timeout, requester=options.get("requester")))
+    run = yield from wait(run, timeout=timeout, requester=options.get("requester"))
+    if (model := options.get("answer")) and run.result and run.result.answer is not None:
+        typed = {"answer": model.model_validate(run.result.answer)}
+        return run.model_copy(update={"result": run.result.model_copy(update=typed)})
+    return run
 
 
 def get(
@@ -120,6 +128,8 @@ def runs(
     conversation: str | None = None,
 ) -> Steps[Page]:
     """A page of runs. With `decidable`, the reviews that wait for this caller."""
+    if state and state not in list(State):
+        raise SaysoError(Code.INVALID_REQUEST, f"state: must be one of {', '.join(State)}")
     wanted = State(state) if state else None
     arguments = {"state": wanted, "decidable": decidable, "after": after, "limit": limit}
     page: Page = yield Request("runs", Page, arguments, requester, conversation)
@@ -200,6 +210,26 @@ def settle(
 ) -> Steps[Run]:
     """Say what became of an uncertain effect."""
     return _on_run("settle", run, None, effect_id=effect_id, outcome=outcome, reason=reason)
+
+
+def steer(run: Run | str, text: str, *, requester: str | None = None) -> Steps[Run]:
+    """Tell the run's model something more while it works."""
+    return _on_run("steer", run, requester, text=text)
+
+
+def messages(conversation: str, *, requester: str | None = None) -> Steps[Chat]:
+    """What has been said in a conversation."""
+    chat: Chat = yield Request("messages", Chat, {"conversation": conversation}, requester)
+    return chat
+
+
+def forget(
+    conversation: str, reason: str = "Forget it.", *, requester: str | None = None
+) -> Steps[Chat]:
+    """Erase a conversation and its facts."""
+    arguments = {"conversation": conversation, "reason": reason}
+    chat: Chat = yield Request("forget", Chat, arguments, requester)
+    return chat
 
 
 def _on_switch(operation: str, **arguments: Any) -> Steps[Inventory]:

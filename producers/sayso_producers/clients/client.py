@@ -6,8 +6,9 @@ from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeVar
 
 from sayso_core.events import Event
 from sayso_core.runs import Events, Run
-from sayso_producers.clients import calls
+from sayso_producers.clients import calls, control_calls
 from sayso_producers.clients.calls import Request, Steps
+from sayso_producers.clients.prompts import AsyncPrompted, Prompted
 from sayso_producers.clients.wire import Wire
 
 Given = ParamSpec("Given")
@@ -89,6 +90,25 @@ class Client:
     restore = _blocking(calls.restore)
     inventory = _blocking(calls.inventory)
     me = _blocking(calls.me)
+    steer = _blocking(calls.steer)
+    messages = _blocking(calls.messages)
+    forget = _blocking(calls.forget)
+    plan = _blocking(control_calls.plan)
+    get_plan = _blocking(control_calls.get_plan)
+    execute_plan = _blocking(control_calls.execute_plan)
+    review_plan = _blocking(control_calls.review_plan)
+    catalog = _blocking(control_calls.catalog)
+    snapshot = _blocking(control_calls.snapshot)
+    fleet = _blocking(control_calls.fleet)
+    audit = _blocking(control_calls.audit)
+    timeline = _blocking(control_calls.timeline)
+    grant = _blocking(control_calls.grant)
+    delegations = _blocking(control_calls.delegations)
+    revoke = _blocking(control_calls.revoke)
+
+    def prompt(self, intent: str, **options: Any) -> Prompted:
+        """A request that does nothing until it is sent or streamed."""
+        return Prompted(self, intent, options)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None
@@ -111,7 +131,7 @@ class AsyncClient:
 
     def __init__(self, url: str, token: str, *, timeout: float = 30, retries: int = 4) -> None:
         """`timeout` is the longest silence in seconds. A request is sent again `retries` times."""
-        from sayso_producers.clients.http import AsyncHttpChannel
+        from sayso_producers.clients.async_http import AsyncHttpChannel
 
         self._channel: AsyncChannel = AsyncHttpChannel(Wire(url, token, timeout, retries))
 
@@ -137,6 +157,25 @@ class AsyncClient:
     restore = _awaiting(calls.restore)
     inventory = _awaiting(calls.inventory)
     me = _awaiting(calls.me)
+    steer = _awaiting(calls.steer)
+    messages = _awaiting(calls.messages)
+    forget = _awaiting(calls.forget)
+    plan = _awaiting(control_calls.plan)
+    get_plan = _awaiting(control_calls.get_plan)
+    execute_plan = _awaiting(control_calls.execute_plan)
+    review_plan = _awaiting(control_calls.review_plan)
+    catalog = _awaiting(control_calls.catalog)
+    snapshot = _awaiting(control_calls.snapshot)
+    fleet = _awaiting(control_calls.fleet)
+    audit = _awaiting(control_calls.audit)
+    timeline = _awaiting(control_calls.timeline)
+    grant = _awaiting(control_calls.grant)
+    delegations = _awaiting(control_calls.delegations)
+    revoke = _awaiting(control_calls.revoke)
+
+    def prompt(self, intent: str, **options: Any) -> AsyncPrompted:
+        """A request that does nothing until it is sent or streamed."""
+        return AsyncPrompted(self, intent, options)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None
