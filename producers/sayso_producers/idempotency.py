@@ -40,8 +40,8 @@ class Idempotency:
 
     def _write_all(self, entries: list[Entry]) -> list[Entry | SaysoError]:
         # One entry for each key: its answer if that is among them, or else the first claim.
-        claims_first = sorted(entries[::-1], key=lambda entry: entry.status is not None)
-        chosen = {entry.id: entry for entry in claims_first}
+        chosen = {entry.id: entry for entry in reversed(entries)}
+        chosen |= {entry.id: entry for entry in entries if entry.status is not None}
         holders = self._records.write(list(chosen.values()), LEASE)
         refused = {entry.id for entry in entries if entry.holder not in holders}
         kept = self._records.load(refused) if refused else {}

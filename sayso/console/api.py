@@ -1,23 +1,32 @@
 """What every route under /v1 shares: the origin check, the caller, the body and idempotency."""
 
+import asyncio
+import logging
+import warnings
 from asyncio import wrap_future
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import Any, get_type_hints
+from typing import TYPE_CHECKING, Any
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso.console import bodies, origins, problems
 from sayso.console.sign_in import SignIn
-from sayso_core.errors import Code, SaysoError
+from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.identity import Acting, Principal
 from sayso_producers.desk import Desk
 from sayso_producers.runtime import Runtime
+
+if TYPE_CHECKING:
+    from sayso.app import App
+
+log = logging.getLogger("sayso")
 
 JSON = "application/json"
 LONGEST_KEY = 255
@@ -68,18 +77,19 @@ class ApiRoute(APIRoute):
     attachments = False
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
-        # Sayso's models are built on first use, and FastAPI needs them built.
-        for hint in get_type_hints(endpoint).values():
-            if isinstance(hint, type) and issubclass(hint, BaseModel):
-                hint.model_rebuild()
         super().__init__(path, endpoint, **options)
+        # Sayso's models are built on first use, and building one here warns of FastAPI's aliases.
+        with warnings.catch_warnings(action="ignore", category=UnsupportedFieldAttributeWarning):
+            for field in (*self.dependant.body_params, *self.dependant.query_params):
+                field.validate(None)
 
     def get_route_handler(self) -> Handler:
         handle = super().get_route_handler()
 
         async def guarded(plain: Request) -> Response:
             request = ApiRequest(plain.scope, plain.receive)
-            request.desk = request.app.state.sayso.desk
+            app = request.app.state.sayso
+            request.desk = app.desk if app.started else await _start(app)
             origins.check_origin(request, request.runtime.public_url)
             if self.signed_in:
                 await request.authenticate()
@@ -131,6 +141,16 @@ def api_router(route_class: type[ApiRoute] = ApiRoute, **options: Any) -> APIRou
 def reply(value: BaseModel, status: int = 200) -> Response:
     """Cheaper than returning the model, which FastAPI would validate again."""
     return Response(to_json(value), status, media_type=JSON)
+
+
+async def _start(app: "App") -> Desk:
+    """A mounted server gets no lifespan event, so its first request may find the app inert."""
+    try:
+        return (await asyncio.to_thread(app.start)).desk
+    except SaysoError as error:
+        # Its words may name hosts, and the caller is not known yet.
+        log.error("The app cannot start. %s", error)
+        raise Unavailable("The app cannot start. See the server's log.") from None
 
 
 def _key(request: Request, required: bool) -> str | None:

@@ -75,6 +75,9 @@ def parse_body(body: bytes, limits: Limits) -> Any:
     except UnicodeError:
         raise SaysoError(Code.INVALID_REQUEST, "The body is not UTF-8.") from None
     except ValueError as error:
+        if isinstance(error.__context__, RecursionError):
+            message = f"The body is nested more than {limits.nesting} levels deep."
+            raise SaysoError(Code.TOO_LARGE, message) from None
         raise SaysoError(Code.INVALID_REQUEST, f"The body is not usable JSON: {error}.") from None
     if body.count(b"[") + body.count(b"{") > limits.nesting:
         check_nesting(value, limits.nesting + _ENVELOPE, "The body")

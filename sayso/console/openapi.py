@@ -47,6 +47,7 @@ def describe_api(server: FastAPI) -> dict[str, Any]:
         route = context.original_route
         for method in getattr(route, "methods", ()):
             if operation := document["paths"].get(context.path_format, {}).get(method.lower()):
+                operation["operationId"] = context.name
                 operation["responses"].pop("422", None)
                 if isinstance(route, ApiRoute):
                     _complete(operation, route, method)

@@ -4,34 +4,42 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
-from importlib import import_module
 from importlib.metadata import version
-from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, FastAPI
 from starlette.middleware import Middleware
 
-from sayso.console import problems
+from sayso.console import problems, web
 from sayso.console.envelope import Envelope
 from sayso.console.openapi import describe_api
-from sayso.console.routes import conversations, health, kill_switch, live, runs, session, submit
+from sayso.console.routes import (
+    audit,
+    conversations,
+    delegations,
+    fleet,
+    health,
+    kill_switch,
+    live,
+    plans,
+    runs,
+    session,
+    snapshot,
+    submit,
+)
 from sayso.console.sign_in import SignIn
 
 if TYPE_CHECKING:
     from sayso.app import App
 
-_MORE = "routes.plans routes.snapshot routes.audit routes.delegations routes.fleet web"
+# Routes are tried in order, so the busiest come first.
+_ROUTED = [runs, submit, live, session, conversations, kill_switch]
+_ROUTED += [plans, snapshot, fleet, audit, delegations, health, web]
 
 
 def create_server(app: "App") -> FastAPI:
     """It starts `app` if nobody has. Closing `app` is left to its owner."""
-    # Routes are tried in order, so the busiest come first.
-    modules = [runs, submit, live, conversations, kill_switch, session, health]
-    for name in _MORE.split():
-        if find_spec(f"sayso.console.{name}"):
-            modules.append(import_module(f"sayso.console.{name}"))
-    return _serve(app, [module.router for module in modules if hasattr(module, "router")])
+    return _serve(app, [module.router for module in _ROUTED])
 
 
 def create_probes(app: "App") -> FastAPI:
@@ -56,12 +64,11 @@ def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
         telemetry={"logs": False},  # they would hold what callers sent
         middleware=[Middleware(Envelope)],
         exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
-        generate_unique_id_function=lambda route: route.name,
     )
     server.state.sayso = app
     server.state.sign_in = SignIn(app)
     server.state.probes = health.Probes(app)
     for router in routers:
-        server.include_router(router)
+        server.router.routes += router.routes  # include_router would cost each request more
     server.openapi = cache(lambda: describe_api(server))  # type: ignore[method-assign]
     return server

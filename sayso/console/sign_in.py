@@ -30,8 +30,7 @@ def link(app: "App", token: str, base_url: str, lifetime: float = LINK_LIFETIME)
 class SignIn:
     def __init__(self, app: "App") -> None:
         self._host = app.authenticate
-        oidc = getattr(app, "oidc", None)
-        self._issuer = oidc and Issuer(oidc)
+        self._issuer = Issuer(app.oidc) if app.oidc else None
 
     async def caller(self, request: Request, desk: Desk) -> Principal:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")

@@ -107,7 +107,8 @@ class Attempts:
         """How long to wait before sending again. Raise a SaysoError if that would not help."""
         if not isinstance(error, SaysoError):
             why = str(error.__cause__ or error) or type(error).__name__
-            error = Unavailable(f"Cannot reach Sayso at {self._wire.url}: {why}. Is it running?")
+            remedy = "Is the server running? Check the URL (SAYSO_URL)."
+            error = Unavailable(f"Cannot reach Sayso at {self._wire.url}: {why}. {remedy}")
         passing = error.retry_after is not None and error.code in (Code.UNAVAILABLE, Code.CONFLICT)
         if not passing or self._failures >= self._wire.retries:
             raise error from None
