@@ -1,0 +1,65 @@
+// Which page the address names, among those that the caller's scopes allow.
+
+import { fill } from "./lib/dom.js";
+import { askPage } from "./pages/ask.js";
+import { auditPage } from "./pages/audit.js";
+import { fleetPage } from "./pages/fleet.js";
+import { inboxPage } from "./pages/inbox.js";
+import { playgroundPage } from "./pages/playground.js";
+import { runPage } from "./pages/run.js";
+import { runsPage } from "./pages/runs.js";
+import { empty } from "./parts/widgets.js";
+import { can } from "./session.js";
+
+const runs = (route) => (route.id ? runPage(route) : runsPage(route));
+
+const PAGES = [
+  { name: "inbox", title: "Inbox", key: "i", draw: inboxPage, scopes: ["approve"] },
+  { name: "ask", title: "Ask", key: "s", draw: askPage, scopes: ["submit"] },
+  { name: "runs", title: "Runs", key: "r", draw: runs },
+  { name: "audit", title: "Audit", key: "u", draw: auditPage, scopes: ["read", "approve"] },
+  { name: "playground", title: "Playground", key: "p", draw: playgroundPage, scopes: ["simulate"] },
+  { name: "fleet", title: "Fleet", key: "f", draw: fleetPage, scopes: ["read", "revoke", "restore"] },
+];
+
+export const allowedPages = () => PAGES.filter(({ scopes }) => !scopes || scopes.some(can));
+
+function unavailable(name) {
+  const scopes = PAGES.find((page) => page.name === name)?.scopes;
+  return scopes
+    ? empty("Not for this account", `This page needs the scope agents:${scopes.join(" or agents:")}.`)
+    : empty("No such page", "Check the address, or pick a page from the menu.");
+}
+
+/** Keep `main` showing the page in the address, until `lifetime` aborts. */
+export function route(main, nav, lifetime) {
+  let current;
+
+  function show(event) {
+    const [, path, search] = location.hash.match(/^#?\/?([^?]*)(.*)/);
+    const [named, id] = path.split("/");
+    const name = named || allowedPages()[0].name;
+    if (current?.name === name && current.element.navigate) return current.element.navigate(id);
+
+    current?.visit.abort();
+    const visit = new AbortController();
+    const page = allowedPages().find((each) => each.name === name);
+    const signal = AbortSignal.any([visit.signal, lifetime]);
+    document.title = `${page?.title ?? "Not available"} · Sayso`;
+    const element = page?.draw({ signal, id, query: new URLSearchParams(search) }) ?? unavailable(name);
+    current = { name, visit, element };
+    fill(main, element);
+    for (const link of nav.children) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
+    window.scrollTo(0, 0);
+    if (event) (main.querySelector("[autofocus]") ?? main.querySelector("h1"))?.focus();
+  }
+
+  window.addEventListener("hashchange", show, { signal: lifetime });
+  window.addEventListener("hashchange", closeDialogs, { signal: lifetime });
+  show();
+}
+
+// A dialog belongs to the page that opened it.
+function closeDialogs() {
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+}
