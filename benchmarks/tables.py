@@ -118,7 +118,7 @@ def one_row(database, tables, repeats):
     start = time.process_time()
     took = statistics.median(milliseconds(lambda n=n: change(n)) for n in range(repeats))
     cpu = (time.process_time() - start) * 1000 / repeats
-    print(f"one-row update, rehearsed and committed: {took:.2f} ms, {cpu:.2f} ms of it in Python")
+    print(f"one-row update, rehearsed and committed: {took:.2f} ms, {cpu:.2f} ms of Python CPU")
 
 
 def start_up(database):

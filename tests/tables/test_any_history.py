@@ -85,7 +85,7 @@ def outside_write(pick, shop, rows):
         [
             f"UPDATE {table} SET {text} = 'o{pick.randrange(99)}' WHERE {column} = {key}",
             f"DELETE FROM {table} WHERE {column} = {key}",
-            "INSERT INTO orders (customer_id, total) SELECT id, 3 FROM customer ORDER BY id LIMIT 2",
+            "INSERT INTO orders (customer_id, total) SELECT min(id), 3 FROM customer",
         ]
     )
     shop.sql(statement)

@@ -100,18 +100,50 @@ def savepoints(db):
 
 
 STATEMENTS = {
-    "bulk update": (lambda db: db.execute(sa.update(Order).where(Order.total > 15).values(total=Order.total * 2)), "uuu"),
-    "update by keys": (lambda db: db.execute(sa.update(Customer), [{"id": 1, "visits": 1}, {"id": 2, "visits": 2}]), "uu"),
-    "update from": (lambda db: db.execute(sa.update(Customer).where(Customer.id == Order.customer_id, Order.total < 25).values(visits=1)), "u"),
+    "bulk update": (
+        lambda db: db.execute(
+            sa.update(Order).where(Order.total > 15).values(total=Order.total * 2)
+        ),
+        "uuu",
+    ),
+    "update by keys": (
+        lambda db: db.execute(
+            sa.update(Customer), [{"id": 1, "visits": 1}, {"id": 2, "visits": 2}]
+        ),
+        "uu",
+    ),
+    "update from": (
+        lambda db: db.execute(
+            sa.update(Customer)
+            .where(Customer.id == Order.customer_id, Order.total < 25)
+            .values(visits=1)
+        ),
+        "u",
+    ),
     "query update": (lambda db: db.query(Note).update({"body": "x"}), "u"),
-    "now": (lambda db: db.execute(sa.update(Order).filter_by(id=1).values(touched=sa.func.now())), "u"),
+    "now": (
+        lambda db: db.execute(sa.update(Order).filter_by(id=1).values(touched=sa.func.now())),
+        "u",
+    ),
     "bulk delete": (lambda db: db.execute(sa.delete(Order).where(Order.customer_id == 1)), "ddddd"),
     "orm delete": (lambda db: db.delete(db.get(Order, 1)), "ddd"),
     "insert many": (lambda db: db.execute(sa.insert(NOTES), [{"body": "a"}, {"body": "b"}]), "cc"),
-    "orm insert many": (lambda db: db.execute(sa.insert(Note), [{"body": "a"}, {"body": "b"}]), "cc"),
-    "insert values": (lambda db: db.execute(sa.insert(Note).values([{"body": "a"}, {"body": "b"}])), "cc"),
-    "insert select": (lambda db: db.execute(sa.insert(NOTES).from_select(["body"], sa.select(Customer.name))), "cccc"),
-    "light table": (lambda db: db.execute(sa.table("note", sa.column("body")).insert().values(body="a")), "c"),
+    "orm insert many": (
+        lambda db: db.execute(sa.insert(Note), [{"body": "a"}, {"body": "b"}]),
+        "cc",
+    ),
+    "insert values": (
+        lambda db: db.execute(sa.insert(Note).values([{"body": "a"}, {"body": "b"}])),
+        "cc",
+    ),
+    "insert select": (
+        lambda db: db.execute(sa.insert(NOTES).from_select(["body"], sa.select(Customer.name))),
+        "cccc",
+    ),
+    "light table": (
+        lambda db: db.execute(sa.table("note", sa.column("body")).insert().values(body="a")),
+        "c",
+    ),
     "connection": (lambda db: db.connection().execute(NOTES.delete()), "d"),
     "upsert": (upsert, "uc"),
     "core returning": (core_returning, "cc"),
@@ -119,12 +151,15 @@ STATEMENTS = {
     "inserted key": (inserted_key, "c"),
     "new keys": (rekey, "uu"),
     "orm new key": (lambda db: db.execute(sa.update(Order).filter_by(id=2).values(id=50)), "uu"),
-    "shifted keys": (lambda db: db.execute(sa.update(Line).filter_by(place=1).values(place=9)), "uuu"),
+    "shifted keys": (
+        lambda db: db.execute(sa.update(Line).filter_by(place=1).values(place=9)),
+        "uuu",
+    ),
     "merge": (lambda db: db.merge(Note(id=1, body="m")), "u"),
     "bulk save": (lambda db: db.bulk_save_objects([Note(body="a"), Note(body="b")]), "cc"),
     "own transaction": (own_transaction, "c"),
     "savepoints": (savepoints, "c"),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", STATEMENTS)

@@ -68,7 +68,7 @@ def test_a_cascade_that_grows_is_stale(shop, exposed):
 def test_a_cascade_added_after_start_up_is_seen(shop):
     shop.rehearse(delete("customer", where(id=3)))
     shop.sql(
-        "CREATE TABLE card (id INTEGER PRIMARY KEY, owner INTEGER REFERENCES customer ON DELETE CASCADE);"
+        "CREATE TABLE card (id INT PRIMARY KEY, owner INT REFERENCES customer ON DELETE CASCADE);"
         "INSERT INTO card VALUES (1, 3)"
     )
     with pytest.raises(Stale, match="card"):

@@ -12,6 +12,7 @@ from sayso_core.errors import Code, Stale
 from sayso_core.refs import Ref
 from sayso_storage.tables import describe_database
 from tests.tables.harness import (
+    Bench,
     brief,
     call,
     counts,
@@ -33,9 +34,11 @@ def ids(bench, name, condition):
 def test_odd_names_work_for_tables_and_columns(bench, name):
     quoted = '"' + name.replace('"', '""') + '"'
     bench.sql(
-        f'CREATE TABLE {quoted} ("Group" TEXT, "from" INTEGER, {quoted} TEXT, PRIMARY KEY ("from", "Group"));'
+        f'CREATE TABLE {quoted} ("Group" TEXT, "from" INTEGER, {quoted} TEXT,'
+        ' PRIMARY KEY ("from", "Group"));'
         f"INSERT INTO {quoted} VALUES ('x', 1, 'old'), ('y', 1, 'old'), ('y', 2, NULL);"
-        f"CREATE TABLE child (id INTEGER PRIMARY KEY, a INTEGER, b TEXT, FOREIGN KEY (a, b) REFERENCES {quoted} ON DELETE CASCADE);"
+        f"CREATE TABLE child (id INTEGER PRIMARY KEY, a INTEGER, b TEXT,"
+        f" FOREIGN KEY (a, b) REFERENCES {quoted} ON DELETE CASCADE);"
         "INSERT INTO child VALUES (1, 2, 'y')"
     )
     bench.expose(name)
@@ -67,7 +70,8 @@ def test_views_and_tables_without_a_key_are_find_only_and_say_so(bench):
 def test_a_cascade_into_a_table_without_a_key_is_counted_and_undone(bench):
     bench.sql(
         "CREATE TABLE post (id INTEGER PRIMARY KEY); INSERT INTO post VALUES (1), (2);"
-        "CREATE TABLE tag (post INTEGER REFERENCES post ON DELETE CASCADE ON UPDATE CASCADE, word TEXT);"
+        "CREATE TABLE tag (post INTEGER"
+        " REFERENCES post ON DELETE CASCADE ON UPDATE CASCADE, word TEXT);"
         "INSERT INTO tag VALUES (1, 'a'), (1, 'a'), (2, 'b')"
     )
     bench.expose("post")
@@ -81,21 +85,27 @@ def test_a_cascade_into_a_table_without_a_key_is_counted_and_undone(bench):
 
 def test_self_references_cascade_to_any_depth_and_come_back_in_order(bench):
     bench.sql(
-        "CREATE TABLE node (id INTEGER PRIMARY KEY, up INTEGER REFERENCES NODE (ID) ON DELETE CASCADE,"
+        "CREATE TABLE node (id INTEGER PRIMARY KEY, up INTEGER"
+        " REFERENCES NODE (ID) ON DELETE CASCADE,"
         " twin INTEGER REFERENCES node ON DELETE SET NULL);"
         "INSERT INTO node VALUES (9, 9, NULL), (5, 9, NULL), (3, 5, 5), (7, 3, NULL), (1, NULL, 7)"
     )
     bench.expose("node")
     preview = bench.round_trip(delete("node", where(id=9)))
     assert [(c.op, c.key["id"], c.cause) for c in preview.changes] == [
-        ("delete", 9, None), ("delete", 5, "c1"), ("delete", 3, "c2"), ("delete", 7, "c3"), ("update", 1, "c4"),
-    ]  # fmt: skip
+        ("delete", 9, None),
+        ("delete", 5, "c1"),
+        ("delete", 3, "c2"),
+        ("delete", 7, "c3"),
+        ("update", 1, "c4"),
+    ]
     assert len(bench.round_trip(delete("node", having("id", "gt", 0))).changes) == 5
 
 
 def test_rows_that_refer_to_each_other_come_back(bench):
     bench.sql(
-        "CREATE TABLE person (id INTEGER PRIMARY KEY, partner INTEGER REFERENCES person ON DELETE CASCADE);"
+        "CREATE TABLE person (id INTEGER PRIMARY KEY, partner INTEGER"
+        " REFERENCES person ON DELETE CASCADE);"
         "INSERT INTO person VALUES (1, NULL), (2, 1); UPDATE person SET partner = 2 WHERE id = 1"
     )
     bench.expose("person")
@@ -150,7 +160,8 @@ def test_a_bare_date_stands_for_its_whole_day(bench):
 def test_json_bytes_booleans_and_unknown_types(bench):
     blob = "BYTEA" if bench.is_postgres else "BLOB"
     bench.sql(
-        f"CREATE TABLE t (id {blob} PRIMARY KEY, j JSON, ok BOOLEAN, place POINT, at TIME, day DATE);"
+        f"CREATE TABLE t (id {blob} PRIMARY KEY, j JSON, ok BOOLEAN, place POINT,"
+        " at TIME, day DATE);"
     )
     tables = bench.expose("t")
     assert "t.place is left out" in tables.notices[0]
@@ -175,7 +186,8 @@ def test_json_bytes_booleans_and_unknown_types(bench):
 
 def test_computed_columns_are_shown_but_not_written(bench):
     bench.sql(
-        "CREATE TABLE t (id SERIAL PRIMARY KEY, n INTEGER, twice INTEGER GENERATED ALWAYS AS (n * 2) STORED)"
+        "CREATE TABLE t (id SERIAL PRIMARY KEY, n INTEGER, twice INTEGER"
+        " GENERATED ALWAYS AS (n * 2) STORED)"
     )
     bench.expose("t")
     bench.run(create("t", n=2))
@@ -232,7 +244,8 @@ def test_what_a_trigger_writes_elsewhere_is_counted_and_compared(shop):
 def test_deferred_constraints_fire_in_the_rehearsal_at_the_end_of_the_batch(bench):
     bench.sql(
         "CREATE TABLE a (id INTEGER PRIMARY KEY);"
-        "CREATE TABLE b (id INTEGER PRIMARY KEY, a INTEGER REFERENCES a DEFERRABLE INITIALLY DEFERRED)"
+        "CREATE TABLE b (id INTEGER PRIMARY KEY, a INTEGER REFERENCES a"
+        " DEFERRABLE INITIALLY DEFERRED)"
     )
     bench.expose("a", "b")
     with fails(Code.CONSTRAINT_VIOLATED, "foreign key"):
@@ -269,9 +282,11 @@ def test_postgres_types(postgres):
         CREATE DOMAIN year AS int NOT NULL DEFAULT 2000 CONSTRAINT modern CHECK (VALUE > 1900);
         CREATE TABLE "Sales".t (
             id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, mood mood, year year, tags text[],
-            moods mood[], grid int[][], at timestamptz, span interval, u uuid DEFAULT gen_random_uuid(),
+            moods mood[], grid int[][], at timestamptz, span interval,
+            u uuid DEFAULT gen_random_uuid(),
             j jsonb, code char(4), address inet, words tsvector, n numeric, cash money);
-        INSERT INTO "Sales".t (at, j, n, words, cash, grid) VALUES ('infinity', 'null', 'NaN', 'a b', 5, '[0:0]={1}')
+        INSERT INTO "Sales".t (at, j, n, words, cash, grid)
+        VALUES ('infinity', 'null', 'NaN', 'a b', 5, '[0:0]={1}')
         """
     )
     with fails(Code.MISCONFIGURED, "Did you mean 'Sales.t'"):
@@ -316,8 +331,8 @@ def test_partitioned_tables(postgres):
     postgres.sql(
         """
         CREATE TABLE shop (id int PRIMARY KEY); INSERT INTO shop VALUES (1);
-        CREATE TABLE sale (id serial, year int, shop int REFERENCES shop ON DELETE CASCADE, pin text,
-                           PRIMARY KEY (id, year)) PARTITION BY LIST (year);
+        CREATE TABLE sale (id serial, year int, shop int REFERENCES shop ON DELETE CASCADE,
+                           pin text, PRIMARY KEY (id, year)) PARTITION BY LIST (year);
         CREATE TABLE sale_1 PARTITION OF sale FOR VALUES IN (1);
         CREATE TABLE sale_2 PARTITION OF sale FOR VALUES IN (2);
         INSERT INTO sale (year, shop, pin) VALUES (1, 1, 'PIN-1'), (2, 1, 'PIN-2')
@@ -340,8 +355,10 @@ def test_partitioned_tables(postgres):
 def test_inherited_tables_whose_keys_can_repeat(postgres):
     postgres.sql(
         """
-        CREATE TABLE city (id int PRIMARY KEY, name text); CREATE TABLE capital (land text) INHERITS (city);
-        INSERT INTO city VALUES (1, 'Lyon'); INSERT INTO capital VALUES (1, 'Paris', 'fr'), (2, 'Rome', 'it')
+        CREATE TABLE city (id int PRIMARY KEY, name text);
+        CREATE TABLE capital (land text) INHERITS (city);
+        INSERT INTO city VALUES (1, 'Lyon');
+        INSERT INTO capital VALUES (1, 'Paris', 'fr'), (2, 'Rome', 'it')
         """
     )
     postgres.expose("city")
@@ -450,3 +467,48 @@ def test_chinook(bench, shared_data):
     assert (preview.changes[0].label, len(preview.changes)) == ("František Wichterlová", 4)
     with fails(Code.CONSTRAINT_VIOLATED, "nvoice"):
         bench.rehearse(delete(customer.name, where(**{customer.key[0]: 5})))
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_a_table_action_never_replaces_a_row_unseen(bench):
+    bench.sql(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, code TEXT UNIQUE ON CONFLICT REPLACE);"
+        "INSERT INTO t VALUES (1, 'a'), (2, 'b')"
+    )
+    bench.expose("t")
+    for clash in (create("t", code="a"), update("t", where(id=2), code="a")):
+        with fails(Code.CONSTRAINT_VIOLATED, "code"):
+            bench.rehearse(clash)
+
+
+def test_a_write_that_a_trigger_skips_is_not_shown_as_a_change(shop):
+    body = "RETURN NULL" if shop.is_postgres else "SELECT RAISE(IGNORE)"
+    shop.trigger("keep", "BEFORE DELETE ON customer", body)
+    assert shop.run(delete("customer", where(id=1))).changes == ()
+
+
+def test_a_deferred_triggers_writes_are_counted(postgres):
+    postgres.sql(
+        """
+        CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE log (id int);
+        CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN INSERT INTO log VALUES (NEW.id); RETURN NULL; END $$;
+        CREATE CONSTRAINT TRIGGER tell AFTER INSERT ON t INITIALLY DEFERRED
+            FOR EACH ROW EXECUTE FUNCTION tell()
+        """
+    )
+    postgres.expose("t")
+    assert counts(postgres.run(create("t", id=1))) == [("log", "create", 1, "trigger or raw SQL")]
+
+
+def test_a_role_with_few_grants_can_create_and_delete(postgres):
+    role = f"{postgres.database.url.database}_role"
+    postgres.sql(
+        f"CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE private (id int);"
+        f"CREATE ROLE {role} LOGIN; GRANT SELECT, INSERT, DELETE ON t TO {role}"
+    )
+    limited = Bench(postgres.database.url.set(username=role))
+    limited.expose("t")
+    limited.run(create("t", id=1))
+    assert brief(limited.run(delete("t", where(id=1)))) == [("delete", "t", 1)]
+    limited.database.close()

@@ -102,6 +102,7 @@ def test_an_empty_filter_needs_a_selection_of_that_table(shop):
     picked = Selection(table="Customer", keys=(3, "2"))
     applied = shop.run(update("customer", [], visits=1), selection=picked)
     assert brief(applied) == [("update", "customer", 2), ("update", "customer", 3)]
+    assert len(shop.read(call("find_customer"), selection=picked)) == 2
     picked = Selection(table="line", keys=({"order_id": 1, "place": 2},))
     assert brief(shop.run(delete("line", []), selection=picked)) == [("delete", "line", 1, 2)]
     with fails(Code.INVALID_ARGUMENTS, "order_id, place"):

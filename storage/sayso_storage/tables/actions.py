@@ -30,7 +30,7 @@ _WORDS = {
     "is_null": "is null", "not_null": "is not null",
 }  # fmt: skip
 _DESCRIPTIONS = {
-    "find": "Find rows of {}.",
+    "find": "Find rows of {}. An empty `where` means the user's selection, or all rows.",
     "create": "Add one row to {}.",
     "update": "Change the rows of {} that match. An empty `where` means the user's selection.",
     "delete": "Delete the rows of {} that match. An empty `where` means the user's selection.",

@@ -49,12 +49,16 @@ def for_writing(field: Field, value: Any) -> Any:
 
 
 def bind(field: Field, value: Any) -> BindParameter[Any]:
-    """A checked value as a parameter."""
+    return literal(*parameter(field, value))
+
+
+def parameter(field: Field, value: Any) -> tuple[Any, Any]:
+    """A checked value as it is sent, and the SQLAlchemy type that sends it."""
     if isinstance(field.app_type, Uuid) and not field.app_type.as_uuid and value is not None:
         value = str(value)
     if field.app_type is not None and (value is not None or field.app_reader):
-        return literal(value, field.app_type)
-    return literal(_encode(field, value), STORED)
+        return value, field.app_type
+    return _encode(field, value), STORED
 
 
 def _encode(field: Field, value: Any) -> Any:

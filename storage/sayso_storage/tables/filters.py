@@ -126,8 +126,10 @@ def selected(shape: Shape, selection: Selection | None) -> Condition | None:
                 {"column": name, "op": "eq", "value": for_comparing(shape.fields[name], value)}
                 for name, value in values.items()
             ]
-            options.append(sa.and_(*conditions(shape, where)))
+            options.append(where)
     except ValueError as error:
         message = f"Each key in the selection of {shape.name} {error}."
         raise SaysoError(Code.INVALID_ARGUMENTS, message) from None
-    return _any_of(options)
+    if all(len(where) == 1 for where in options):
+        return _condition(shape, shape.fields[parts[0]], "in", [w[0]["value"] for w in options])
+    return _any_of([sa.and_(*conditions(shape, where)) for where in options])

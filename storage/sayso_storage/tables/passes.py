@@ -87,9 +87,7 @@ class Pass:
         outcome.dirty = True
 
     def _unpreviewed(self, rows: Rows, call: BoundCall) -> None:
-        arguments = call.arguments.values
-        if call.action.has_refs:
-            arguments = replace_refs(arguments, partial(self._load, rows, call))
+        arguments = replace_refs(call.arguments.values, partial(self._load, rows, call))
         if self._schema.scoped:
             journal = Journal(rows, call.action.name, limited=False)
             self._call(call, arguments, Capture(journal, scopes_only=True))

@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstanceState, ORMExecuteState, Query
 
 from sayso_core.context import Context
 from sayso_core.values import JsonObject
-from sayso_storage.tables.filters import conditions
+from sayso_storage.tables.filters import conditions, selected
 from sayso_storage.tables.rows import Rows, only_hidden
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape, spelled
@@ -20,6 +20,8 @@ from sayso_storage.tables.stored import jsonable
 
 def find(rows: Rows, shape: Shape, arguments: JsonObject) -> list[JsonObject]:
     where = conditions(shape, arguments["where"])
+    if not where and (picked := selected(shape, rows.ctx.selection)) is not None:
+        where = [picked]
     order = []
     for term in arguments["order_by"]:
         name = term if term in shape.visible else term[1:]

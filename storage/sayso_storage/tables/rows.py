@@ -137,14 +137,12 @@ class Rows:
         lock: bool,
         parameters: Any = None,
     ) -> list[Seen]:
-        flags = (sa.case((condition, 1), else_=0) for condition in scope)
-        query = sa.select(shape.image, *flags).select_from(table).where(*where)
-        if most is not None:
-            query = query.limit(most + 1)
-        elif shape.postgres:
-            query = query.order_by(*map(shape.column, shape.key))  # the order of locking
-        if lock and shape.relation.lockable:
-            query = query.with_for_update()
+        if len(where) == 1 and shape.key and where[0] is shape.one_row and not scope:
+            query = _one_row_query(shape, lock)
+        else:
+            query = _query(shape, table, most, lock).where(*where)
+            if scope:
+                query = query.add_columns(sa.case((scope[0], 1), else_=0))
         found = self.connection.execute(query, parameters).all()
         if most is not None and len(found) > most:
             counting = sa.select(sa.func.count()).select_from(table).where(*where)
@@ -162,11 +160,12 @@ class Rows:
         return seen
 
     def by_key(self, shape: Shape, keys: Collection[Key], *, lock: bool = True) -> dict[Key, Seen]:
-        return {
-            shape.key_of(row.image): row
-            for chunk in chunks(keys)
-            for row in self.matching(shape, [shape.among(shape.key, chunk)], lock=lock)
-        }
+        found = {}
+        for chunk in chunks(keys):
+            where, parameters = shape.having(chunk)
+            for row in self.matching(shape, [where], lock=lock, parameters=parameters):
+                found[shape.key_of(row.image)] = row
+        return found
 
     def check_references(
         self, action: str, changes: Iterable[tuple[Shape, Image | None, Image | None]]
@@ -208,6 +207,22 @@ def only_hidden(hidden: Iterable[Any], visible: Iterable[Any], ctx: Context) -> 
     """Hidden text is no secret if the same row shows it, as when a fax number is the phone's."""
     shown = {value for value in visible if isinstance(value, str)}
     return {value for value in hidden if isinstance(value, str)} - shown - {ctx.tenant}
+
+
+@lru_cache(maxsize=1024)
+def _query(shape: Shape, table: Any, most: int | None, lock: bool) -> Any:
+    query = sa.select(shape.image).select_from(table)
+    if most is not None:
+        query = query.limit(most + 1)
+    elif shape.postgres:
+        query = query.order_by(*map(shape.column, shape.key))  # the order of locking
+    return query.with_for_update() if lock and shape.relation.lockable else query
+
+
+@lru_cache(maxsize=1024)
+def _one_row_query(shape: Shape, lock: bool) -> Any:
+    """Building a statement costs more than running it, and most batches are about one row."""
+    return _query(shape, shape.table, None, lock).where(shape.one_row)
 
 
 @lru_cache(maxsize=1024)

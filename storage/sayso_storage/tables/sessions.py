@@ -115,9 +115,8 @@ class Loan:
             vars(pooled).update(commit=self._commit_pooled, rollback=self._rolled_back)
             self._patched = [(connection, [*guards, _LENT]), (pooled, ["commit", "rollback"])]
             info = {**(options.get("info") or {}), "rehearsing": self.ctx.rehearsing}
-            self._session = self._lender.session_class(
-                **options | {"bind": connection, "info": info}
-            )
+            options = options | {"bind": connection, "info": info}
+            self._session = self._lender.session_class(**options)
             self._session.loan = self
         return self._session
 

@@ -147,6 +147,21 @@ class Shape:
         each = (sa.and_(*(c == v for c, v in zip(columns, key, strict=True))) for key in keys)
         return sa.or_(*each)
 
+    @cached_property
+    def one_row(self) -> sa.ColumnElement[bool]:
+        """A condition that is built once, and takes `key_parameters`."""
+        marks = [sa.bindparam(name, type_=STORED) for name in self.key_parameters(self.key)]
+        return self.among(self.key, [tuple(marks)])
+
+    def key_parameters(self, key: Key) -> dict[str, Any]:
+        return {f"sayso_key_{place}": part for place, part in enumerate(key)}
+
+    def having(self, keys: list[Key]) -> tuple[sa.ColumnElement[bool], dict[str, Any]]:
+        """A condition on the primary key, and its parameters."""
+        if len(keys) == 1:
+            return self.one_row, self.key_parameters(keys[0])
+        return self.among(self.key, keys), {}
+
     def key_of(self, image: Image) -> Key:
         return tuple(image[name] for name in self.key)
 

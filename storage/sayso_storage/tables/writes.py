@@ -1,14 +1,17 @@
 """Running the create, update and delete actions of an exposed table."""
 
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from sayso_core.catalog import BoundCall
+from sayso_core.changes import Op
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.values import JsonObject
-from sayso_storage.tables.coercion import bind
+from sayso_storage.tables.coercion import parameter
 from sayso_storage.tables.entries import AUTOMATIC
 from sayso_storage.tables.filters import conditions, selected
 from sayso_storage.tables.journal import Journal
@@ -67,8 +70,8 @@ def create(journal: Journal, shape: Shape, values: JsonObject) -> None:
             raise SaysoError(Code.DENIED, message)
         values = {**values, shape.tenant: tenant}
     journal.prepare(shape)
-    statement = sa.insert(shape.table).values(_bound(shape, values)).returning(*shape.returning)
-    for row in rows.connection.execute(statement).all():
+    statement, parameters = _bound(shape, "create", values)
+    for row in rows.connection.execute(statement, parameters).all():
         journal.created(shape, rows.image(shape, row), values).model = shape.table
 
 
@@ -76,25 +79,43 @@ def change(journal: Journal, shape: Shape, found: list[Seen], values: JsonObject
     """Update these rows, or delete them if there are no values. Only their keys are used."""
     rows = journal.rows
     journal.prepare(shape)
-    statement: Any = sa.delete(shape.table)
-    assigned = None
-    if values is not None:
-        statement = sa.update(shape.table).values(_bound(shape, values))
-        statement = statement.returning(*shape.returning)
-        assigned = {name: AUTOMATIC for name, c in shape.columns.items() if c.onupdate} | values
+    statement, parameters = _bound(shape, "update" if values else "delete", values or {})
+    assigned = values and {n: AUTOMATIC for n, c in shape.columns.items() if c.onupdate} | values
     rekeys = values is not None and not values.keys().isdisjoint(shape.key)
     for group in ([row] for row in found) if rekeys else chunks(found):
         reached = journal.approach(shape, group, assigned)
-        keys = [shape.key_of(row.image) for row in group]
-        result = rows.connection.execute(statement.where(shape.among(shape.key, keys)))
-        returned = [] if values is None else [rows.image(shape, row) for row in result]
+        where, keys = shape.having([shape.key_of(row.image) for row in group])
+        aimed = _on_one_row(shape, statement) if keys else statement.where(where)
+        result = rows.connection.execute(aimed, parameters | keys)
+        returned = [rows.image(shape, row) for row in result] if values else []
         journal.written(reached, returned)
-        if values is None and result.rowcount == len(keys):
-            continue
-        if len(returned) != len(keys):  # row security or a trigger held some back
+        done = len(returned) if values else result.rowcount
+        if done != len(group):  # row security or a trigger held some back
             for row in reached:
                 row.entry.unread = bool(row.entry.shape.key)
 
 
-def _bound(shape: Shape, values: JsonObject) -> dict[Any, Any]:
-    return {shape.columns[name]: bind(shape.fields[name], value) for name, value in values.items()}
+def _bound(shape: Shape, op: Op, values: JsonObject) -> tuple[Any, dict[str, Any]]:
+    sent = {name: parameter(shape.fields[name], value) for name, value in values.items()}
+    statement = _statement(shape, op, tuple((name, type) for name, (_, type) in sent.items()))
+    return statement, {f"sayso_{place}": value for place, (value, _) in enumerate(sent.values())}
+
+
+@lru_cache(maxsize=1024)
+def _statement(shape: Shape, op: Op, columns: tuple[tuple[str, Any], ...]) -> Any:
+    if op == "delete":
+        return sa.delete(shape.table)
+    marks = {
+        shape.columns[name]: sa.bindparam(f"sayso_{place}", type_=type)
+        for place, (name, type) in enumerate(columns)
+    }
+    statement: Any = sa.insert(shape.table) if op == "create" else sa.update(shape.table)
+    if re.search(r"(?i)\bon\s+conflict\b", shape.relation.text):
+        # SQLite's ON CONFLICT REPLACE would delete a row that no review showed.
+        statement = statement.prefix_with("OR ABORT")
+    return statement.values(marks).returning(*shape.returning)
+
+
+@lru_cache(maxsize=1024)
+def _on_one_row(shape: Shape, statement: Any) -> Any:
+    return statement.where(shape.one_row)
