@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sayso.cli.addresses import DEFAULT_PORT, LOOPBACK
-from sayso.cli.process import bind, running, serve_api, url_of
+from sayso.cli.process import bind, running, serve_http, url_of
 from sayso.cli.program import script
 from sayso.cli.terminal import show, text
 from sayso.console import sign_in
@@ -27,7 +27,7 @@ def run_demo(port: int | None) -> None:
             token = app.create_token("you", list(Scope), roles=["manager"])
             waiting = app.client("packing-desk").ask(FIRST_REQUEST)
             link = sign_in.link(app, token, url)
-            serve_api(app, bound, stopping, lambda: _welcome(url, link, token, waiting.id))
+            serve_http(app, bound, stopping, lambda: _welcome(url, link, token, waiting.id))
 
 
 def _default_or_free() -> socket.socket:

@@ -67,7 +67,7 @@ def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, l
             "Set SAYSO_DATABASE_URL to your database, "
             "such as postgresql://user:password@host/name or sqlite:///shop.db."
         )
-    path = Path(settings.app if settings.app.endswith(".toml") else "sayso.toml")
+    path = Path(settings.app if settings.app.lower().endswith(".toml") else "sayso.toml")
     # With an exposure, a missing SQLite file is called a wrong path, not a missing migration.
     reflecting = Contributions(exposures=[Exposure("", TableOptions())])
     with closing(open_database(Options(), reflecting, may_create=False)) as database:

@@ -1,5 +1,6 @@
 """The life of a server process: starting the app, listening, and draining on a signal."""
 
+import asyncio
 import gc
 import logging
 import resource
@@ -10,7 +11,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
 import uvicorn
-from starlette.types import ASGIApp
 
 from sayso.app import App
 from sayso_core.errors import Misconfigured
@@ -63,6 +63,8 @@ def running(
     signal.signal(signal.SIGINT, stop)
     _allow_many_connections()
     app.start(workers=workers, migrate=migrate)
+    if not app.runtime.catalog.actions:
+        log.warning("The app has no actions. List a table in sayso.toml, or run `sayso init`.")
     gc.freeze()  # so that the collector never walks what was imported
     try:
         yield stopping
@@ -73,27 +75,27 @@ def running(
     log.info("Stopped.")
 
 
-def serve_api(
-    app: App, bound: socket.socket, stopping: threading.Event, on_ready: Callable[[], None]
-) -> None:
-    from sayso.console.server import create_server  # a worker never needs it
-
-    serve_http(create_server(app), bound, stopping, on_ready)
-
-
 def serve_http(
-    site: ASGIApp, bound: socket.socket, stopping: threading.Event, on_ready: Callable[[], None]
+    app: App,
+    bound: socket.socket,
+    stopping: threading.Event,
+    on_ready: Callable[[], None],
+    *,
+    probes_only: bool = False,
 ) -> None:
     """Return once a signal has come and the requests in hand are answered."""
+    from sayso.console.server import create_probes, create_server  # most workers need neither
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
             if not stopping.is_set():
                 on_ready()
                 await super().main_loop()
+            stopping.set()
+            await asyncio.to_thread(app.desk.end_waits)
 
     config = uvicorn.Config(
-        site,
+        create_probes(app) if probes_only else create_server(app),
         log_config=None,
         access_log=False,  # a sign-in link holds a credential
         server_header=False,

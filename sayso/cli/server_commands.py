@@ -46,7 +46,7 @@ def serve(
     """Run the API and the console, without workers."""
     from sayso.cli import apps
     from sayso.cli.logs import configure_logs
-    from sayso.cli.process import bind, running, serve_api, url_of
+    from sayso.cli.process import bind, running, serve_http, url_of
 
     configure_logs(log_level)
     app, bound = apps.load_for_fleet(), bind(host, port)
@@ -55,7 +55,7 @@ def serve(
         log.info("The server is ready.", extra={"url": url_of(bound)})
 
     with running(app, workers=False) as stopping:
-        serve_api(app, bound, stopping, announce)
+        serve_http(app, bound, stopping, announce)
 
 
 @command

@@ -56,13 +56,13 @@ def up(port: Port = DEFAULT_PORT, log_level: LogLevel = Level.INFO) -> None:
     """Migrate, then run the API, the console and workers in one process."""
     from sayso.cli import apps
     from sayso.cli.logs import configure_logs
-    from sayso.cli.process import bind, running, serve_api, url_of
+    from sayso.cli.process import bind, running, serve_http, url_of
 
     configure_logs(log_level)
     app, bound = apps.load(), bind(LOOPBACK, port)
     with running(app, workers=True, migrate=True) as stopping:
         tables = (action.table.name for action in app.runtime.catalog.actions if action.table)
-        serve_api(app, bound, stopping, lambda: _welcome(url_of(bound), next(tables, None)))
+        serve_http(app, bound, stopping, lambda: _welcome(url_of(bound), next(tables, None)))
 
 
 def _welcome(url: str, table: str | None) -> None:

@@ -38,9 +38,7 @@ def work(
         for _ in range(processes - 1):
             threading.Thread(target=_keep_child, args=(queues, log_level, stopping)).start()
         if bound:
-            from sayso.cli.probes import probes  # FastAPI is slow to import
-
-            serve_http(probes(app), bound, stopping, announce)
+            serve_http(app, bound, stopping, announce, probes_only=True)
         else:
             announce()
             stopping.wait()

@@ -71,5 +71,6 @@ def test_the_soft_limit_on_open_files_is_raised(sayso):
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, before)
     server.expect("Sayso is up")
+    server.expect("The app has no actions")
     assert resource.prlimit(server.popen.pid, resource.RLIMIT_NOFILE) == (hard, hard)
     assert server.stop(signal.SIGINT) == 0
