@@ -49,6 +49,7 @@ def collect(runtime: Runtime, run_id: str) -> Plan:
     work = Work(
         batch=made.batch,
         explanation=made.explanation,
+        children=made.children,
         facts=made.facts,
         now=made.now,
         basis=made.basis,

@@ -199,3 +199,11 @@ def test_with_no_worker_the_plan_is_given_up_and_leaves_no_run(shop):
     with refused("unavailable", "workers are running"):
         client.plan(actions=EMAIL)
     assert client.runs().runs == ()
+
+
+def test_a_conversation_remembers_a_plan_only_once_it_is_executed(shop):
+    client = start(shop, allow_all).client()
+    plan = client.plan(actions=EMAIL, conversation="c")
+    assert client.snapshot().memory == ()
+    client.wait(client.execute_plan(plan))
+    assert [(memory.conversation, memory.runs) for memory in client.snapshot().memory] == [("c", 1)]

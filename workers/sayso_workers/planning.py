@@ -11,6 +11,7 @@ from sayso_core.records import Record, moment
 from sayso_core.rulings import Requirement
 from sayso_core.runs import Result
 from sayso_core.values import new_id
+from sayso_producers import conversations
 from sayso_producers.runtime import Runtime
 from sayso_workers import resolve as ordinary
 from sayso_workers.batch import Batch
@@ -113,6 +114,8 @@ def _follow(runtime: Runtime, run: Record) -> Record:
         if not batch.of_kind("write"):
             return ordinary.resolve(runtime, run)
         if not (run.work.stale or run.generation):
+            if run.conversation:
+                conversations.note(runtime, run)
             if not run.work.required:
                 return lifecycle.approve(run)
             if preview:
