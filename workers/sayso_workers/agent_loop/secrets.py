@@ -23,6 +23,12 @@ def flattened(text: str) -> str:
 
 
 class RunRedactor(Redactor):
+    def knowing(self, text: str) -> "RunRedactor":
+        """A copy that has learned from unfinished text, which may yet read differently."""
+        copy = RunRedactor(self._known)
+        copy.learn(text)
+        return copy
+
     def begun(self, text: str) -> int:
         """How many characters at the end of `text` may be the start of a known secret."""
         return max(

@@ -9,6 +9,8 @@ LONGEST = 64 * 1024  # characters; each take rereads them all, so any more wait 
 
 # Secrets are written in ASCII, so text in a script without spaces still streams.
 _WHOLE_WORDS = re.compile(r".*[\s\u3001\u3002\uff0c]", re.DOTALL)
+# What may yet come and close round a secret that has spaces in it.
+_CLOSINGS = ("", 'x"', "x'", "PRIVATE KEY-----")
 
 
 class TextStream:
@@ -28,11 +30,9 @@ class TextStream:
         if not (words := _WHOLE_WORDS.match("".join(self._deltas))):
             return ""
         text, redactor = words[0].encode(errors="replace").decode(), self._secrets.redactor
-        redactor.learn(text)
-        # An open quotation may yet close round a secret.
-        endings = [flattened(redactor.text(text + end)) for end in ("", 'x"', "x'")]
-        if begun := redactor.begun(text):
-            endings.append(flattened(redactor.text(text[:-begun])))
+        futures = [text + closing for closing in _CLOSINGS]
+        futures.append(text[: len(text) - redactor.knowing(text).begun(text)])
+        endings = [flattened(redactor.knowing(future).text(future)) for future in futures]
         return self.rest(commonprefix(endings))  # noqa: RUF071 (these are not paths)
 
     def rest(self, shown: str) -> str:

@@ -1,0 +1,1 @@
+"""A shop's support desk, where each customer confirms the changes to their own orders."""
