@@ -304,7 +304,7 @@ def test_a_swallowed_error_that_killed_the_transaction_is_noticed(shop):
             ctx.db.execute(sa.text(f"{verb} INTO note (id) VALUES (1)"))
 
     with fails(Code.ACTION_FAILED, "careless carried on"):
-        shop.run(update("customer", where(id=1), visits=1), call("careless"))
+        shop.run(call("careless"))
 
 
 def test_a_previewed_action_cannot_change_the_schema(shop):
@@ -371,3 +371,17 @@ def test_a_look_up_cannot_write_inside_a_batchs_transaction(shop):
         shop.tables.read(connection, shop.context(), shop.bind(call("meddle"))[0])
         connection.execute(NOTES.insert())
     assert len(shop.find("note")) == 2
+
+
+def test_a_new_key_copied_without_a_foreign_key_does_not_make_the_review_stale(shop):
+    def body(db):
+        for row in (Note(), Note(), Note(), Note(), Customer(name="Eve"), Customer(name="Flo")):
+            db.add(row)
+            db.flush()
+            pointer = sa.table("log", sa.column("entity_id"))
+            db.execute(pointer.insert().values(entity_id=row.id))
+
+    shop.sql("CREATE TABLE log (id SERIAL PRIMARY KEY, entity_id INTEGER)")
+    applied = shop.run(running(shop, body))
+    assert shop.preview.changes[1].after == {"id": GENERATED, "entity_id": GENERATED}
+    assert applied.changes[1].after["entity_id"] == applied.changes[0].key["id"]

@@ -512,3 +512,38 @@ def test_a_role_with_few_grants_can_create_and_delete(postgres):
     limited.run(create("t", id=1))
     assert brief(limited.run(delete("t", where(id=1)))) == [("delete", "t", 1)]
     limited.database.close()
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_sqlite_collations_virtual_tables_and_broken_views(bench):
+    bench.sql(
+        """
+        CREATE TABLE word (text TEXT PRIMARY KEY COLLATE NOCASE) WITHOUT ROWID;
+        CREATE TABLE use (id INTEGER PRIMARY KEY, word TEXT REFERENCES word ON DELETE CASCADE);
+        INSERT INTO word VALUES ('A'), ('B'); INSERT INTO use VALUES (1, 'b');
+        """
+    )
+    bench.expose("word", "use")
+    preview = bench.round_trip(delete("word", having("text", "not_null")))
+    assert preview.changes[2].cause == "c2"
+    bench.sql(
+        """
+        CREATE VIRTUAL TABLE search USING fts5(body);
+        CREATE TABLE gone (x); CREATE VIEW broken AS SELECT x FROM gone; DROP TABLE gone
+        """
+    )
+    assert [each.name for each in describe_database(bench.database)] == ["search", "use", "word"]
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_a_child_that_only_sqlites_loose_types_match_is_still_shown(bench):
+    bench.sql(
+        """
+        CREATE TABLE a (id INTEGER PRIMARY KEY); INSERT INTO a VALUES (1);
+        CREATE TABLE b (id INTEGER PRIMARY KEY, a REFERENCES a ON DELETE CASCADE);
+        INSERT INTO b VALUES (1, '1')
+        """
+    )
+    bench.expose("a", "b")
+    preview = bench.rehearse(delete("a", where(id=1)))
+    assert counts(preview) == [("b", "delete", 1, "trigger or raw SQL")]

@@ -103,7 +103,8 @@ class Generated:
             for name in changed - linked - tokens.keys():
                 for parent_shape, token in self._new_keys.get(str(image[name]), ()):
                     if _points_at(name, parent_shape, image[name]):
-                        tokens[name] = token
+                        # New rows of two tables can share a number, so which is meant is unknown.
+                        tokens[name] = token if name in shape.key else "a new key"
         if changed & tokens.keys():
             for name in changed:
                 field = shape.fields[name]

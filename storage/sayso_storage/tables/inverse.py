@@ -57,7 +57,11 @@ def _in_undoing_order(schema: Schema, entries: list[Entry]) -> list[Entry]:
             if old != new:
                 owners[link, old, True] = owners[link, new, False] = entry
     waits: list[tuple[Entry, Entry, bool]] = []  # who, for whom, and whether a null can stand in
+    changed = set(entries)
     for entry in entries:
+        # Under a collation, a child's key need not be spelled like its parent's.
+        if entry.cause and entry.cause in changed:
+            waits.append((entry, entry.cause, False))
         for link in schema.outgoing.get(entry.shape.id, ()):
             old, new = values_of(entry.before, link.columns), values_of(entry.after, link.columns)
             if old and (parent := owners.get((link, old, True), entry)) is not entry:

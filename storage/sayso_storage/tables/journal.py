@@ -134,10 +134,14 @@ class Journal:
         self, root: Shape, link: Link, wave: list[Reached]
     ) -> Iterable[tuple[Entry, Image, Reached]]:
         shape = self.rows.shape(link.child)
+        if self._limited and not shape.postgres:
+            # SQLite's loose types can match a child that a query does not, so count as well.
+            self.count_unseen()
+            self.prepare(root)
         parents = {tuple(row.image[name] for name in link.referred): row for row in wave}
         for chunk in chunks([values for values in parents if None not in values]):
             try:
-                where = [shape.among(link.columns, chunk)]
+                where = [shape.among(link.columns, chunk, link.collations)]
                 found = self.rows.matching(shape, where, most=self.room(root))
             except Overflow as overflow:
                 count = self._spent[root.id] + overflow.count

@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, Literal
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import OperationalError
 
 from sayso_core.tables import ColumnType
 from sayso_storage.tables.structure import Columns, Field, Link, Outline, Reaction, Relation
@@ -19,6 +20,10 @@ FROM sqlite_master m, pragma_foreign_key_list(m.name) f
 WHERE m.type = 'table' AND m.sql LIKE '%references%' ORDER BY m.name, f.id, f.seq
 """
 _SPELLING = "SELECT name FROM pragma_table_xinfo(?) WHERE name = ? COLLATE NOCASE"
+_COLLATION = """
+SELECT c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c
+WHERE i."unique" AND c.key AND c.name = ? ORDER BY i.origin = 'c'
+"""
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)'
 _KEY_INDEX = "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'"
 
@@ -37,6 +42,10 @@ _KINDS: dict[str, ColumnType] = {
 _REACTIONS: dict[str, Reaction] = {"CASCADE": "cascade", "SET NULL": "set", "SET DEFAULT": "set"}
 _CONSTANT = re.compile(r"""'([^']|'')*'|"[^"]*"|[-+]?[\d.]+|true|false|null""", re.IGNORECASE)
 _DEFERRED = re.compile(r"INITIALLY\s+DEFERRED", re.IGNORECASE)
+# The tables in which FTS and R*Tree keep their data.
+_INNER = re.compile(
+    r"(.+)_(data|idx|content|docsize|config|segments|segdir|stat|node|rowid|parent)"
+)
 _VIRTUAL = re.compile(r"CREATE\s+VIRTUAL", re.IGNORECASE)
 
 
@@ -51,12 +60,13 @@ def outline(connection: Connection) -> Outline:
     for kind, _, table, sql in objects:
         if kind == "trigger":
             triggers[table.lower()] += f"{sql.lower()}\n"
+    virtual = {row.name for row in objects if _VIRTUAL.match(row.sql)}
     relations = {
         name: Relation(
             name,
             None,
             name,
-            view=kind == "view" or bool(_VIRTUAL.match(sql)),
+            view=kind == "view" or name in virtual,
             lockable=False,  # the whole file is locked already
             triggered=name.lower() in triggers,
             text=sql,
@@ -65,6 +75,7 @@ def outline(connection: Connection) -> Outline:
         )
         for kind, name, _, sql in objects
         if kind in ("table", "view") and not name.startswith("sqlite_")
+        if not ((inner := _INNER.fullmatch(name)) and inner[1] in virtual)
     }
     deferring = {row.name for row in objects if row.type == "table" and _DEFERRED.search(row.sql)}
     spelled = {name.lower(): name for name in relations}
@@ -75,6 +86,11 @@ def outline(connection: Connection) -> Outline:
         # REFERENCES keeps the letter case that it was typed in.
         referred = [connection.exec_driver_sql(_SPELLING, (parent, r[-1])).scalar() for r in rows]
         if parent and all(referred):
+            collated = "collate" in (relations[parent].text + relations[child].text).lower()
+            collations = tuple(
+                connection.exec_driver_sql(_COLLATION, (parent, name)).scalar() or "BINARY"
+                for name in (referred if collated else ())
+            )
             links.append(
                 Link(
                     child,
@@ -84,6 +100,7 @@ def outline(connection: Connection) -> Outline:
                     _REACTIONS.get(rows[0].on_delete, "refuse"),
                     _REACTIONS.get(rows[0].on_update, "refuse"),
                     deferred=child in deferring,
+                    collations=collations,
                 )
             )
     return Outline(relations, links, defers=bool(deferring))
@@ -92,7 +109,12 @@ def outline(connection: Connection) -> Outline:
 def columns(connection: Connection, relations: Sequence[Relation]) -> dict[str, Columns]:
     found = {}
     for relation in relations:
-        rows = connection.exec_driver_sql(_COLUMNS, (relation.name,)).all()
+        try:
+            rows = connection.exec_driver_sql(_COLUMNS, (relation.name,)).all()
+        except OperationalError:
+            if not relation.view:
+                raise
+            rows = []  # a view of a table that is gone, or a virtual table without its module
         key = [name for _, name in sorted((row.pk, row.name) for row in rows if row.pk)]
         # Only a key that stands for the rowid has no index of its own.
         numbered = not connection.exec_driver_sql(_KEY_INDEX, (relation.name,)).all()

@@ -47,6 +47,8 @@ class Schema:
         if self._reflect.stamp(connection, []) != earlier:
             self._stamp = None  # a migration ran meanwhile, so read all this again next time
         columns = self._reflect.columns(connection, self._watched)
+        if unreadable := [id for id, found in columns.items() if not found.fields]:
+            raise Misconfigured(f"{unreadable[0]} has no column that can be read. Repair it first.")
         self.exposed = {
             r.id: Shape(r, columns[r.id], self._exposures[r.id], connection.dialect)
             for r in self._watched
@@ -145,6 +147,8 @@ def describe_database(database: Database) -> list[Described]:
     described = []
     for relation in relations:
         fields, targets = found[relation.id].fields, parents(schema.outgoing[relation.id])
+        if not fields:
+            continue
         described.append(
             Described(
                 relation.id,

@@ -139,8 +139,12 @@ class Shape:
         """The stored values of several columns as one element, which is cheap to compile."""
         return sa.text(", ".join(map(self.stored, names)).replace(":", "\\:"))
 
-    def among(self, names: tuple[str, ...], keys: Collection[Key]) -> sa.ColumnElement[bool]:
+    def among(
+        self, names: tuple[str, ...], keys: Collection[Key], collations: tuple[str, ...] = ()
+    ) -> sa.ColumnElement[bool]:
         columns = [self.column(name) for name in names]
+        if collations:
+            columns = [c.collate(name) for c, name in zip(columns, collations, strict=True)]
         if len(columns) == 1 and len(keys) > 1:
             return columns[0].in_([key[0] for key in keys])
         # SQLite does not use an index for a row value that is IN a list.

@@ -78,6 +78,7 @@ class Link:
     on_delete: Reaction = "refuse"
     on_update: Reaction = "refuse"
     deferred: bool = False
+    collations: tuple[str, ...] = ()  # the parent's, by which SQLite matches children
 
 
 @dataclass(frozen=True, slots=True)
