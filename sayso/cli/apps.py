@@ -1,8 +1,9 @@
 """The app and the database that the settings name."""
 
+import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 from sayso.app import App
@@ -17,7 +18,8 @@ from sayso_storage.record.store import Store
 
 def load() -> App:
     try:
-        return load_app()
+        with redirect_stdout(sys.stderr):  # stdout may be a token or SQL that a script reads
+            return load_app()
     except SaysoError:
         raise
     except Exception as error:

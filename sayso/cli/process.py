@@ -3,10 +3,11 @@
 import asyncio
 import gc
 import logging
+import math
 import resource
 import signal
 import socket
-import threading
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 
@@ -20,6 +21,18 @@ log = logging.getLogger("sayso")
 _OPEN_FILES = 65_536
 _IDLE_SECONDS = 75  # longer than a load balancer keeps an idle connection
 _LAST_ANSWERS_SECONDS = 3
+
+
+class Stopping:
+    """Not an Event: a signal handler that sets one deadlocks if it interrupts a wait on it."""
+
+    asked = False
+
+    def wait(self, seconds: float = math.inf) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.asked and time.monotonic() < deadline:
+            time.sleep(0.1)
+        return self.asked
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -50,12 +63,12 @@ def url_of(bound: socket.socket) -> str:
 @contextmanager
 def running(
     app: App, *, workers: bool | Collection[str], migrate: bool = False
-) -> Iterator[threading.Event]:
-    """Start the app, and drain it afterwards. SIGTERM and Ctrl-C set the event."""
-    stopping = threading.Event()
+) -> Iterator[Stopping]:
+    """Start the app, and drain it afterwards. SIGTERM and Ctrl-C ask for that."""
+    stopping = Stopping()
 
     def stop(number: int, _: object) -> None:
-        stopping.set()
+        stopping.asked = True
         if number == signal.SIGINT:
             signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C does not wait
 
@@ -70,7 +83,7 @@ def running(
         yield stopping
         log.info("Draining.")
     finally:
-        stopping.set()
+        stopping.asked = True
         app.close(drain=app.limits.drain)
     log.info("Stopped.")
 
@@ -78,7 +91,7 @@ def running(
 def serve_http(
     app: App,
     bound: socket.socket,
-    stopping: threading.Event,
+    stopping: Stopping,
     on_ready: Callable[[], None],
     *,
     probes_only: bool = False,
@@ -88,10 +101,10 @@ def serve_http(
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
-            if not stopping.is_set():
+            if not stopping.asked:
                 on_ready()
                 await super().main_loop()
-            stopping.set()
+            stopping.asked = True
             await asyncio.to_thread(app.desk.end_waits)
 
     config = uvicorn.Config(

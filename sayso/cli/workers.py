@@ -11,7 +11,7 @@ from multiprocessing.process import BaseProcess
 from sayso.cli import apps
 from sayso.cli.exits import reporting_errors
 from sayso.cli.logs import configure_logs
-from sayso.cli.process import bind, running, serve_http, url_of
+from sayso.cli.process import Stopping, bind, running, serve_http, url_of
 
 log = logging.getLogger("sayso")
 
@@ -44,10 +44,10 @@ def work(
             stopping.wait()
 
 
-def _keep_child(queues: Sequence[str], log_level: str, stopping: threading.Event) -> None:
+def _keep_child(queues: Sequence[str], log_level: str, stopping: Stopping) -> None:
     """Not a daemon thread, so the parent outlives its child's drain."""
     spawn = multiprocessing.get_context("spawn")  # this process already has threads
-    while not stopping.is_set():
+    while not stopping.asked:
         child = spawn.Process(target=_child, args=(queues, log_level))
         child.start()
         while not stopping.wait(_RESTART_SECONDS):

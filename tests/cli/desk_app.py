@@ -1,6 +1,7 @@
 """The app that SAYSO_APP names in these tests, on the tables of tests.support.shop."""
 
 import sys
+import time
 from pathlib import Path
 
 from sayso import App, Context, Limits, allow, confirm
@@ -16,6 +17,7 @@ def hold(ctx: Context) -> None:
     """Write a line in the ledger once the test has made the file `go`."""
     print('{"event": "holding"}', file=sys.stderr, flush=True)
     eventually(Path("go").exists)
+    time.sleep(3)  # longer than a worker takes to stop when it does not drain
     record(ctx, "held")
 
 
@@ -34,6 +36,8 @@ def write_letter(ctx: Context) -> None:
 def rules(step):
     if step.name in ("hold", "write_letter"):
         return allow()
+    if step.arguments.get("note") == "mine":
+        return confirm(by="requester")
     if step.arguments.get("note") == "fleeting":
         return confirm(expires=0.01)
     return confirm(quorum=2) if step.name == "delete_customer" else None

@@ -55,6 +55,7 @@ def test_a_fleet_commits_once_what_an_approver_saw_on_the_stream(
         assert process.wait() == 0
         assert process.logs[-1]["event"] == "Stopped."
         assert asker not in process.stderr
+    assert run["id"] in {line.get("run_id") for worker in workers for line in worker.logs}
 
 
 def test_a_parked_run_outlives_the_killing_of_sayso_up(sayso, shared_data):

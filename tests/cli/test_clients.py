@@ -121,6 +121,14 @@ def test_questions_expiry_effects_and_halts_each_say_what_comes_next(sayso, desk
 
 
 @embedded_only
+def test_a_backend_asks_and_confirms_for_its_customer(sayso, shop, desk):
+    asked = sayso.run("ask", *batch("record", note="mine"), "--requester", "robin").stdout
+    sayso.run("approve", suggested(asked, "Approve")[1], status=1)
+    assert "approved by robin" in sayso.run(*suggested(asked, "Approve")).stdout
+    assert shop.ledger() == ["mine"]
+
+
+@embedded_only
 def test_on_a_terminal_approve_shows_the_review_and_asks_first(sayso, shop, desk):
     run = desk.ask(actions=[set_email(1, "asked@shop.example")])
 

@@ -61,6 +61,17 @@ def test_worker_processes_are_replaced_and_never_outlive_their_parent(sayso, sho
     assert parent.logs[-1]["event"] == "Stopped."
 
 
+@pytest.mark.parametrize("backend", ["fleet"])
+def test_ctrl_c_drains_every_worker_process(sayso, shop, monkeypatch):
+    use_desk_app(sayso, shop, monkeypatch)
+    shop.app().migrate()
+    parent = sayso.start("worker", "--processes", 2)
+    parent.expect("is ready", 2)
+    os.killpg(parent.popen.pid, signal.SIGINT)
+    assert parent.wait() == 0
+    assert [line["event"] for line in parent.logs].count("Stopped.") == 2
+
+
 @pytest.mark.skipif(not Path("/proc/self/limits").exists(), reason="it reads Linux's limits")
 def test_the_soft_limit_on_open_files_is_raised(sayso):
     (sayso.folder / "sayso.toml").touch()

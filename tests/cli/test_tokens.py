@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from sayso import SaysoError
@@ -28,3 +30,10 @@ def test_tokens_are_made_listed_and_revoked_with_only_the_database(sayso, shop, 
     sayso.run("token", "revoke", "Ana", "--tenant", "default")
     with pytest.raises(SaysoError, match="revoked"):
         app.desk.authenticate(other).result()
+
+
+def test_an_app_in_code_names_the_database_and_cannot_print_beside_the_token(sayso):
+    module = "import sayso\nprint('hello')\napp = sayso.App(database_url='sqlite:///own.db')\n"
+    (sayso.folder / "mine.py").write_text(module + "app.migrate()")
+    printed = sayso.run("token", "create", "ana", "--scopes", "read", app="mine:app").stdout
+    assert re.fullmatch(r"sayso_\S+\n", printed)
