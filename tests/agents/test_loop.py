@@ -76,6 +76,13 @@ def test_a_model_that_repeats_a_refused_call_is_stopped_at_once(shop):
     assert (run.error.code, len(model.prompts)) == ("invalid_arguments", 2)
 
 
+def test_arguments_nested_past_the_limit_are_refused_before_they_are_walked(shop):
+    deep = []
+    for _ in range(5000):
+        deep = [deep]
+    assert start(shop, Model(call("record", note=deep))).ask("go").error.code == "too_large"
+
+
 def test_a_denied_look_up_does_not_run(shop):
     model = Model(FIND, DONE)
     app = shop.app(provider=model)

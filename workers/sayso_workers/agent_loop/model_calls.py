@@ -3,10 +3,13 @@
 import asyncio
 import time
 
+from sayso_core.limits import check_nesting
 from sayso_core.metrics import PROVIDER_TOKENS
 from sayso_core.providers import Prompt, Provider, Reply, Usage
 from sayso_producers import budgets
 from sayso_workers.agent_loop.proposal import Proposal, Task
+
+_NOTHING = Usage()
 
 
 async def call_model(proposal: Proposal, task: Task, provider: Provider, prompt: Prompt) -> Reply:
@@ -29,7 +32,6 @@ async def call_model(proposal: Proposal, task: Task, provider: Provider, prompt:
         runtime.metrics.count(PROVIDER_TOKENS, "cached", usage.cached_tokens)
         seconds = round(time.monotonic() - began, 4)
         proposal.emit("usage", **dict(usage), seconds=seconds, **task.label)
+    for call in reply.calls:  # before anything walks them
+        check_nesting(call.arguments, runtime.limits.nesting, "An argument from the model")
     return reply
-
-
-_NOTHING = Usage()
