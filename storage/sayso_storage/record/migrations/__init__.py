@@ -1,6 +1,7 @@
 """Creating and upgrading Sayso's tables. Only `migrate` and `up` get here with DDL."""
 
 import io
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,9 +23,13 @@ REVOKE INSERT, UPDATE, DELETE ON sayso.alembic_version FROM {role};
 
 
 def migrate(database: Database, grant_to: str | None = None) -> None:
+    database.check()
+    with suppress(Misconfigured):
+        check_migrated(database)
+        if not grant_to:
+            return  # so a role without DDL can run this too
     from alembic import command  # slow to import, and only needed here
 
-    database.check()
     with database.transaction() as connection:
         database.lock_tenant(connection, "")  # two deploys may start at once
         command.upgrade(_config(connection=connection), "head")
