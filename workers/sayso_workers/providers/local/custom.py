@@ -205,7 +205,9 @@ class _Request:
             return
         if self.signature.names.at(text, at) and not column.choices:
             return
-        if self._after_a_role(at):
+        before = self.signature.names.at(text, at - 1)
+        claimed = before and before.end == at and parameter not in before.meanings
+        if self._after_a_role(at) or (claimed and text.word(at)[:1].isdigit()):
             return
         if text.word(at - 1) == "and" or (text.word(at - 1) == "," and text.word(at).isdigit()):
             return  # "refund order 20 and 30" gives no amount
