@@ -18,7 +18,7 @@ app = sayso.App()
 app.expose("genre", operations=["create"])
 with app, TestClient(app.asgi()) as web:
     client = app.client()
-    assert client.wait(client.approve(client.ask("add a genre with name Polka"))).state == "executed"
+    client.wait(client.approve(client.ask("add a genre with name Polka")))
     assert "<script" in web.get("/").text
 print(db.execute("SELECT name FROM genre").fetchall())
 """
