@@ -81,7 +81,7 @@ def parse_body(body: bytes, limits: Limits) -> Any:
         raise SaysoError(Code.INVALID_REQUEST, f"The body is not usable JSON: {error}.") from None
     if body.count(b"[") + body.count(b"{") > limits.nesting:
         check_nesting(value, limits.nesting + _ENVELOPE, "The body")
-    if b"\\u" in body and _UNSTORABLE.search(_HARMLESS.sub(b"", body)):
+    if b"\\u" in body and _UNSTORABLE.search(_HARMLESS.sub(b" ", body)):
         message = "The body holds a NUL character or half of a surrogate pair. Remove it."
         raise SaysoError(Code.INVALID_REQUEST, message)
     return value

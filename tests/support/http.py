@@ -7,7 +7,7 @@ import uuid
 import httpx
 import uvicorn
 
-from sayso import Scope
+from sayso import Context, Scope
 from sayso.console.server import create_server
 from tests.support.shop import eventually
 
@@ -78,3 +78,64 @@ class Site(Served):
         for client in self._clients:
             client.close()
         super().close()
+
+
+def refused(response):
+    """The status and code of an answer that is a well-formed problem."""
+    assert response.headers["content-type"] == "application/problem+json", response.text
+    problem = response.json()
+    assert problem["status"] == response.status_code and problem["title"] and problem["detail"]
+    return response.status_code, problem["code"]
+
+
+def batch(*calls, **more):
+    return {"actions": [call.model_dump() for call in calls], **more}
+
+
+def ask(http, *calls, **more):
+    """Submit, and return the run once it is parked or has ended."""
+    started = http.post("/v1/runs", json=batch(*calls, **more))
+    assert started.status_code == 202, started.text
+    return wait(http, started.json())
+
+
+def wait(http, run):
+    return http.get(f"/v1/runs/{run['id']}", params={"wait": 60}).json()
+
+
+def verdict(run, verdict="approve", **more):
+    return {"verdict": verdict, "digest": run["review"]["digest"], "reason": "Checked.", **more}
+
+
+def decide(http, run, *said, **more):
+    return http.post(f"/v1/runs/{run['id']}/decisions", json=verdict(run, *said, **more))
+
+
+class Blocking:
+    """Drives an async client from a test that is not async."""
+
+    def __init__(self, client, runner):
+        self._client, self._runner = client, runner
+
+    def __getattr__(self, name):
+        return lambda *args, **kwargs: self._runner.run(
+            getattr(self._client, name)(*args, **kwargs)
+        )
+
+    def events(self, *args, **kwargs):
+        async def collect():
+            return [event async for event in self._client.events(*args, **kwargs)]
+
+        return self._runner.run(collect())
+
+    def close(self):
+        self.aclose()
+
+
+def send_mail():
+    raise ConnectionResetError
+
+
+def mail(ctx: Context) -> None:
+    """Send a mail whose fate is unknown."""
+    ctx.after_commit(send_mail)

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Generic, Literal, TypeVar
@@ -15,7 +16,6 @@ from sayso.console.problems import MEDIA_TYPE
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.values import Value
 from sayso_producers import health
-from sayso_producers.batcher import settle
 
 if TYPE_CHECKING:
     from sayso.app import App
@@ -24,6 +24,7 @@ Found = TypeVar("Found")
 
 READY_WITHIN = 2.0  # seconds
 METRICS_WITHIN = 8.0
+_LOOK_AGAIN_AFTER = 30  # a dead connection may hang long after its service is back
 
 router = APIRouter(tags=["health"])
 
@@ -33,31 +34,31 @@ class Status(Value):
 
 
 class _Probe(Generic[Found]):
-    """Callers share the look in progress, so a service that hangs costs one thread."""
+    """Callers share the look in progress, so a service that hangs does not breed threads."""
 
     def __init__(self, look: Callable[[], Found]) -> None:
         self._look = look
         self._latest: Future[Found] | None = None
+        self._give_up_at = 0.0
 
     async def within(self, seconds: float) -> Found:
-        if self._latest is None or self._latest.done():
-            self._latest = Future()
+        if self._latest is None or self._latest.done() or time.monotonic() > self._give_up_at:
+            self._latest, self._give_up_at = Future(), time.monotonic() + _LOOK_AGAIN_AFTER
+            self._latest.set_running_or_notify_cancel()  # so that no caller's timeout cancels it
             threading.Thread(target=self._run, args=[self._latest], daemon=True).start()
         try:
-            return await asyncio.wait_for(
-                asyncio.shield(asyncio.wrap_future(self._latest)), seconds
-            )
+            return await asyncio.wait_for(asyncio.wrap_future(self._latest), seconds)
         except TimeoutError:
             raise Unavailable(f"The database or Redis gave no answer in {seconds:g} s.") from None
 
     def _run(self, future: Future[Found]) -> None:
         try:
-            settle(future, self._look())
+            future.set_result(self._look())
         except SaysoError:
             # Its words may name hosts, and anyone can call these routes.
-            settle(future, Unavailable("The app cannot start. Run `sayso doctor`."))
+            future.set_exception(Unavailable("The app cannot start. Run `sayso doctor`."))
         except Exception as error:
-            settle(future, error)
+            future.set_exception(error)
 
 
 class Probes:
