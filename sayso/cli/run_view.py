@@ -87,7 +87,8 @@ def _row(run: Run) -> list[Piece]:
     review, state = run.review, str(run.state)
     if run.state is State.PARKED and review:
         state += f" {len(review.approvals)}/{review.quorum}" * (review.quorum > 1)
-        state += f", expires {relative(review.expires_at)}"
+        left = relative(review.expires_at)
+        state += f", {left[3:]} left" if left.startswith("in ") else ", expired"
     summaries = "; ".join(action.summary for action in review.actions) if review else ""
     headline = run.intent or summaries or "(a batch of actions)"
     if len(headline) > _HEADLINE_LENGTH:
