@@ -12,7 +12,16 @@ from sayso_core.logs import describe
 from sayso_core.redaction import redact
 
 # At a lower level, these would log URLs, SQL parameters or message bodies.
-_LIBRARIES = ("alembic", "dramatiq", "httpcore", "httpx", "psycopg", "sqlalchemy", "uvicorn")
+_LIBRARIES = (
+    "alembic",
+    "dramatiq",
+    "httpcore",
+    "httpx",
+    "psycopg",
+    "sqlalchemy",
+    "urllib3",
+    "uvicorn",
+)
 
 
 def configure_logs(level: str) -> None:

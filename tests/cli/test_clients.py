@@ -162,7 +162,7 @@ def test_help_and_clients_do_not_import_the_server(sayso, closed_port, arguments
         text=True,
     )
     imported = set(re.findall(r"\| +(\w+)", done.stderr))
-    assert ("httpx" in imported) == (arguments == ["inbox"])
+    assert ("sayso_producers" in imported) == (arguments == ["inbox"])
     server = "sayso_storage sayso_workers sqlalchemy redis dramatiq fastapi starlette uvicorn"
     assert imported.isdisjoint(server.split())
 
