@@ -59,7 +59,7 @@ def test_a_model_call_holds_no_connection(shop):
 
 def test_a_model_that_only_looks_things_up_meets_the_turn_limit(shop):
     model = Model(FIND)
-    run = start(shop, model).ask("browse")
+    run = start(shop, model).ask("browse", overrides={"turns": 30})
     assert (run.error.code, len(model.prompts)) == ("turn_limit", 20)
 
 

@@ -1,10 +1,13 @@
 """What reaches a model, and what a model's words may reveal."""
 
+import asyncio
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import Context, Refuse, Reply
+from sayso_workers.agent_loop import proposal
 from sayso_workers.agent_loop.secrets import Secrets
 from sayso_workers.agent_loop.text_stream import TextStream
 from tests.agents.support import DONE, FIND, Model, commit, events, start
@@ -125,9 +128,13 @@ def test_an_input_guardrail_stops_a_run_before_any_model_or_memory(shop):
     assert model.said == [("user", "the order")]
 
 
-def test_an_output_guardrail_sees_all_words_before_anyone_does(shop):
-    def streaming(prompt):
+def test_an_output_guardrail_sees_all_words_before_anyone_does(shop, monkeypatch):
+    monkeypatch.setattr(proposal, "TELL_AFTER", 0)
+
+    async def streaming(prompt):
         prompt.on_text("Our margin is large. ")
+        for _ in range(3):  # turns of the event loop, in which the text could be told
+            await asyncio.sleep(0)
         return Reply(text="Our margin is large.")
 
     model = Model(
