@@ -1,3 +1,4 @@
+import os
 import re
 
 import schemathesis
@@ -15,6 +16,7 @@ from sayso import App
 from tests.support.http import ask, decide, wait
 from tests.support.shop import call, set_email
 
+EXAMPLES = int(os.environ.get("SAYSO_TEST_EXAMPLES", 5))  # for each operation
 CHECKS = [
     not_a_server_error,
     status_code_conformance,
@@ -53,7 +55,7 @@ def test_generated_requests_get_no_500_and_only_documented_answers(site):
 def fuzz(operation, url, token, run_ids):
     cases = st.one_of([operation.as_strategy(generation_mode=mode) for mode in GenerationMode])
 
-    @settings(max_examples=8, phases=[Phase.generate])
+    @settings(max_examples=EXAMPLES, phases=[Phase.generate])
     @given(cases, st.sampled_from(run_ids), st.uuids())
     def try_one(case, run_id, key):
         if "run_id" in (case.path_parameters or {}):

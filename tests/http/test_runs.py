@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from fastapi import FastAPI
 
-from sayso import Client, confirm
+from sayso import Client, Principal, confirm
 from sayso.console.routes import live
 from tests.support.http import Site, ask, batch, decide, refused, wait
 from tests.support.shop import call, eventually, set_email
@@ -138,3 +138,12 @@ def test_the_server_works_under_a_prefix_and_starts_its_app_on_the_first_request
         assert refused(browser.get("/v1/nothing")) == (404, "not_found")
     finally:
         site.close()
+
+
+def test_a_stream_ends_when_the_host_takes_a_scope_away(serve, monkeypatch):
+    monkeypatch.setattr(live, "RECHECK", 0.05)
+    scopes = ["read"]
+    site = serve(authenticate=lambda request: Principal(name="hana", scopes=scopes))
+    with site.http().stream("GET", "/v1/inbox/events") as inbox:
+        scopes.clear()
+        assert b"event: sync" in inbox.read()

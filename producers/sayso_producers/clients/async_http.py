@@ -16,13 +16,14 @@ from sayso_core.events import Event
 from sayso_producers.clients.calls import Request
 from sayso_producers.clients.wire import Attempts, EventReader, Message, Wire
 
-_KEEP_ALIVE = 4  # seconds; uvicorn hangs up after 5
+_KEEP_ALIVE = 4  # seconds; by default uvicorn hangs up after 5
 
 
 class AsyncHttpChannel:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._session: aiohttp.ClientSession | None = None  # it needs a running loop
+        self._session: aiohttp.ClientSession | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None  # the one that the session works on
 
     async def send(self, request: Request) -> Any:
         message, attempts = self._wire.encode(request), Attempts(self._wire)
@@ -52,10 +53,12 @@ class AsyncHttpChannel:
             await self._session.close()
 
     async def _open(self, message: Message) -> aiohttp.ClientResponse:
-        self._session = self._session or aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE),
-            cookie_jar=aiohttp.DummyCookieJar(),
-        )
+        if self._session is None or self._loop is not asyncio.get_running_loop():
+            self._loop = asyncio.get_running_loop()
+            self._session = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE),
+                cookie_jar=aiohttp.DummyCookieJar(),
+            )
         response = await self._session.request(
             message.method,
             URL(self._wire.origin + message.target, encoded=True),

@@ -114,6 +114,8 @@ class Attempts:
             raise error from None
         pause = min(_FIRST_PAUSE * 2.0 ** min(self._failures, 10), _LONGEST_PAUSE)
         self._failures += 1
+        if error.code is Code.CONFLICT:  # the first attempt is still in progress
+            return max(pause, error.retry_after or 0)
         return pause * random.uniform(0.5, 1)
 
 

@@ -13,7 +13,7 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
 from sayso.console.api import ApiRequest, api_router
-from sayso_core.errors import SaysoError
+from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Acting
 from sayso_core.runs import Events, State
 from sayso_core.values import Name
@@ -40,6 +40,12 @@ def _stream(events: AsyncIterator[ServerSentEvent]) -> Response:
                 yield event
 
     return EventSourceResponse(until_refused(), sep="\n", send_timeout=_SLOWEST_READER)
+
+
+async def _recheck(request: ApiRequest, acting: Acting) -> None:
+    await request.authenticate()
+    if request.principal != acting.principal:
+        raise SaysoError(Code.UNAUTHENTICATED, "The caller's access has changed.")
 
 
 @router.get(
@@ -75,7 +81,7 @@ async def _run_events(
             return
         after += len(page.events)
         page = await wrap_future(request.desk.events(acting, run_id, after, RECHECK))
-        await request.authenticate()
+        await _recheck(request, acting)
 
 
 @router.get("/v1/inbox/events", **STREAM)
@@ -111,7 +117,7 @@ async def _inbox_events(request: ApiRequest, acting: Acting) -> AsyncIterator[Se
                 yield ServerSentEvent("{}", event="sync")
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), RECHECK)
-            await request.authenticate()
+            await _recheck(request, acting)
             states, pending = pending, {}
             changed.clear()
             for id, state in states.items():

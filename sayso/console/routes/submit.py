@@ -7,7 +7,6 @@ from starlette.responses import Response
 
 from sayso.console.api import ApiRequest, StartRoute, api_router, reply
 from sayso.console.routes.runs import OnBehalf
-from sayso_core.errors import Code
 from sayso_core.runs import Run, Stage, State, Submission
 
 
@@ -56,9 +55,6 @@ async def retry(request: ApiRequest, run_id: str, body: OnBehalf) -> Response:
 async def accepted(started: Future[Run], first: Stage = Stage.RESOLVE) -> Response:
     """The run as it was when it was accepted, so that a repeat gets the first answer again."""
     run = await wrap_future(started)
-    # A run over its budget is stored as failed, and that is its first answer.
-    if not (run.error and run.error.code is Code.OVER_BUDGET):
-        fresh = {"state": State.QUEUED, "stage": first, "updated_at": run.created_at}
-        blank = {"review": None, "result": None, "error": None, "effects": ()}
-        run = run.model_copy(update=fresh | blank)
-    return reply(run, 202)
+    fresh = {"state": State.QUEUED, "stage": first, "updated_at": run.created_at}
+    blank = {"review": None, "result": None, "error": None, "effects": ()}
+    return reply(run.model_copy(update=fresh | blank), 202)
