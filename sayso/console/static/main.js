@@ -18,7 +18,9 @@ const brand = () =>
 function askForToken(error, onSignedIn) {
   document.title = "Sign in · Sayso";
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  fill(app, signInPage(brand(), error, onSignedIn)).querySelector("input").focus();
+  fill(app, signInPage(brand(), error, onSignedIn))
+    .querySelector("input")
+    .focus();
 }
 
 // Pages remember things, and a reload leaves none of them for the next person.

@@ -19,7 +19,13 @@ const PAGES = [
   { name: "runs", title: "Runs", key: "r", draw: runs },
   { name: "audit", title: "Audit", key: "u", draw: auditPage, scopes: ["read", "approve"] },
   { name: "playground", title: "Playground", key: "p", draw: playgroundPage, scopes: ["simulate"] },
-  { name: "fleet", title: "Fleet", key: "f", draw: fleetPage, scopes: ["read", "revoke", "restore"] },
+  {
+    name: "fleet",
+    title: "Fleet",
+    key: "f",
+    draw: fleetPage,
+    scopes: ["read", "revoke", "restore"],
+  },
 ];
 
 export const allowedPages = () => PAGES.filter(({ scopes }) => !scopes || scopes.some(can));
@@ -27,7 +33,10 @@ export const allowedPages = () => PAGES.filter(({ scopes }) => !scopes || scopes
 function unavailable(name) {
   const scopes = PAGES.find((page) => page.name === name)?.scopes;
   return scopes
-    ? empty("Not for this account", `This page needs the scope agents:${scopes.join(" or agents:")}.`)
+    ? empty(
+        "Not for this account",
+        `This page needs the scope agents:${scopes.join(" or agents:")}.`,
+      )
     : empty("No such page", "Check the address, or pick a page from the menu.");
 }
 
@@ -46,12 +55,13 @@ export function route(main, nav, lifetime) {
     const page = allowedPages().find((each) => each.name === name);
     const signal = AbortSignal.any([visit.signal, lifetime]);
     document.title = `${page?.title ?? "Not available"} · Sayso`;
-    const element = page?.draw({ signal, id, query: new URLSearchParams(search) }) ?? unavailable(name);
+    const element =
+      page?.draw({ signal, id, query: new URLSearchParams(search) }) ?? unavailable(name);
     current = { name, visit, element };
     fill(main, element);
     for (const link of nav.children) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
     window.scrollTo(0, 0);
-    if (event) (main.querySelector("[autofocus]") ?? main.querySelector("h1"))?.focus();
+    if (event) (main.querySelector(".composer textarea") ?? main.querySelector("h1"))?.focus();
   }
 
   window.addEventListener("hashchange", show, { signal: lifetime });

@@ -6,7 +6,7 @@ const present = (child) => child != null && child !== false && child !== "";
 const isProperties = (value) => value?.constructor === Object;
 
 function build(element, classes, children) {
-  element.classList.add(...classes);
+  if (classes.length) element.classList.add(...classes);
   const properties = isProperties(children[0]) ? children.shift() : {};
   for (const [name, value] of Object.entries(properties)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -66,4 +66,5 @@ export function announce(text) {
 }
 
 // randomUUID is missing on plain HTTP.
-export const randomId = () => crypto.getRandomValues(new BigUint64Array(2)).join("-");
+export const randomId = () =>
+  crypto.getRandomValues(new BigUint64Array(2)).reduce((id, n) => id + n.toString(36), "");

@@ -30,3 +30,8 @@ export function inert(text) {
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const scopeList = (scopes = []) =>
+  scopes
+    .map((scope) => scope.replace("agents:", ""))
+    .sort()
+    .join(", ");

@@ -20,7 +20,8 @@ export function auditPage({ signal, query }) {
     field("Until", h("input", { name: "until", type: "datetime-local" })),
     h("button.primary", "Search"),
   );
-  for (const control of form.querySelectorAll("[name]")) control.value = query.get(control.name) ?? "";
+  for (const control of form.querySelectorAll("[name]"))
+    control.value = query.get(control.name) ?? "";
   const filled = () => [...new FormData(form)].map(([k, v]) => [k, v.trim()]).filter(([, v]) => v);
 
   function onsubmit(event) {
@@ -33,10 +34,17 @@ export function auditPage({ signal, query }) {
   const search = Object.fromEntries(filled());
   for (const name of ["since", "until"]) search[name] &&= new Date(search[name]).toISOString();
   const download = (format, label) =>
-    h("a.button", { href: address("v1/audit/export", { ...search, format }), download: true }, label);
+    h(
+      "a.button",
+      { href: address("v1/audit/export", { ...search, format }), download: true },
+      label,
+    );
   return h(
     "div.page",
-    heading("Audit", h("div.row", download("csv", "Export CSV"), download("jsonl", "Export JSONL"))),
+    heading(
+      "Audit",
+      h("div.row", download("csv", "Export CSV"), download("jsonl", "Export JSONL")),
+    ),
     form,
     pagedList({
       path: "v1/audit",

@@ -30,7 +30,10 @@ function inventoryCard(signal) {
 export function fleetPage({ signal }) {
   if (!can("read")) {
     const { element, tools } = killSwitch(() => {});
-    const hint = empty("Only the kill switch", "The rest of this page needs the scope agents:read.");
+    const hint = empty(
+      "Only the kill switch",
+      "The rest of this page needs the scope agents:read.",
+    );
     return h("div.page", heading("Fleet", h("div.row", tools)), element, hint);
   }
   const problem = problemBox();
@@ -54,5 +57,14 @@ export function fleetPage({ signal }) {
 
   const refreshNow = poll(signal, 10, refresh, problem.reportLasting);
   const head = heading("Fleet", h("div.row", period, theSwitch.tools));
-  return h("div.page", head, problem, theSwitch.element, load, history, cards, inventoryCard(signal));
+  return h(
+    "div.page",
+    head,
+    problem,
+    theSwitch.element,
+    load,
+    history,
+    cards,
+    inventoryCard(signal),
+  );
 }

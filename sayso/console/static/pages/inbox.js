@@ -61,7 +61,7 @@ export function inboxPage({ signal, id: linked }) {
   function open(run, takeFocus = true) {
     awaited = null;
     if (panel && !panel.choice.only) panels.delete(panel.run.review.digest);
-    panel = run ? (panels.get(run.review.digest) ?? reviewPanel(run, { onAnswer, onMoveOn })) : null;
+    panel = run ? (panels.get(run.review.digest) ?? reviewPanel(run, handlers)) : null;
     fill(reader, panel?.element);
     element.classList.toggle("reading", Boolean(panel));
     history.replaceState(null, "", run ? `#/inbox/${encodeURIComponent(run.id)}` : "#/inbox");
@@ -90,6 +90,7 @@ export function inboxPage({ signal, id: linked }) {
 
   function onAnswer(run, verdict, digest) {
     answers++;
+    panels.delete(digest);
     answered.add(run, verdict, digest);
     if (signal.aborted) return;
     if (panel?.run.id === run.id && verdict === "edit") {
@@ -101,6 +102,7 @@ export function inboxPage({ signal, id: linked }) {
   }
 
   const onMoveOn = (run) => (run.state === "parked" ? open(run) : leave(run.id));
+  const handlers = { onAnswer, onMoveOn, hasKeys: true };
 
   function step(by) {
     if (!runs?.length) return;
@@ -118,13 +120,19 @@ export function inboxPage({ signal, id: linked }) {
       const link = items.get(run.id).show(run).firstChild;
       link.ariaCurrent = run.id === panel?.run.id ? "true" : null;
     }
-    arrange(list, runs.map((run) => items.get(run.id)));
+    arrange(
+      list,
+      runs.map((run) => items.get(run.id)),
+    );
     const size = `${runs.length}${hasMore ? "+" : ""}`;
     fill(total, runs.length > 0 && `${size} waiting`);
     document.title = `${runs.length ? `(${size}) ` : ""}Inbox · Sayso`;
     more.hidden = !hasMore;
     element.classList.toggle("clear", !runs.length && !panel);
-    fill(status, !runs.length && !hasMore && empty("All clear", "New reviews for you appear here."));
+    fill(
+      status,
+      !runs.length && !hasMore && empty("All clear", "New reviews for you appear here."),
+    );
   }
 
   async function refresh() {
@@ -143,7 +151,6 @@ export function inboxPage({ signal, id: linked }) {
     const id = awaited ?? panel?.run.id;
     if (!id) return;
     const run = runs.find((each) => each.id === id) ?? (await lookUp(id));
-    if (isWorking(run)) refreshNow();
     if (id !== awaited) return panel?.run.id === id && panel.update(run);
     if (run.state === "parked") return open(run);
     // A link to a review that has been settled leads to the run's own page.

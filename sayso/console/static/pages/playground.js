@@ -22,7 +22,11 @@ const VERDICTS = {
   unknown: ["quiet", "Not known yet", "A policy looks at the rows. Rehearse to get its ruling."],
   answer: ["info", "Nothing to change", "The request was answered without a batch."],
 };
-const SEND = ["review", "Send for review", "It waits in the inbox, and commits once it is approved."];
+const SEND = [
+  "review",
+  "Send for review",
+  "It waits in the inbox, and commits once it is approved.",
+];
 const EXECUTE = ["execute", "Execute", "This commits to the database, with no review."];
 const NEXT_STEPS = { allow: [EXECUTE, SEND], confirm: [SEND], unknown: [SEND] };
 
@@ -32,7 +36,11 @@ function planCard(plan) {
     async function act(reason) {
       location.hash = `#/runs/${(await post(`v1/plans/${plan.id}/${route}`, { reason })).id}`;
     }
-    return button(verb, () => askReason({ title: verb, about, verb, act }), place ? "plain" : "primary");
+    return button(
+      verb,
+      () => askReason({ title: verb, about, verb, act }),
+      place ? "plain" : "primary",
+    );
   };
   const unpreviewed = (action) =>
     action.previewed && !plan.rehearsed ? "Rehearse to see the rows." : noPreview(action);
@@ -52,8 +60,11 @@ function planCard(plan) {
 /** Something to start typing from: the required arguments, blank. */
 function blank({ type, properties = {}, required = [], items, default: given, enum: options }) {
   if (type === "array") return items ? [blank(items)] : [];
-  if (type !== "object") return given ?? options?.[0] ?? { integer: 0, number: 0, boolean: false }[type] ?? "";
-  const names = Object.keys(properties).filter((name) => required.includes(name) || /^(where|value)$/.test(name));
+  if (type !== "object")
+    return given ?? options?.[0] ?? { integer: 0, number: 0, boolean: false }[type] ?? "";
+  const names = Object.keys(properties).filter(
+    (name) => required.includes(name) || /^(where|value)$/.test(name),
+  );
   return Object.fromEntries(names.map((name) => [name, blank(properties[name])]));
 }
 
@@ -63,9 +74,15 @@ export function playgroundPage({ signal }) {
   const args = h("textarea.code", { rows: 10, spellcheck: "false" });
   const about = h("div.stack");
   const rehearse = h("input", { type: "checkbox" });
-  const [inWords, inFields] = [field("Request", intent), h("div.stack", field("Arguments (JSON)", args), about)];
+  const [inWords, inFields] = [
+    field("Request", intent),
+    h("div.stack", field("Arguments (JSON)", args), about),
+  ];
   const chooser = h("div");
-  const output = h("div", empty("No plan yet", "A plan changes nothing. It shows what would happen."));
+  const output = h(
+    "div",
+    empty("No plan yet", "A plan changes nothing. It shows what would happen."),
+  );
   let action;
 
   function choose(chosen) {
@@ -73,7 +90,11 @@ export function playgroundPage({ signal }) {
     [inWords.hidden, inFields.hidden] = [Boolean(action), !action];
     if (!action) return;
     args.value = pretty(blank(action.parameters));
-    fill(about, prose(action.description), disclosure("Schema", () => json(action.parameters)));
+    fill(
+      about,
+      prose(action.description),
+      disclosure("Schema", () => json(action.parameters)),
+    );
   }
 
   const picker = agentPicker(signal, problem, (actions) => {
@@ -98,7 +119,11 @@ export function playgroundPage({ signal }) {
       ? { actions: [{ name: action.name, arguments: parseField("Arguments", args.value) }] }
       : { intent: intent.value };
     fill(output); // the last plan must not pass for this request's
-    const options = { agent: picker.agent, rehearse: rehearse.checked, reason: "Tried in the playground." };
+    const options = {
+      agent: picker.agent,
+      rehearse: rehearse.checked,
+      reason: "Tried in the playground.",
+    };
     const plan = await post("v1/plans", { ...request, ...options });
     fill(output, planCard(plan));
     announce(VERDICTS[plan.verdict][1]);

@@ -13,7 +13,10 @@ import { liveReview } from "../review/live.js";
 import { can, me } from "../session.js";
 
 const FOLLOW_UPS = {
-  undo: ["Undo", "This opens a review of the inverse changes. Nothing changes until it is approved."],
+  undo: [
+    "Undo",
+    "This opens a review of the inverse changes. Nothing changes until it is approved.",
+  ],
   retry: ["Retry", "The same batch is rehearsed again, as a new run with a new review."],
   cancel: ["Cancel run", "Nothing of this run will commit."],
 };
@@ -22,7 +25,7 @@ function offered(run) {
   const isMine = run.requester === me.name;
   const mayStart = can("submit") && (isMine || can("approve"));
   return [
-    mayStart && run.state === "executed" && "undo",
+    mayStart && run.result?.receipt?.changes.length > 0 && "undo",
     mayStart && run.error?.code === "expired" && "retry",
     (isMine || can("revoke")) && !outcome.hasEnded(run) && "cancel",
   ].filter(Boolean);
@@ -30,7 +33,12 @@ function offered(run) {
 
 const facts = (run) => [
   outcome.stateBadge(run),
-  h("span", "Asked by ", h("b", h("bdi", run.requester)), run.agent && ` through ${run.agent}`),
+  h(
+    "span",
+    "Asked by ",
+    h("b", h("bdi", run.requester)),
+    run.agent !== run.requester && run.agent && ` through ${run.agent}`,
+  ),
   moment(run.created_at),
   h("code", run.id),
 ];
@@ -61,7 +69,7 @@ export function runPage({ signal, id }) {
   const problem = problemBox();
   const tools = region("div.row", (names) => names.map(followUp));
   const head = heading("Run", tools);
-  const about = region("div.row.muted", facts);
+  const about = region("div.row.about", facts);
   const review = liveReview(() => refreshNow());
   const results = region("div.stack", result);
   const effects = region("div", (list) => effectsCard(id, list, () => refreshNow()));

@@ -14,10 +14,15 @@ const line = (run) =>
     h(
       "div",
       runLink(run.id, titleOf(run)),
-      run.effects.some((effect) => effect.state === "uncertain") && badge("uncertain effect", "warn"),
+      run.effects.some((effect) => effect.state === "uncertain") &&
+        badge("uncertain effect", "warn"),
       run.error && h("p.muted", run.error.message),
     ),
-    h("span.muted", h("bdi", run.requester), run.agent && ` · ${run.agent}`),
+    h(
+      "span.muted",
+      h("bdi", run.requester),
+      run.agent !== run.requester && run.agent && ` · ${run.agent}`,
+    ),
     ago(run.created_at),
   );
 

@@ -6,7 +6,7 @@ import { signIn } from "../session.js";
 
 export function signInPage(brand, error, onSignedIn) {
   const problem = problemBox();
-  const token = h("input", { type: "password", required: true, autofocus: true, autocomplete: "off" });
+  const token = h("input", { type: "password", required: true, autocomplete: "off" });
   const form = h(
     "form.card.sign-in",
     brand,
@@ -14,7 +14,7 @@ export function signInPage(brand, error, onSignedIn) {
     field("Token", token),
     problem,
     h("button.primary", "Sign in"),
-    h("p.muted", "An operator makes one with ", h("code", "sayso token create"), "."),
+    h("p.muted", "Make one with ", h("code", "sayso token create"), "."),
   );
   form.onsubmit = attempt(form, problem, async () => {
     await signIn({ token: token.value.trim().replace(/^bearer\s+/i, "") });

@@ -7,7 +7,7 @@ import { hasEnded, isWorking, standing, titleOf } from "./outcome.js";
 import { badge, button, runLink } from "./widgets.js";
 
 const KEPT = 4; // of those that need no attention
-const PARKED_EVERY = 5000; // milliseconds between looks at one that waits for others
+const LONGEST_GAP = 5000; // milliseconds between looks at a run that has not ended
 
 /** `needsAttention` entries stay until they are dismissed. */
 function describe({ run, verdict, digest }) {
@@ -33,7 +33,12 @@ let entries = [];
 
 export function answeredList(signal) {
   const list = h("ul");
-  const element = h("section.answered", { "aria-label": "Just answered" }, h("h2", "Just answered"), list);
+  const element = h(
+    "section.answered",
+    { "aria-label": "Just answered" },
+    h("h2", "Just answered"),
+    list,
+  );
   const items = new WeakMap();
 
   function item(entry) {
@@ -55,7 +60,12 @@ export function answeredList(signal) {
       (entry) => describe(entry).needsAttention || isWorking(entry.run) || ++calm <= KEPT,
     );
     for (const entry of entries) if (!items.has(entry)) items.set(entry, item(entry));
-    arrange(list, entries.map((entry) => items.get(entry).show(describe(entry))));
+    const urgency = (entry) => Number(Boolean(describe(entry).needsAttention));
+    const ordered = entries.toSorted((one, other) => urgency(other) - urgency(one));
+    arrange(
+      list,
+      ordered.map((entry) => items.get(entry).show(describe(entry))),
+    );
     element.hidden = !entries.length;
   }
 
@@ -67,7 +77,7 @@ export function answeredList(signal) {
   }
 
   function add(run, verdict, digest) {
-    const entry = { run, verdict, digest, title: titleOf(run), seen: Date.now() };
+    const entry = { run, verdict, digest, title: titleOf(run), began: Date.now(), seen: 0 };
     entries = [entry, ...entries.filter((other) => other.run.id !== run.id)];
     announce(`${describe(entry).label}: ${entry.title}`);
     draw();
@@ -75,7 +85,8 @@ export function answeredList(signal) {
 
   async function refresh() {
     for (const entry of entries.filter(({ run }) => !hasEnded(run))) {
-      if (!isWorking(entry.run) && Date.now() - entry.seen < PARKED_EVERY) continue;
+      // Most runs end at once, so the looks start close together and spread out.
+      if (Date.now() - entry.seen < Math.min((entry.seen - entry.began) / 4, LONGEST_GAP)) continue;
       note(entry, await get(runPath(entry.run.id), {}, signal));
       draw();
     }

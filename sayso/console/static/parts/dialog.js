@@ -28,7 +28,11 @@ export function askReason({ title, about, fields, verb, tone = "primary", sugges
     fields,
     field("Reason", reason),
     problem,
-    h("div.row.end", button("Back", () => dialog.close()), h(`button.${tone}`, verb)),
+    h(
+      "div.row.end",
+      button("Back", () => dialog.close()),
+      h(`button.${tone}`, verb),
+    ),
   );
   form.onsubmit = attempt(form, problem, async () => {
     if (!reason.value.trim()) throw new Error("Give a reason. It goes into the audit.");

@@ -29,9 +29,19 @@ const keyList = (title, lines) =>
   h(
     "section.stack",
     h("h3", title),
-    h("dl.facts", lines.map(([keys, meaning]) =>
-      h("div", h("dt", keys.split(" ").map((key) => h("kbd", key))), h("dd", meaning)),
-    )),
+    h(
+      "dl.facts",
+      lines.map(([keys, meaning]) =>
+        h(
+          "div",
+          h(
+            "dt",
+            keys.split(" ").map((key) => h("kbd", key)),
+          ),
+          h("dd", meaning),
+        ),
+      ),
+    ),
   );
 
 export function openHelp(pages) {
@@ -48,6 +58,10 @@ export function openHelp(pages) {
     "Shortcuts and preferences",
     h("div.help", keyList("In the inbox", INBOX_KEYS), keyList("Anywhere", anywhere)),
     tickBox("Use single-key shortcuts", enabled),
-    h("div.row.split", field("Theme", theme), button("Close", () => dialog.close())),
+    h(
+      "div.row.split",
+      field("Theme", theme),
+      button("Close", () => dialog.close()),
+    ),
   );
 }

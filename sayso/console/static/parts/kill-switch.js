@@ -36,7 +36,8 @@ export function killSwitch(onChange) {
     const typed = !agent && !can("read") && h("input");
     askReason({
       title: agent ? `Halt ${agent}` : "Halt everything",
-      about: "Nothing more commits. Open runs are cancelled, delegations are revoked, and new requests are refused until someone restores.",
+      about:
+        "Nothing more commits. Open runs are cancelled, delegations are revoked, and new requests are refused until someone restores.",
       fields: typed && field("Only this agent (optional)", typed),
       verb: "Halt",
       tone: "danger",
@@ -48,7 +49,8 @@ export function killSwitch(onChange) {
           report,
           card(
             "Cleanup report",
-            failed && notice("bad", "The halt holds, but some cleanup failed. Halt again to retry it."),
+            failed &&
+              notice("bad", "The halt holds, but some cleanup failed. Halt again to retry it."),
             sourcesTable("Cleanup", "Stopped", inventory.sources),
           ),
         );
@@ -62,7 +64,8 @@ export function killSwitch(onChange) {
   function restore(agent) {
     const name = agent ?? me.tenant;
     const typed = h("input", { required: true, autocomplete: "off", autocapitalize: "off" });
-    const prompt = agent === undefined ? `Type ${name}, or an agent's name` : `Type ${name} to confirm`;
+    const prompt =
+      agent === undefined ? `Type ${name}, or an agent's name` : `Type ${name} to confirm`;
     askReason({
       title: "Restore",
       about: "New requests are taken again. Nothing that was cancelled or revoked comes back.",
@@ -72,7 +75,10 @@ export function killSwitch(onChange) {
         const given = typed.value.trim();
         if (given !== name && agent !== undefined) throw new Error(`To restore, type ${name}.`);
         const target = given === name ? (agent ?? null) : given;
-        settle(await post("v1/restore", { agent: target, reason }), `${named(target)} is restored.`);
+        settle(
+          await post("v1/restore", { agent: target, reason }),
+          `${named(target)} is restored.`,
+        );
         fill(report);
       },
     });

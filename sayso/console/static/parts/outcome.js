@@ -28,7 +28,8 @@ export function titleOf({ id, intent, review, result }) {
 /** One sentence. */
 export function standing(run) {
   if (run.error) return run.error.message;
-  if (run.state === "queued") return run.stage === "propose" ? "Working out what to do…" : "Checking…";
+  if (run.state === "queued")
+    return run.stage === "propose" ? "Working out what to do…" : "Checking…";
   if (run.state === "approved") return "Approved, and about to commit…";
   if (run.state === "parked") return "Waiting for approval.";
   if (run.state === "answered") return "Answered, with nothing changed.";
@@ -45,7 +46,11 @@ export const answer = ({ question, text, records: rows, commands, answer: typed,
   rows && records(rows),
   typed != null && json(typed),
   commands?.map((command) =>
-    h("div", h("p", "For the calling app to perform: ", h("b", command.name)), pairs(command.arguments)),
+    h(
+      "div",
+      h("p", "For the calling app to perform: ", h("b", command.name)),
+      pairs(command.arguments),
+    ),
   ),
 ];
 

@@ -21,7 +21,10 @@ export function barChart({ title, axis, series, bars, format = number }) {
   const drawBar = ({ label, values }, place) =>
     svg(
       "g",
-      svg("title", `${label}: ${series.map(({ name }, n) => `${format(values[n])} ${name}`).join(", ")}`),
+      svg(
+        "title",
+        `${label}: ${series.map(({ name }, n) => `${format(values[n])} ${name}`).join(", ")}`,
+      ),
       values.map((value, n) => {
         const y = top - sum(values.slice(0, n + 1));
         return svg(`rect.${series[n].tone}`, { x: place + 0.12, width: 0.76, y, height: value });
@@ -29,23 +32,36 @@ export function barChart({ title, axis, series, bars, format = number }) {
     );
   const rule = (y) => svg("line", { x1: 0, x2: bars.length, y1: y, y2: y });
   const frame = { viewBox: `0 0 ${bars.length} ${top}`, preserveAspectRatio: "none" };
-  const marks = [bars[0], bars[Math.floor(bars.length / 2)], bars.at(-1)];
+  const labelsEach = bars.length <= 10;
+  const marks = labelsEach ? bars : [bars[0], bars[Math.floor(bars.length / 2)], bars.at(-1)];
   const figures = () =>
     table(
       title,
       [axis, ...series.map(({ name }) => name)],
-      bars.filter((bar) => sum(bar.values)).map(({ label, values }) => [label, ...values.map(format)]),
+      bars
+        .filter((bar) => sum(bar.values))
+        .map(({ label, values }) => [label, ...values.map(format)]),
       "wide",
     );
   return figure(
     h(
       "div.plot",
       { role: "img", "aria-label": `${title}: at most ${format(most)}. The figures follow.` },
-      h("div.y-axis", [top, top / 2, 0].map((value) => h("span", format(value)))),
+      h(
+        "div.y-axis",
+        [top, top / 2, 0].map((value) => h("span", format(value))),
+      ),
       svg("svg", frame, [0, top / 2, top].map(rule), bars.map(drawBar)),
-      h("div.x-axis", marks.map((bar) => h("span", bar.label))),
+      h(
+        labelsEach ? "div.x-axis.each" : "div.x-axis",
+        marks.map((bar) => h("span", bar.label)),
+      ),
     ),
-    series.length > 1 && h("div.row", series.map(({ name, tone }) => h(`span.legend.${tone}`, name))),
+    series.length > 1 &&
+      h(
+        "div.row",
+        series.map(({ name, tone }) => h(`span.legend.${tone}`, name)),
+      ),
     disclosure("Figures", figures),
   );
 }

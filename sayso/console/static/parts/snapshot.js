@@ -2,7 +2,7 @@
 
 import { post } from "../lib/api.js";
 import { h, region } from "../lib/dom.js";
-import { number, words } from "../lib/text.js";
+import { number, scopeList, words } from "../lib/text.js";
 import { ago, duration, left } from "../lib/time.js";
 import { can } from "../session.js";
 import { askReason } from "./dialog.js";
@@ -24,7 +24,8 @@ function revokeButton({ id, name }, onChange) {
     onChange();
   }
   const about = "Its own grants are revoked too, and nothing that they asked for commits.";
-  const ask = () => askReason({ title: `Revoke ${name}`, about, verb: "Revoke", tone: "danger", act });
+  const ask = () =>
+    askReason({ title: `Revoke ${name}`, about, verb: "Revoke", tone: "danger", act });
   return button("Revoke…", ask, "small", { "aria-label": `Revoke ${name}` });
 }
 
@@ -57,7 +58,7 @@ const parts = (halt, onChange) => ({
     row: (budget) => [
       [budget.agent ?? "The tenant", " ", budget.exhausted && badge("Spent", "bad")],
       allowances(budget),
-      [`${duration(budget.window)}, `, left(budget.resets_at)],
+      [duration(budget.window), h("p.muted", left(budget.resets_at))],
     ],
   },
   delegations: {
@@ -65,10 +66,7 @@ const parts = (halt, onChange) => ({
     nothing: "Nothing is delegated.",
     row: (grant) => [
       grant.name,
-      [
-        grant.scopes.map((scope) => scope.replace("agents:", "")).join(", "),
-        grant.actions && h("p.muted", `only ${grant.actions.join(", ")}`),
-      ],
+      [scopeList(grant.scopes), grant.actions && h("p.muted", `only ${grant.actions.join(", ")}`)],
       grant.expires_at ? left(grant.expires_at) : "never",
       can("revoke") && revokeButton(grant, onChange),
     ],
@@ -107,7 +105,10 @@ export function snapshotCards(halt, onChange) {
       );
     return [name, region("div", draw)];
   });
-  const element = h("div.cards", cards.map(([, each]) => each));
+  const element = h(
+    "div.cards",
+    cards.map(([, each]) => each),
+  );
   element.show = (snapshot) => {
     for (const [name, each] of cards) each.show([snapshot[name], snapshot.partial.includes(name)]);
   };

@@ -21,7 +21,12 @@ export function tiles({ runs, waits, workers }) {
     tile(
       "Workers",
       workers
-        ? h("small", Object.entries(workers).map(([queue, n]) => `${n} ${queue}`).join(" · "))
+        ? h(
+            "small",
+            Object.entries(workers).map(([queue, n]) =>
+              h("span", { class: !n && "soon" }, `${n} ${queue}`),
+            ),
+          )
         : h("small.soon", "Redis is down"),
     ),
   );
@@ -36,14 +41,17 @@ export function plots({ points, step, waits, partial }) {
       title: `How runs ended${partial ? " (the oldest are left out)" : ""}`,
       axis: "Began",
       series: names.map((name) => ({ name, tone: ENDINGS[name] })),
-      bars: points.map((point) => ({ label: label(point.at), values: names.map((name) => point[name]) })),
+      bars: points.map((point) => ({
+        label: label(point.at),
+        values: names.map((name) => point[name]),
+      })),
     }),
     barChart({
       title: "How long reviews waited",
       axis: "Wait",
       series: [{ name: "reviews", tone: "info" }],
       bars: waits.histogram.map(({ up_to, count }) => ({
-        label: up_to == null ? "longer" : `≤ ${duration(up_to)}`,
+        label: up_to == null ? "longer" : `≤${duration(up_to).replace(/ (.).*/, "$1")}`,
         values: [count],
       })),
     }),

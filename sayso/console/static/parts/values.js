@@ -1,4 +1,4 @@
-// Database values, drawn so that no two different ones look alike.
+// Database values, drawn so that NULL, empty text and stray spaces can be told apart.
 
 import { h } from "../lib/dom.js";
 import { pretty } from "../lib/json.js";
@@ -6,12 +6,15 @@ import { count } from "../lib/text.js";
 import { table } from "./widgets.js";
 
 const GENERATED = "<generated>";
-const LOOKS_SPECIAL = /^(null|empty text|generated)$|^ | $/i;
+const LOOKS_SPECIAL = /^(null|empty text|generated)$|^[ “]| $/i;
 const CONTEXT = 60; // characters kept on each side of a difference in a long value
 
 const special = (text) => h("span.special", text);
-const written = (data) =>
-  typeof data === "string" && !LOOKS_SPECIAL.test(data) ? data : JSON.stringify(data);
+
+function written(data) {
+  if (typeof data !== "string") return JSON.stringify(data);
+  return LOOKS_SPECIAL.test(data) ? `“${data}”` : data;
+}
 
 export function value(data, isGenerated = false) {
   if (isGenerated && data === GENERATED) return special("generated");
@@ -29,6 +32,9 @@ export function contrast(before, after, isGenerated) {
   let [start, end] = [0, 0];
   while (start < shorter && old[start] === next[start]) start++;
   while (end < shorter - start && old.at(-1 - end) === next.at(-1 - end)) end++;
+  // A change of type alone, as from 1 to "1", would otherwise show as no change.
+  if (start === Math.max(old.length, next.length))
+    return [before, after].map((side) => value(JSON.stringify(side)));
   if (start + end < 12) return plain;
   return [old, next].map((chars) =>
     h(
@@ -57,13 +63,23 @@ export const pairs = (values, generated = []) =>
 export const rowKey = (key) =>
   Object.entries(key).map(([name, data]) => h("span.key", `${name} `, value(data, true)));
 
-export const json = (data) => h("pre", pretty(data).split("\n").map((line) => h("div", line)));
+export const json = (data) =>
+  h(
+    "pre",
+    pretty(data)
+      .split("\n")
+      .map((line) => h("div", line)),
+  );
 
 /** What a read returned: rows, or anything else that a look-up gives. */
 export function records(list) {
   if (!list.length) return h("p.muted", "No rows match.");
   if (!list.every((record) => record?.constructor === Object)) return json(list);
   const columns = [...new Set(list.flatMap(Object.keys))];
-  const cells = (record) => columns.map((name) => Object.hasOwn(record, name) && value(record[name]));
-  return [table("Records", columns, list.map(cells), "wide"), h("p.muted", count(list.length, "row"))];
+  const cells = (record) =>
+    columns.map((name) => Object.hasOwn(record, name) && value(record[name]));
+  return [
+    table("Records", columns, list.map(cells), "wide"),
+    h("p.muted", count(list.length, "row")),
+  ];
 }

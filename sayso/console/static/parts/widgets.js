@@ -15,14 +15,23 @@ export const heading = (title, ...tools) =>
   h("header.heading", h("h1", { tabindex: -1 }, title), tools);
 export const card = (title, ...children) =>
   h("section.card", { "aria-label": title }, h("h2", title), children);
+export const shortId = (id) => id.slice(-8);
 export const runLink = (id, text) =>
-  h("a", { href: `#/runs/${encodeURIComponent(id)}` }, text ?? h("code", id.slice(-8)));
+  h("a", { href: `#/runs/${encodeURIComponent(id)}` }, text ?? h("code", shortId(id)));
 
 /** Text in which a line break is only a line break. */
-export const prose = (text) => h("div.prose", text.split(/\r?\n/).map((line) => h("p", line)));
+export const prose = (text) =>
+  h(
+    "div.prose",
+    text.split(/\r?\n/).map((line) => h("p", line)),
+  );
 
 export const select = (options, properties = {}) =>
-  h("select", properties, options.map(([value, label]) => choice(value, label)));
+  h(
+    "select",
+    properties,
+    options.map(([value, label]) => choice(value, label)),
+  );
 
 const choice = (value, label) => Object.assign(h("option", label), { value });
 
@@ -68,8 +77,17 @@ export function table(label, headers, rows, kind = "stacking") {
     { role: "group", "aria-label": label, tabindex: kind === "wide" && 0 },
     h(
       `table.${kind}`,
-      h("thead", h("tr", headers.map((name) => h("th", { scope: "col" }, name)))),
-      h("tbody", rows.map((row) => h("tr", row.map(cell)))),
+      h(
+        "thead",
+        h(
+          "tr",
+          headers.map((name) => h("th", { scope: "col" }, name)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) => h("tr", row.map(cell))),
+      ),
     ),
   );
 }

@@ -19,10 +19,11 @@ const TALLY_SOURCES = {
  */
 export function diff(batch, { choice, rulings = false, unpreviewed = noPreview } = {}) {
   const { actions = [], changes = [], rows = [], tallies = [] } = batch;
-  const following = Map.groupBy(changes, (change) => change.cause ?? change.action);
+  const ids = new Set(changes.map((change) => change.id));
+  const following = Map.groupBy(changes, ({ cause, action }) => (ids.has(cause) ? cause : action));
 
   function drawChange(change) {
-    const name = `${change.op} ${change.table} ${Object.values(change.key).map(JSON.stringify)}`;
+    const name = `${change.op} ${change.table} ${Object.values(change.key).map((part) => JSON.stringify(part))}`;
     const box = choice?.box(change.id, `Include ${name}`);
     return h(
       "li.change",
@@ -40,7 +41,8 @@ export function diff(batch, { choice, rulings = false, unpreviewed = noPreview }
     );
   }
 
-  const drawChanges = (id) => following.has(id) && h("ul.changes", following.get(id).map(drawChange));
+  const drawChanges = (id) =>
+    following.has(id) && h("ul.changes", following.get(id).map(drawChange));
 
   function drawAction(action) {
     const own = (items) => items.filter((item) => item.action === action.id);
@@ -71,19 +73,24 @@ export function diff(batch, { choice, rulings = false, unpreviewed = noPreview }
 export const noPreview = (action) =>
   !action.previewed && [
     h("b", "No preview. "),
-    "This action has not been rehearsed, so the rows that it changes are not known.",
+    "It was not rehearsed, so the rows that it changes are not known.",
   ];
 
 const rowName = ({ table, key, label }) => [h("b", table), rowKey(key), label && h("bdi", label)];
 
-function columns({ op, before, after, generated = [] }) {
-  if (op !== "update") return pairs(after ?? before ?? {}, generated);
+const without = (key, values) =>
+  Object.fromEntries(Object.entries(values).filter(([name]) => !Object.hasOwn(key, name)));
+
+function columns({ op, key, before, after, generated = [] }) {
+  if (op !== "update") return pairs(without(key, after ?? before ?? {}), generated);
   const lines = Object.keys(after ?? {}).map((name) => {
     const [old, next] = contrast(before?.[name], after[name], generated.includes(name));
     return h("tr", h("th", { scope: "row" }, name), h("td.before", old), h("td.after", next));
   });
   const headers = ["Column", "Before", "After"].map((name) => h("th", { scope: "col" }, name));
-  return lines.length > 0 && h("table.columns", h("thead.unseen", h("tr", headers)), h("tbody", lines));
+  return (
+    lines.length > 0 && h("table.columns", h("thead.unseen", h("tr", headers)), h("tbody", lines))
+  );
 }
 
 const tally = ({ op, table, count: rows, source }) =>
@@ -99,7 +106,11 @@ const tally = ({ op, table, count: rows, source }) =>
   );
 
 const referenced = (row) =>
-  h("div.change", h("div.row-name", badge("Refers to"), rowName(row)), pairs(row.values));
+  h(
+    "div.change",
+    h("div.row-name", badge("Refers to"), rowName(row)),
+    pairs(without(row.key, row.values)),
+  );
 
 /** How much a batch writes, at a glance. */
 export function footprint({ actions = [], changes = [], tallies = [] }) {

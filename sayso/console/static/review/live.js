@@ -16,7 +16,10 @@ export function liveReview(onAnswer) {
     panel = null;
     if (run.state !== "parked") return fill(element);
     if (isWithheld) {
-      return fill(element, notice("quiet", "Its arguments and rows need the scope agents:approve."));
+      return fill(
+        element,
+        notice("quiet", "Its arguments and rows need the scope agents:approve."),
+      );
     }
     panel = reviewPanel(run, {
       onMoveOn: afresh,
@@ -29,5 +32,6 @@ export function liveReview(onAnswer) {
   }
 
   element.show = (run) => (panel && !hasEnded(run) ? panel.update(run) : afresh(run));
+  element.wake = () => panel?.wake();
   return element;
 }

@@ -4,7 +4,7 @@ import { post, runPath } from "../lib/api.js";
 import { announce, fill, h, region } from "../lib/dom.js";
 import { ago, left } from "../lib/time.js";
 import { askReason } from "../parts/dialog.js";
-import { standing, titleOf } from "../parts/outcome.js";
+import { standing } from "../parts/outcome.js";
 import { attempt, button, notice, problemBox, prose, runLink } from "../parts/widgets.js";
 import { Choice } from "./choice.js";
 import { diff, footprint } from "./diff.js";
@@ -16,7 +16,7 @@ import { mayAnswer, progress } from "./quorum.js";
 const GLANCE = 600; // milliseconds
 
 /** `onAnswer(run, verdict, digest)` follows an answer. `onMoveOn(run)` asks for a new panel. */
-export function reviewPanel(run, { onAnswer, onMoveOn }) {
+export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
   const { review } = run;
   const choice = new Choice(review);
   const isOpen = mayAnswer(review);
@@ -52,7 +52,7 @@ export function reviewPanel(run, { onAnswer, onMoveOn }) {
   };
 
   const keyed = (label, key, command, kind = "plain") =>
-    button(label, command, kind, { "aria-keyshortcuts": key, "data-key": key });
+    button(label, command, kind, { "aria-keyshortcuts": hasKeys && key });
   const approve = keyed("Approve", "a", commands.approve, "primary");
   const note = keyed("Add note", "n", commands.note);
   const others = [keyed("Edit", "e", commands.edit), keyed("Reject", "r", commands.reject, "wary")];
@@ -79,7 +79,11 @@ export function reviewPanel(run, { onAnswer, onMoveOn }) {
   function explain(text) {
     const label = latest.state === "parked" ? "Show the new review" : "Move on";
     announce(text);
-    return notice("warn", h("span", text), button(label, () => onMoveOn(latest), "small"));
+    return notice(
+      "warn",
+      h("span", text),
+      button(label, () => onMoveOn(latest), "small"),
+    );
   }
 
   function update(fresh) {
@@ -96,7 +100,8 @@ export function reviewPanel(run, { onAnswer, onMoveOn }) {
     drawControls();
     announce(`${choice.kept.length} of ${choice.all.length} ticked`);
   };
-  const title = h("h2", { tabindex: -1 }, titleOf(run));
+  const names = new Set(review.actions.map((action) => action.name));
+  const title = h("h2", { tabindex: -1 }, review.intent || [...names].join(", "));
   const element = h(
     "article.review",
     { "aria-label": "Review" },
@@ -122,7 +127,14 @@ export function reviewPanel(run, { onAnswer, onMoveOn }) {
 
 const differences = ({ differences: lines }) =>
   lines.length > 0 &&
-  notice("warn", h("b", "Different from the last review"), h("ul", lines.map((line) => h("li", line))));
+  notice(
+    "warn",
+    h("b", "Different from the last review"),
+    h(
+      "ul",
+      lines.map((line) => h("li", line)),
+    ),
+  );
 
 function context({ id, agent, created_at, review }) {
   const fact = (name, content) => content && h("div", h("dt", name), h("dd", content));
