@@ -63,6 +63,7 @@ def test_events_resume_after_the_last_event_id(site):
         decide(ana, run)
         rest = list(events)
     assert rest[-1]["event"] == "end"
+    assert ana.head(path).headers["content-length"] == "0"
     again = ana.get(path, params={"after": 1}, headers={"Last-Event-ID": str(len(seen) + 1)})
     assert list(sent_events(again.iter_lines())) == rest
     assert ana.get(path, headers={"Last-Event-ID": rest[-1]["id"]}).status_code == 204

@@ -32,7 +32,10 @@ STREAM: dict[str, Any] = {
 }
 
 
-def _stream(events: AsyncIterator[ServerSentEvent]) -> Response:
+def _stream(request: ApiRequest, events: AsyncIterator[ServerSentEvent]) -> Response:
+    if request.method == "HEAD":
+        return Response(media_type=EventSourceResponse.media_type)
+
     async def until_refused() -> AsyncIterator[ServerSentEvent]:
         # The status has been sent. The caller learns why when it connects again.
         with suppress(SaysoError):
@@ -68,7 +71,7 @@ async def run_events(
     first = await wrap_future(request.desk.events(acting, run_id, after, 0))
     if first.ended and not first.events:
         return Response(status_code=204)  # the one answer that stops a browser from reconnecting
-    return _stream(_run_events(request, acting, run_id, after, first))
+    return _stream(request, _run_events(request, acting, run_id, after, first))
 
 
 async def _run_events(
@@ -95,7 +98,7 @@ async def inbox_events(
     acting = request.acting(requester, conversation)
     access.check_acting(acting)
     await wrap_future(request.desk.later(request.desk.feed.connect))
-    return _stream(_inbox_events(request, acting))
+    return _stream(request, _inbox_events(request, acting))
 
 
 async def _inbox_events(request: ApiRequest, acting: Acting) -> AsyncIterator[ServerSentEvent]:
