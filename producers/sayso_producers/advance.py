@@ -11,7 +11,7 @@ from sayso_core.failpoints import Failpoint, reach
 from sayso_core.records import CLAIM, QUEUES, Record
 from sayso_core.runs import OPEN, State
 from sayso_core.values import new_id
-from sayso_producers import reputation
+from sayso_producers.control import reputation
 from sayso_producers.runtime import Runtime
 from sayso_storage.transport.broker import RUNS_PER_MESSAGE
 

@@ -19,10 +19,11 @@ from sayso_core.reviews import Decision
 from sayso_core.runs import OPEN, WORKING, Events, Page, Run, State, Submission
 from sayso_policies import access
 from sayso_policies.views import view
-from sayso_producers import cancel, conversations, follow_up, kill_switch, steer, tokens
+from sayso_producers import cancel, conversations, follow_up, steer, tokens
 from sayso_producers.admission import Admission
 from sayso_producers.batcher import Batcher, settle
-from sayso_producers.control_desk import ControlDesk
+from sayso_producers.control import kill_switch
+from sayso_producers.control.desk import ControlDesk
 from sayso_producers.decide import Ballot, decide
 from sayso_producers.feed import Feed
 from sayso_producers.idempotency import Idempotency

@@ -19,10 +19,10 @@ from sayso_core.redaction import Redactor
 from sayso_core.runs import Stage, State, Submission
 from sayso_core.values import new_id
 from sayso_policies import access
-from sayso_producers import budgets
 from sayso_producers.admission import Admission, check_size
 from sayso_producers.advance import announce, route, send
 from sayso_producers.cancel import supersede
+from sayso_producers.control import budgets
 from sayso_producers.runtime import Runtime
 
 log = logging.getLogger("sayso")

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
 from sayso_core.audit import Entry
-from sayso_producers.audit_export import FORMATS
+from sayso_producers.control.audit_export import FORMATS
 from sayso_storage.record import audit, audit_search
 from tests.control.support import caller, refused
 from tests.support.shop import set_email

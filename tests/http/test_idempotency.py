@@ -2,7 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sayso import Principal
 from sayso_core.errors import Unavailable
-from sayso_producers import idempotency, kill_switch
+from sayso_producers import idempotency
+from sayso_producers.control import kill_switch
 from tests.support.http import ask, batch, decide, refused, verdict, wait
 from tests.support.shop import Gate, call, eventually, set_email
 

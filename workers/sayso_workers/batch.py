@@ -21,7 +21,7 @@ from sayso_core.redaction import Redactor
 from sayso_core.rulings import Reputation, Step
 from sayso_core.values import JsonObject
 from sayso_policies.rulings import Interrupted, Judgement, judge
-from sayso_producers import reputation
+from sayso_producers.control import reputation
 from sayso_producers.runtime import Runtime
 
 log = logging.getLogger("sayso")

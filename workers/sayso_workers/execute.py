@@ -18,8 +18,8 @@ from sayso_core.records import Record, moment
 from sayso_core.reviews import Vote
 from sayso_core.runs import Receipt, Result
 from sayso_policies import quorum
-from sayso_producers import budgets
 from sayso_producers.advance import route
+from sayso_producers.control import budgets
 from sayso_producers.runtime import Runtime
 from sayso_workers import lookups, outbox
 from sayso_workers.batch import Batch

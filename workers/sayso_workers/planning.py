@@ -14,9 +14,9 @@ from sayso_core.values import new_id
 from sayso_producers import conversations
 from sayso_producers.runtime import Runtime
 from sayso_workers import resolve as ordinary
+from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.batch import Batch
 from sayso_workers.review import build_review
-from sayso_workers.turns import turn_down
 
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 

@@ -5,8 +5,7 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.records import Record
 from sayso_core.runs import Result, Stage
 from sayso_producers.runtime import Runtime
-from sayso_workers import turns
-from sayso_workers.agent_loop import listening
+from sayso_workers.agent_loop import listening, turns
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, Tell
 

@@ -8,9 +8,9 @@ from sayso_core.runs import Result
 from sayso_producers import conversations
 from sayso_producers.runtime import Runtime
 from sayso_workers import lookups
+from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.batch import Batch
 from sayso_workers.review import build_review
-from sayso_workers.turns import turn_down
 
 
 def resolve(runtime: Runtime, run: Record) -> Record:

@@ -17,9 +17,9 @@ from sayso_core.runs import OPEN, Stage, State
 from sayso_producers.advance import advance, tell
 from sayso_producers.batcher import Batcher
 from sayso_producers.runtime import Runtime
+from sayso_workers.agent_loop.model_loop import ModelLoop
 from sayso_workers.claims import SUSPECT_FROM, Claim, Claims
 from sayso_workers.execute import execute, overran
-from sayso_workers.model_loop import ModelLoop
 from sayso_workers.outbox import deliver
 from sayso_workers.planning import resolve
 from sayso_workers.propose import propose

@@ -10,7 +10,7 @@ from starlette.responses import Response, StreamingResponse
 
 from sayso.console.api import ApiRequest, api_router, reply
 from sayso_core.audit import LARGEST_PAGE, AuditFilter, AuditPage, AuditSearch
-from sayso_producers.audit_export import FORMATS
+from sayso_producers.control.audit_export import FORMATS
 
 router = api_router(tags=["audit"])
 

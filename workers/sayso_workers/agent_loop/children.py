@@ -14,8 +14,7 @@ from sayso_core.catalog import Catalog
 from sayso_core.errors import Code, SaysoError
 from sayso_core.providers import Message
 from sayso_storage.record import progress
-from sayso_workers import turns
-from sayso_workers.agent_loop import reads
+from sayso_workers.agent_loop import reads, turns
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
 

@@ -7,7 +7,7 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.providers import Message
 from sayso_core.recollection import to_transcript
 from sayso_producers import conversations
-from sayso_workers import turns
+from sayso_workers.agent_loop import turns
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Proposal, Task, together
 from sayso_workers.agent_loop.secrets import flattened, without_placeholders

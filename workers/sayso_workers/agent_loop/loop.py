@@ -8,8 +8,7 @@ from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.providers import Message, Prompt, Reply
 from sayso_core.runs import Stage
 from sayso_storage.record import progress
-from sayso_workers import turns
-from sayso_workers.agent_loop import answers, children, reads
+from sayso_workers.agent_loop import answers, children, reads, turns
 from sayso_workers.agent_loop.model_calls import call_model
 from sayso_workers.agent_loop.prompts import prompt_for
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together

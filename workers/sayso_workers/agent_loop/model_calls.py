@@ -6,7 +6,7 @@ import time
 from sayso_core.limits import check_nesting
 from sayso_core.metrics import PROVIDER_TOKENS
 from sayso_core.providers import Prompt, Provider, Reply, Usage
-from sayso_producers import budgets
+from sayso_producers.control import budgets
 from sayso_workers.agent_loop.proposal import Proposal, Task
 
 _NOTHING = Usage()

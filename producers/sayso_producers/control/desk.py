@@ -12,9 +12,9 @@ from sayso_core.overview import Fleet, Offer, Snapshot
 from sayso_core.plans import Plan, PlanRequest
 from sayso_core.runs import Run
 from sayso_policies.views import view
-from sayso_producers import audit, delegations, fleet, plans, snapshot
 from sayso_producers.admission import Admission
 from sayso_producers.batcher import settle
+from sayso_producers.control import audit, delegations, fleet, plans, snapshot
 from sayso_producers.runtime import Runtime
 
 Answer = TypeVar("Answer")

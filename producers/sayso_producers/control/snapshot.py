@@ -21,7 +21,7 @@ from sayso_core.records import Record, Request, moment
 from sayso_core.runs import OPEN, State, Submission
 from sayso_policies import access
 from sayso_policies.budgets import meters
-from sayso_producers import delegations, reputation
+from sayso_producers.control import delegations, reputation
 from sayso_producers.runtime import Runtime
 from sayso_storage.record import figures
 from sayso_storage.record.spending import Spent

@@ -1,0 +1,1 @@
+"""What the people who answer for the agents can see and set."""
