@@ -43,7 +43,7 @@ export function inboxPage({ signal, id: linked }) {
     "div.inbox",
     h("div.waiting", heading("Inbox", total), problem, h("div.scroll", list, more, status)),
     answered.element,
-    h("a.back", { href: "#/inbox" }, "← Inbox"),
+    h("h1.back", h("a", { href: "#/inbox" }, "← Inbox")),
     reader,
   );
 
