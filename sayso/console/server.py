@@ -61,7 +61,8 @@ def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
         redoc_url=None,
         redirect_slashes=False,
         lifespan=lifespan,
-        telemetry={"logs": False},  # they would hold what callers sent
+        # Its logs would hold what callers sent, and it looks for a provider at every request.
+        telemetry={"logs": False, "metrics": False, "tracing": False},
         middleware=[Middleware(Envelope)],
         exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
     )

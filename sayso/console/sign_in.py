@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 COOKIE = "sayso_session"
 LINK_LIFETIME = 3600
 
+_Together = tuple[asyncio.AbstractEventLoop, str]
+
 
 def link(app: "App", token: str, base_url: str, lifetime: float = LINK_LIFETIME) -> str:
     """A link that signs one browser in as `token`, once. Browsers never send a URL's fragment."""
@@ -31,6 +33,7 @@ class SignIn:
     def __init__(self, app: "App") -> None:
         self._host = app.authenticate
         self._issuer = Issuer(app.oidc) if app.oidc else None
+        self._next_checks: dict[_Together, asyncio.Task[Principal]] = {}
 
     async def caller(self, request: Request, desk: Desk) -> Principal:
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
@@ -56,7 +59,16 @@ class SignIn:
                 request = _without_cookies(request)
             if principal := await self._ask_host(request):
                 return principal
-        return await asyncio.wrap_future(desk.authenticate(bearer))
+        # Requests that arrive together share one check. None joins a check that has begun, so
+        # none is let in on a read from before a revocation.
+        together = asyncio.get_running_loop(), bearer
+        if together not in self._next_checks:
+            self._next_checks[together] = asyncio.create_task(self._check(desk, together))
+        return await asyncio.shield(self._next_checks[together])
+
+    async def _check(self, desk: Desk, together: _Together) -> Principal:
+        del self._next_checks[together]
+        return await asyncio.wrap_future(desk.authenticate(together[1]))
 
     async def _ask_host(self, request: Request) -> Principal | None:
         if self._host is None:

@@ -1,8 +1,11 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from sayso import Principal
 from sayso.console.sign_in import COOKIE, link
 from tests.support.http import refused
+from tests.support.shop import Gate
 
 HALT = {"reason": "Looping."}
 INTENT = {"X-Agent-Control-Intent": "mutate"}
@@ -98,3 +101,17 @@ def test_the_hosts_sign_on_works_beside_tokens_and_under_the_cookie_rule(serve, 
         "ana",
     ]
     assert_cookie_needs_both_headers(site, "host=h0st")
+
+
+def test_a_request_never_joins_a_check_that_began_before_a_revocation(site, monkeypatch):
+    ana, desk, gate = site.user(), site.app.desk, Gate()
+    principal = Principal(**ana.get("/v1/me").json())
+    with ThreadPoolExecutor() as threads:
+        with monkeypatch.context() as patch:
+            patch.setattr(desk, "authenticate", lambda _: desk.later(lambda: gate() or principal))
+            earlier = threads.submit(ana.get, "/v1/me")
+            gate.wait()
+        desk.runtime.store.tokens.revoke("default", [principal.token_id], "test", "Left.")
+        later = ana.get("/v1/me")
+        gate.opened.set()
+    assert (earlier.result().status_code, later.status_code) == (200, 401)
