@@ -11,7 +11,7 @@ import redis
 from hypothesis import HealthCheck, settings
 
 from sayso_core import failpoints
-from tests.support.servers import Postgres, Redis, postgres_binaries
+from tests.support.servers import PgBouncer, Postgres, Redis, pgbouncer_binary, postgres_binaries
 
 settings.register_profile(
     "seeded",
@@ -48,6 +48,17 @@ def redis_server():
     server = Redis()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres_server):
+    if pgbouncer_binary() is None:
+        pytest.skip("pgbouncer is not installed")
+    with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE ROLE {PgBouncer.ROLE} LOGIN")
+    pooler = PgBouncer(postgres_server)
+    yield pooler
+    pooler.close()
 
 
 @pytest.fixture
@@ -93,10 +104,13 @@ def shared_data():
 
 
 @pytest.fixture
-def shop(database_url, redis_url):
+def shop(database_url, redis_url, request):
+    """With SAYSO_TEST_PGBOUNCER set, its apps reach PostgreSQL as they would in production."""
     from tests.support.shop import Shop
 
     shop = Shop(database_url, redis_url)
+    if os.environ.get("SAYSO_TEST_PGBOUNCER") and database_url.startswith("postgresql"):
+        shop.go_through(request.getfixturevalue("pgbouncer"))
     yield shop
     failpoints.armed.clear()
     shop.close()

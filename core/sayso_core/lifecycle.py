@@ -127,8 +127,10 @@ def lapse(run: Record, spread: float) -> Record:
     """Take a run back from a worker that went silent."""
     lapses = run.lapses + 1
     if run.stage is Stage.DELIVER:
-        return follow_effects(_interrupt_effect(run.but(lapses=lapses)))
-    if lapses >= MOST_LAPSES:
+        run = follow_effects(_interrupt_effect(run.but(lapses=lapses)))
+        if run.waits_in:
+            return run.but(lapses=0)
+    elif lapses >= MOST_LAPSES:
         message = f"{lapses} workers in turn were lost while they held this run."
         return fail(run.but(lapses=lapses), SaysoError(Code.WORKER_LOST, message))
     if lapses == 1:

@@ -9,6 +9,13 @@ from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
 
 _EXAMPLES = "postgresql://user:password@host/name or sqlite:///file.db"
+# So that a server which vanishes is noticed, even while a statement waits for its reply.
+_TCP = {
+    "connect_timeout": 5,
+    "tcp_user_timeout": 10_000,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+}
 
 
 def parse_url(text: str | URL) -> URL:
@@ -57,11 +64,7 @@ def postgres_engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
         pool_size=limits.threads,
         max_overflow=limits.threads,
         pool_use_lifo=True,
-        connect_args={
-            key: value
-            for key, value in {"connect_timeout": 5, "tcp_user_timeout": 10_000}.items()
-            if key not in url.query
-        },
+        connect_args={key: value for key, value in _TCP.items() if key not in url.query},
     )
 
     @event.listens_for(engine, "connect")

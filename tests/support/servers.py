@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 
@@ -23,7 +23,7 @@ def postgres_binaries():
 
 
 class Postgres:
-    def __init__(self, *, durable=False, buffers="32MB"):
+    def __init__(self, *more_settings, durable=False, buffers="32MB"):
         self.port = free_port()
         self.url = f"postgresql://postgres@127.0.0.1:{self.port}"
         self.folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
@@ -38,6 +38,7 @@ class Postgres:
                 f"unix_socket_directories = ''\nmax_connections = 300\n"
                 f"shared_buffers = {buffers}\nfsync = {'on' if durable else 'off'}\n"
             )
+            settings.writelines(f"{line}\n" for line in more_settings)
         self.start()
 
     def _run(self, program, *arguments):
@@ -58,19 +59,77 @@ class Postgres:
         shutil.rmtree(self.folder)
 
 
+class PgBouncer:
+    """In transaction mode, and with no help for prepared statements."""
+
+    ROLE = "sayso_app"
+
+    def __init__(self, postgres):
+        port = free_port()
+        self.url = f"postgresql://{self.ROLE}@127.0.0.1:{port}"
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-pgbouncer-"))
+        self.folder.chmod(0o755)
+        (self.folder / "users").write_text(f'"{self.ROLE}" ""\n')
+        (self.folder / "ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            f"auth_type = trust\nauth_file = {self.folder / 'users'}\npool_mode = transaction\n"
+            "server_round_robin = 1\nmax_client_conn = 500\n"
+            # Whatever a client leaves on a connection is then surely lost.
+            "server_reset_query_always = 1\n"
+        )
+        self.process = _launch(
+            [pgbouncer_binary(), self.folder / "ini"],
+            self.folder,
+            "process up",
+            user="postgres" if os.geteuid() == 0 else None,
+        )
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self.folder)
+
+
+def pgbouncer_binary():
+    return shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
+
+
 class Redis:
-    def __init__(self, *options, program="redis-server"):
+    """`options` may name the server's own port as {port}. With `config`, it is a Sentinel."""
+
+    def __init__(self, *options, program="redis-server", config=None):
         self.port = free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
-        self._command = [program, "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self._command += ["--dir", tempfile.gettempdir(), *options]
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-redis-"))
+        self._command = [program, "--save", ""]
+        if config:
+            (self.folder / "sentinel.conf").write_text(config)
+            self._command = [program, self.folder / "sentinel.conf", "--sentinel"]
+        self._ready = "+monitor" if config else "Ready to accept connections"
+        self._command += ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder]
+        self._command += [str(option).replace("{port}", str(self.port)) for option in options]
         self.start()
 
     def start(self):
-        self.process = subprocess.Popen(self._command, stdout=subprocess.PIPE, text=True)
-        if not any("Ready to accept connections" in line for line in self.process.stdout):
-            raise RuntimeError(f"{self._command[0]} did not start")
+        self.process = _launch(self._command, self.folder, self._ready)
+
+    def crash(self):
+        self.process.kill()
+        self.process.wait()
 
     def close(self):
-        self.process.send_signal(signal.SIGKILL)
-        self.process.communicate()
+        self.crash()
+        shutil.rmtree(self.folder)
+
+
+def _launch(command, folder, ready, **options):
+    """It logs to a file, since a pipe that nobody reads would stall it in the end."""
+    log = folder / "log"
+    with log.open("w") as output:
+        process = subprocess.Popen(command, stdout=output, stderr=output, **options)
+    while ready not in log.read_text():
+        if process.poll() is not None:
+            raise RuntimeError(f"{command[0]} did not start:\n{log.read_text()}")
+        time.sleep(0.01)
+    return process

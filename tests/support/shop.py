@@ -2,13 +2,17 @@
 
 import threading
 import time
+from contextlib import closing
 from decimal import Decimal
 
+import psycopg
 from sqlalchemy import CheckConstraint, ForeignKey, Numeric, create_engine, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from sayso import App, Call, Context, Limits, Ref, Refuse, Reply
+from sayso_storage.database import Database
 from sayso_storage.engines import parse_url
+from sayso_storage.record.migrations import migration_sql
 
 # Short, so that recovery is quick. No test depends on how long anything takes.
 QUICK = {"poll": 0.05, "sweep": 0.05, "claim": 4}
@@ -104,7 +108,7 @@ class Shop:
     def __init__(self, database_url, redis_url):
         self.database_url, self.redis_url = database_url, redis_url
         self.engine = create_engine(parse_url(database_url))
-        self.apps = []
+        self.apps, self._may_migrate = [], True
         Base.metadata.create_all(self.engine)
         with Session(self.engine) as db, db.begin():
             for n in range(1, 6):
@@ -113,6 +117,22 @@ class Shop:
                 )
             db.flush()
             db.add_all(Order(customer_id=n, total=100 * n) for n in range(1, 6))
+
+    def go_through(self, pooler):
+        """From now on apps use the pooler, and a role with the grants of `migrate --sql`."""
+        with closing(Database(self.database_url)) as database:
+            script = migration_sql(database, pooler.ROLE)
+        rights = "SELECT, INSERT, UPDATE, DELETE"
+        with psycopg.connect(self.database_url, autocommit=True) as owner:
+            owner.execute(script)
+            for grant in (
+                f"GRANT {rights} ON ALL TABLES IN SCHEMA public",
+                "GRANT USAGE ON ALL SEQUENCES IN SCHEMA public",
+                f"ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT {rights} ON TABLES",
+                "ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT USAGE ON SEQUENCES",
+            ):
+                owner.execute(f"{grant} TO {pooler.ROLE}")
+        self.database_url, self._may_migrate = f"{pooler.url}/{self.engine.url.database}", False
 
     def app(self, limits=None, **options):
         """An app that is not started yet, so that the test can add to it."""
@@ -130,7 +150,7 @@ class Shop:
         return app
 
     def start(self, app=None, workers=True, **options):
-        return (app or self.app(**options)).start(workers=workers, migrate=True)
+        return (app or self.app(**options)).start(workers=workers, migrate=self._may_migrate)
 
     def sql(self, statement, **parameters):
         if self.engine.name == "sqlite":

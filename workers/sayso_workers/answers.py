@@ -1,5 +1,6 @@
 """Taking signed answers off the stream."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -7,13 +8,17 @@ from contextlib import suppress
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from sayso_core.errors import Code, SaysoError
+from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
+from sayso_core.logs import describe
 from sayso_core.metrics import DROPPED
+from sayso_core.records import Record
 from sayso_core.signing import Acknowledgement, Answer, is_signed
 from sayso_producers.decide import Ballot, decide
 from sayso_producers.runtime import Runtime
 from sayso_storage.transport.streams import Entry
+
+log = logging.getLogger("sayso")
 
 _AT_ONCE = 64
 _UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
@@ -48,7 +53,7 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
             outcomes.append((answer, _UNSIGNED))
     runtime.metrics.count(DROPPED, "answer", len(entries) - len(signed))
     ballots = [Ballot(who, answer.run_id, answer.decision, answer.id) for answer, who in signed]
-    decided = zip((answer for answer, _ in signed), decide(runtime, ballots), strict=True)
+    decided = zip((answer for answer, _ in signed), _decide(runtime, ballots), strict=True)
     reach(Failpoint.BEFORE_ACKNOWLEDGE)
     replies: defaultdict[str, list[Acknowledgement]] = defaultdict(list)
     for answer, outcome in (*outcomes, *decided):
@@ -60,6 +65,19 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
             )
     encoded = {name: to_json(acknowledgements) for name, acknowledgements in replies.items()}
     runtime.transport.streams.finish_answers([entry.id for entry in entries], encoded)
+
+
+def _decide(runtime: Runtime, ballots: list[Ballot]) -> list[Record | SaysoError]:
+    """An answer that raises is refused alone. Left on the stream, it would be retried for ever."""
+    try:
+        return decide(runtime, ballots)
+    except Unavailable:
+        raise
+    except Exception as error:
+        if len(ballots) > 1:
+            return [_decide(runtime, [ballot])[0] for ballot in ballots]
+        log.error("An answer raised.", extra={"run_id": ballots[0].run_id, **describe(error)})
+        return [SaysoError(Code.INTERNAL, f"Sayso raised {type(error).__name__}. See its log.")]
 
 
 def _parse(runtime: Runtime, entry: Entry) -> Answer | None:

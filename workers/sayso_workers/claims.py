@@ -4,7 +4,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sayso_core.limits import Limits
 from sayso_core.records import Record, actor_for
@@ -19,6 +19,7 @@ class Claim:
     run: Record
     leased: bool = False
     running_since: float | None = None  # on a thread
+    confirmed_at: float = field(default_factory=time.monotonic)  # that the record says it is ours
 
 
 class Claims:

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import partial
 
 from sayso_core import lifecycle
@@ -92,7 +94,10 @@ class Stages:
         if not (claims := self.claims.all()):
             return
         versions = {claim.run.id: claim.run.version for claim in claims}
+        asked = time.monotonic()
         lost = runtime.store.runs.renew(versions, runtime.limits.claim)
+        for claim in claims:
+            claim.confirmed_at = -math.inf if claim.run.id in lost else asked
         if self._models:
             current = {claim.run.id: claim.run.version for claim in self.claims.all()}
             self._models.abort({id for id in lost if current.get(id) == versions[id]})
@@ -141,7 +146,8 @@ class Stages:
 
     def _run_blocking(self, claim: Claim) -> None:
         run = claim.run
-        if self._aborted:
+        # After a freeze the run may be another's, and no version can take back an effect.
+        if self._aborted or claim.confirmed_at < time.monotonic() - self._runtime.limits.claim:
             return self._finish(claim, lifecycle.hand_back(run))
         claim.running_since = began = time.monotonic()
         try:
@@ -192,15 +198,29 @@ class Stages:
                 runs[run.id] = run
         try:
             if told := [run for claim, run in items if run and not claim]:
-                tell(self._runtime, told)
+                with suppress(Unavailable):  # progress is not worth the transitions beside it
+                    tell(self._runtime, told)
             release = [claim.run.id for claim, _ in finished if claim.leased]
-            advance(self._runtime, list(runs.values()), release=release)
+            self._advance_patiently(list(runs.values()), release)
         except Exception as error:
             log.warning("Runs were not stored, and will be taken up again.", extra=describe(error))
             raise
         finally:
             self.claims.drop([claim for claim, _ in finished])
         return [None] * len(items)
+
+    def _advance_patiently(self, runs: list[Record], release: list[str]) -> None:
+        """A short outage must not cost finished work, nor leave a finished effect uncertain."""
+        limits = self._runtime.limits
+        give_up_at = time.monotonic() + limits.claim
+        while True:
+            try:
+                advance(self._runtime, runs, release=release)
+                return
+            except Unavailable:
+                if self._aborted or time.monotonic() > give_up_at:
+                    raise
+            time.sleep(limits.poll / 4)
 
     def _tell(self, run: Record) -> Record:
         # Through the same line as transitions, so that events stay in order.

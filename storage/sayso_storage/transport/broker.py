@@ -90,7 +90,13 @@ class _BlockingConsumer(Consumer):
             return client.eval(_TAKE, 2, *keys)
         with client.pipeline(transaction=False) as pipeline:
             pipeline.blmove(self._key, self._key, self._seconds, "LEFT", "LEFT")
-            return pipeline.eval(_TAKE, 2, *keys).execute()[1]
+            waited, taken = pipeline.eval(_TAKE, 2, *keys).execute(raise_on_error=False)
+        if isinstance(taken, Exception):
+            raise taken
+        # A full Redis refuses the wait, yet the messages have been taken.
+        if isinstance(waited, Exception) and not taken:
+            raise waited
+        return taken
 
     def ack(self, message: MessageProxy) -> None:
         self._room.release()

@@ -16,6 +16,7 @@ from sayso_storage.transport.subscription import Subscription
 
 _CHANGED = "sayso:changed"
 _METRICS = "sayso:metrics"
+_PROBE = "sayso:probe"
 _WORKERS = "sayso:workers"
 _LEASE, _LIST, _COUNT = script("lease"), script("list_reviews"), script("count")
 
@@ -34,6 +35,11 @@ class Transport:
 
     def check(self) -> None:
         check(self.client)
+
+    def check_writable(self) -> None:
+        """A full Redis, or a replica, still answers PING. This write leaves no key."""
+        with reaching_redis():
+            self._redis.set(_PROBE, "", xx=True)
 
     def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
         """In one round trip: update the review streams, drop leases, count, and wake waiters."""
