@@ -28,7 +28,7 @@ def keep(
                VALUES (:id, :tenant, :agents, :created_at, :expires_at, :request, :work)""",
             id=plan.id,
             tenant=plan.tenant,
-            agents="".join(map(rows.agent_key, planning.request.agents)),
+            agents=rows.agent_keys(planning),
             created_at=planning.created_at,
             expires_at=plan.expires_at.timestamp(),
             request=planning.request.model_dump_json(exclude_defaults=True),

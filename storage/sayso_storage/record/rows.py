@@ -27,6 +27,11 @@ def agent_key(agent: str | None) -> str:
     return f"\t{agent}\t" if agent else ""
 
 
+def agent_keys(run: Record) -> str:
+    """A run made from a plan, or as a retry, starts with the children that wrote its batch."""
+    return "".join(map(agent_key, dict.fromkeys((*run.request.agents, *run.work.children))))
+
+
 HALTED = halted("sayso.runs", "sayso.runs.created_at")
 _COLUMNS = f"""id, tenant, requester, state, stage, version, generation, lapses, resends,
     created_at, updated_at, parked_at, waits_in, message_id, request, review, outcome,
@@ -77,7 +82,7 @@ def new_row(run: Record, key: str | None) -> dict[str, Any]:
         "id": run.id,
         "tenant": run.tenant,
         "requester": run.requester,
-        "agents": "".join(map(agent_key, run.request.agents)),
+        "agents": agent_keys(run),
         "key": key,
         "stage": run.stage,
         "waits_in": run.waits_in,
