@@ -93,10 +93,7 @@ def measure(app: App, cases: list[Case], narrow: bool) -> list[str]:
     client, outcomes = app.client(), []
 
     def settled(**submission: Any) -> Run:
-        run = client.submit(**submission)
-        while run.state == "queued":
-            run = client.wait(run)
-        return run
+        return client.wait(client.submit(**submission), timeout=TURNS * DEADLINE)
 
     for case in cases:
         expected = effect(settled(actions=case["actions"])) if case["actions"] else None

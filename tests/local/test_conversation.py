@@ -77,6 +77,8 @@ def test_a_short_answer_completes_the_request(earlier, answer, expected):
 
 def test_an_answer_gives_a_custom_action_its_missing_argument():
     assert brief(ask("$20", SHOP, ["refund order 9"])) == "refund order=9 amount=20"
+    recalled = ask("not safe", SHOP, ["recall product W101"])
+    assert brief(recalled) == "recall product='W101' reason='not safe'"
 
 
 def test_all_of_them_makes_a_singular_request_plural():

@@ -78,6 +78,8 @@ class Conversation:
             return unclear
 
     def _is_an_answer(self, text: str, alone: list[Call] | Unclear) -> bool:
+        if fold(text[:_LONGEST]) in self._vocabulary.choices:  # even "no longer needed"
+            return not text.rstrip().endswith("?")
         if not could_answer(text):
             return False
         # "Customer 5" on its own is a search, but after a question it is the answer.

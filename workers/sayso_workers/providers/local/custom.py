@@ -213,6 +213,8 @@ class _Request:
             return  # "refund order 20 and 30" gives no amount
         if column.type == "text" and not column.choices and self._is_grammar(at):
             return
+        if column.references and text.plain(at):
+            return
         rivals = [p for p in self.signature.parameters if _alike(p, parameter)]
         # An optional parameter takes a value with no name only if nothing else could.
         sure = column.required or all(p.column.references for p in rivals if p is not parameter)

@@ -174,6 +174,8 @@ def keys(reading: Reading, column: ColumnInfo, at: int) -> Iterator[tuple[int, l
     while (key := one_key(text, column, at)) is not None:
         if column.type == "text" and reading.vocabulary.tables.at(text, at):
             break
+        if text.plain(at) and not text.plain(start):
+            break  # "W101, reason ..." is one key
         grouped = text.word(at - 1) == "," and text.joined(at) and len(text.word(at)) == 3
         if found and grouped and column.type == "integer" and len(text.word(at - 2)) < 3:
             return  # 1,234 may be one key or two

@@ -107,8 +107,11 @@ def keys(reading: Reading, draft: Draft, _: str) -> Drafts:
         if found := composite_key(text, key, draft.at):
             parts = (among(column, [value]) for column, value in zip(key, found[1], strict=True))
             yield narrowed(draft, found[0], *parts)
-        return
-    if not key:
+            return
+        # In (tenant_id, id) or (payment_date, payment_id), people know a row by its id alone.
+        own = (("id",), (*split(draft.table.noun), "id"))
+        key = tuple(column for column in key if split(column.name) in own)
+    if len(key) != 1:
         return
     span = literals.key_range(text, draft.at)
     if span and key[0].type == "integer" and "plural" in draft.flags:

@@ -18,7 +18,8 @@ from sayso_workers.providers.local.names import (
     split,
     spoken,
 )
-from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.parameters import signature
+from sayso_workers.providers.local.tokens import Text, fold
 
 
 class Table:
@@ -134,6 +135,13 @@ class Vocabulary:
                     if column.references:
                         self.links[column.references].append(table)
         return self.by_name[info.name]
+
+    @cached_property
+    def choices(self) -> set[str]:
+        """The enumerated values of several words, which nobody types as a mere refusal."""
+        columns = [column for table in self.by_name.values() for column in table.info.columns]
+        columns += [p.column for action in self.custom for p in signature(action).parameters]
+        return {fold(choice) for c in columns for choice in c.choices if len(split(choice)) > 1}
 
     @cached_property
     def people(self) -> list[Table]:
