@@ -16,8 +16,8 @@ from sayso_core.context import Context
 from sayso_core.errors import Misconfigured, SaysoError
 from sayso_core.signatures import action_from
 from sayso_core.values import did_you_mean
+from sayso_storage.database import Database
 from sayso_storage.record.memory import SqlMemory
-from sayso_storage.record.store import Store
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.lexical_index import LexicalIndex
 from sayso_workers.providers.local import Local
@@ -26,7 +26,7 @@ log = logging.getLogger("sayso")
 
 
 def assemble_agents(
-    options: Options, given: Contributions, catalog: Catalog, store: Store
+    options: Options, given: Contributions, catalog: Catalog, database: Database
 ) -> Agents:
     named: dict[str, Agent] = {}
     for agent in given.agents:
@@ -45,7 +45,7 @@ def assemble_agents(
     return Agents(
         provider=Failover(options.provider or Local()),
         index=options.index or LexicalIndex(),
-        memory=options.memory or SqlMemory(store.database, options.limits.keep_conversations),
+        memory=options.memory or SqlMemory(database, options.limits.keep_conversations),
         named=named,
         tools=tools,
         contexts=_contexts(given),

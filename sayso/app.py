@@ -52,7 +52,8 @@ class App(Options, Feature):
                     return self
                 raise Misconfigured("The app has already started. Call start() before client().")
             served = _stages(workers)
-            runtime = assemble(self, self.contributions, opened, migrate=migrate)
+            proposes = None if workers is None else Stage.PROPOSE in served
+            runtime = assemble(self, self.contributions, opened, migrate=migrate, proposes=proposes)
             if served or (workers is None and runtime.transport.embedded):
                 worker = Worker(runtime, served or ACTORS)
                 opened.callback(lambda: worker.stop(self._drain))

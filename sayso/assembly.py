@@ -13,6 +13,7 @@ from sayso.agent_setup import assemble_agents
 from sayso.feature import Contributions
 from sayso.options import Options
 from sayso.settings import Settings
+from sayso_core.agents import Agents
 from sayso_core.catalog import Catalog
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import Metrics
@@ -26,6 +27,7 @@ from sayso_storage.record.store import Store
 from sayso_storage.tables import Tables
 from sayso_storage.transport.transport import Transport
 from sayso_workers import notifications
+from sayso_workers.agent_loop.model_loop import start_models
 from sayso_workers.outbox import path_of
 
 log = logging.getLogger("sayso")
@@ -53,12 +55,24 @@ def open_database(options: Options, given: Contributions, *, may_create: bool) -
 
 
 def assemble(
-    options: Options, given: Contributions, closing: ExitStack, *, migrate: bool | None
+    options: Options,
+    given: Contributions,
+    closing: ExitStack,
+    *,
+    migrate: bool | None,
+    proposes: bool | None,
 ) -> Runtime:
-    """All that is opened is added to `closing`. Nothing is migrated until the rest is sound."""
+    """All that is opened is added to `closing`. Nothing is migrated until the rest is sound.
+
+    `proposes` says whether this process calls models. None means: if it is embedded.
+    """
     settings, metrics = Settings(), Metrics()
     if options.default_confirm.verdict != "confirm":
         raise Misconfigured("default_confirm takes confirm(...). Allow or deny with a policy.")
+    public_url = options.public_url or settings.public_url
+    notifiers = notifications.chores(options.notifications, public_url)
+    effects = _by_name("effects", ((path_of(e.function), e) for e in given.effects))
+    sources = _by_name("sources", given.sources)
     transport = Transport(options.redis_url or settings.redis_url, options.limits, metrics)
     closing.callback(transport.close)
     transport.check()
@@ -69,8 +83,16 @@ def assemble(
     def load_tables(secret: bytes) -> Tables:
         return Tables(database, given.exposures, secret=secret, sessionmaker=options.sessionmaker)
 
+    def load_agents(tables: Tables) -> Agents:
+        catalog = Catalog([*given.actions, *tables.actions])
+        agents = assemble_agents(options, given, catalog, database)
+        if transport.embedded if proposes is None else proposes:
+            start_models(agents, transport, metrics, options.limits)
+        return agents
+
+    agents = None
     if migrate or (may_create and not database.is_postgres):
-        Catalog([*given.actions, *load_tables(b"").actions])
+        agents = load_agents(load_tables(b""))
         migrations.migrate(database)
     migrations.check_migrated(database)
     store = Store(database)
@@ -80,7 +102,6 @@ def assemble(
     _give_notices(given, tables, catalog)
     observers = Observers(options.observers, options.audit_sinks, metrics)
     closing.callback(observers.close)
-    public_url = options.public_url or settings.public_url
     return Runtime(
         limits=options.limits,
         store=store,
@@ -92,15 +113,12 @@ def assemble(
         policies=tuple(given.policies),
         default_confirm=options.default_confirm,
         budgets=tuple(options.budgets),
-        agents=assemble_agents(options, given, catalog, store),
-        effects=_by_name("effects", ((path_of(e.function), e) for e in given.effects)),
-        sources=_by_name("sources", given.sources),
+        agents=agents or load_agents(tables),
+        effects=effects,
+        sources=sources,
         standing=options.standing,
         perform_effects=options.perform_effects,
-        chores=(
-            idempotency.prune,
-            *notifications.chores(options.notifications, public_url),
-        ),
+        chores=(idempotency.prune, *notifiers),
         public_url=public_url,
         secret=secret,
     )

@@ -14,6 +14,7 @@ from sayso_workers.providers.addresses import checked_url, checked_variable
 from sayso_workers.providers.anthropic import Anthropic
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.http import HttpProvider
+from sayso_workers.providers.local import Local
 from sayso_workers.providers.openai import OpenAI
 from sayso_workers.providers.openai_media import OpenAIEmbedder, OpenAITranscriber
 from sayso_workers.providers.prices import Prices
@@ -127,8 +128,6 @@ class ProviderConfig(_Server):
     def _provider(self) -> Provider:
         settings = self._given(_SETTINGS[self.kind])
         if self.kind == "local":
-            from sayso_workers.providers.local import Local
-
             return Local()
         if self.mode == "choices":
             from sayso_workers.providers.choices import TypedChoices

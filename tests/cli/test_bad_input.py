@@ -8,6 +8,11 @@ import pytest
 from tests.cli.support import sqlite
 
 TABLES = "SELECT name FROM sqlite_master"
+NO_KEY = """[provider]
+kind = "http"
+base_url = "http://127.0.0.1/never-called"
+api_key_env = "UNSET_MODEL_KEY"
+"""
 
 
 @pytest.fixture
@@ -32,6 +37,8 @@ def refused(sayso):
     [
         ("bad.toml", "[tables.customer", "bad.toml is not valid TOML"),
         ("bad.toml", "[tables.custmer]", "Did you mean 'customer'?"),
+        ("bad.toml", NO_KEY, "Set the environment variable UNSET_MODEL_KEY"),
+        ("bad.toml", "[agents.lead]\nchildren = ['clerk']", "needs an agent 'clerk'"),
         ("bad.py", "\n{}['port']", "KeyError: 'port' at .*bad.py:2"),
     ],
 )

@@ -6,28 +6,35 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
+from sayso_core.agents import Agents
+from sayso_core.limits import Limits
+from sayso_core.metrics import Metrics
 from sayso_producers.runtime import Runtime
 from sayso_storage.transport.throttle import RedisThrottle
+from sayso_storage.transport.transport import Transport
 from sayso_workers.providers.failover import Failover
+
+
+def start_models(agents: Agents, transport: Transport, metrics: Metrics, limits: Limits) -> None:
+    """Keys are read here, before anything is migrated. The loop closes what this starts."""
+    for part in _parts(agents):
+        if isinstance(part, Failover):
+            throttle = RedisThrottle(transport.client)
+            part.start(
+                agents.http, throttle=throttle, metrics=metrics, reply_bytes=limits.reply_bytes
+            )
+        elif start := getattr(part, "start", None):
+            start(agents.http)
+
+
+def _parts(agents: Agents) -> list[object]:
+    providers = (agents.provider, *(agent.provider for agent in agents.named.values()))
+    return [part for part in (*providers, agents.index, agents.transcriber) if part]
 
 
 class ModelLoop:
     def __init__(self, runtime: Runtime) -> None:
-        agents = runtime.agents
-        providers = (agents.provider, *(agent.provider for agent in agents.named.values()))
-        failovers = {provider for provider in providers if isinstance(provider, Failover)}
-        others = [part for part in (agents.index, agents.transcriber) if part]
-        self._parts = [*failovers, *others]
-        for part in others:
-            if start := getattr(part, "start", None):
-                start(agents.http)
-        for provider in failovers:
-            provider.start(
-                agents.http,
-                throttle=RedisThrottle(runtime.transport.client),
-                metrics=runtime.metrics,
-                reply_bytes=runtime.limits.reply_bytes,
-            )
+        self._parts = _parts(runtime.agents)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="sayso-models")
