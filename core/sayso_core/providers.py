@@ -72,6 +72,8 @@ class ProviderError(SaysoError):
         code: Code = Code.PROVIDER_FAILED,
         retryable: bool = False,
         retry_after: float | None = None,
+        usage: Usage | None = None,
     ) -> None:
         super().__init__(code, message, retry_after=retry_after)
         self.retryable = retryable
+        self.usage = usage  # of a reply that came but cannot be used, for budgets

@@ -5,7 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Budget, Reply, Usage
+from sayso_workers.providers.anthropic import Anthropic
+from sayso_workers.providers.openai import OpenAI
 from tests.control.support import agent, allow_all, ending, start
+from tests.providers.mock_server import MockServer, Say
 from tests.support.shop import call
 
 DONE, OVER = ("executed", None), ("failed", "over_budget")
@@ -85,3 +88,12 @@ def test_a_failed_call_does_not_keep_its_place_in_flight(shop):
 
     client = shop.start(provider=Flaky(), budgets=[Budget(tokens=100, window=YEARS)]).client()
     assert [client.ask(intent).state for intent in ("fail", "hello")] == ["failed", "answered"]
+
+
+@pytest.mark.parametrize("vendor", [OpenAI, Anthropic])
+def test_a_reply_that_was_cut_off_is_paid_for(shop, vendor):
+    with MockServer() as server:
+        server.play(Say(calls=[("record", '{"note": "cut he')]))
+        provider = vendor("mock", base_url=f"{server.url}/v1")
+        client = start(shop, provider=provider, budgets=[Budget(tokens=100, window=YEARS)]).client()
+        assert [client.ask("go").error.code for _ in range(2)] == ["reply_cut_off", "over_budget"]

@@ -247,3 +247,16 @@ def test_an_http_provider_may_ask_answer_or_say_that_one_row_is_meant(model):
     assert http.given(Raw({"actions": [{"name": "ping", "singular": True}]})).calls[0].singular
     with pytest.raises(ProviderError):
         http.given(Raw({"actions": [{"name": "ping", "args": {"all": False}}]}))
+
+
+@both_ways
+def test_a_cut_between_calls_is_told_by_the_call_that_was_begun(model, stream):
+    error = model("openai").fails(Say('<tool_call>\n{"name": "ref', [REFUND], stream=stream))
+    assert error.code == Code.REPLY_CUT_OFF
+
+
+@pytest.mark.parametrize("native", ["length", "MAX_TOKENS", "max_output_tokens"])
+def test_a_cut_between_calls_is_told_by_the_finish_behind_a_router(model, native):
+    reply = mock_server.openai(Say(calls=[REFUND]), stream=False)
+    reply["choices"][0]["native_finish_reason"] = native
+    assert model("openai").fails(Raw(reply)).code == Code.REPLY_CUT_OFF

@@ -45,7 +45,17 @@ def _check_left(meter: Meter, spent: Spent, *kinds: str) -> None:
 def charge_run(runtime: Runtime, connection: Connection, run: Record) -> None:
     if run.request.plan and run.request.submission.actions is not None:
         return  # it neither calls a model nor changes a row
-    with _spending(runtime, connection, meters_of(runtime, run)) as locked:
+    _count_run(runtime, connection, meters_of(runtime, run))
+
+
+def charge_child(runtime: Runtime, connection: Connection, run: Record, agent: str) -> None:
+    """The tenant has paid for the run already, so only the child's own budgets do."""
+    own = [meter for meter in meters(runtime.budgets, run.tenant, [agent]) if meter.agent]
+    _count_run(runtime, connection, own)
+
+
+def _count_run(runtime: Runtime, connection: Connection, drawn_on: Sequence[Meter]) -> None:
+    with _spending(runtime, connection, drawn_on) as locked:
         for meter, spent in locked:
             _check_left(meter, spent, "runs", "rows")
             spent.runs += 1
@@ -104,7 +114,7 @@ def _is_spoken_for(meter: Meter, spent: Spent) -> bool:
 
 
 def end_call(runtime: Runtime, drawn_on: Sequence[Meter], usage: Usage | None) -> None:
-    """`usage` is None when the call failed."""
+    """`usage` is None when the call failed without saying what it cost."""
     with (
         runtime.store.database.transaction() as connection,
         _spending(runtime, connection, drawn_on) as locked,

@@ -1,5 +1,7 @@
 """What is written to a run between its model's turns. Each write is guarded by the claim."""
 
+from sqlalchemy import Connection
+
 from sayso_core.records import Record
 from sayso_storage.database import Database
 from sayso_storage.record import rows
@@ -14,8 +16,8 @@ def checkpoint(database: Database, run: Record) -> bool:
     return bool(database.write(statement, work=work, id=run.id, version=run.version))
 
 
-def enlist(database: Database, run: Record, agent: str) -> bool:
-    """From now on a halt of `agent` covers the run. False, and no change, if one already would."""
+def is_halted(database: Database, run: Record, agent: str) -> bool:
+    """Whether a halt would cover the run if `agent` took part in it."""
     halted = database.read(
         f"""SELECT {rows.halted("child", ":created_at")}
             FROM (SELECT CAST(:tenant AS text) AS tenant, CAST(:agent AS text) AS agents) child""",
@@ -23,12 +25,17 @@ def enlist(database: Database, run: Record, agent: str) -> bool:
         agent=rows.agent_key(agent),
         created_at=run.created_at,
     )
-    if halted[0][0]:
-        return False
-    database.write(
-        f"UPDATE sayso.runs SET agents = replace(agents, :agent, '') || :agent WHERE {_OURS}",
+    return bool(halted[0][0])
+
+
+def enlist(database: Database, connection: Connection, run: Record, agent: str) -> bool:
+    """From now on a halt of `agent` covers the run. True only the first time, whatever crashes."""
+    added = database.run(
+        connection,
+        f"""UPDATE sayso.runs SET agents = agents || :agent
+            WHERE {_OURS} AND replace(agents, :agent, '') = agents RETURNING 1""",
         agent=rows.agent_key(agent),
         id=run.id,
         version=run.version,
     )
-    return True
+    return bool(added)

@@ -13,6 +13,9 @@ from sayso_core.calls import Call
 from sayso_core.catalog import Catalog
 from sayso_core.errors import Code, SaysoError
 from sayso_core.providers import Message
+from sayso_core.records import Record
+from sayso_producers.control import budgets
+from sayso_producers.runtime import Runtime
 from sayso_storage.record import progress
 from sayso_workers.agent_loop import reads, turns
 from sayso_workers.agent_loop.guardrails import guard
@@ -84,9 +87,8 @@ def _child(proposal: Proposal, parent: Task, name: str, intent: str) -> Task:
 
 
 async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -> Conclusion:
-    name, database = task.agent.name, proposal.runtime.store.database
-    if not await asyncio.to_thread(progress.enlist, database, proposal.run, name):
-        raise SaysoError(Code.HALTED, f"The kill switch is on for the agent {name!r}.")
+    name = task.agent.name
+    await asyncio.to_thread(_enlist, proposal.runtime, proposal.run, name)
     proposal.update(children=tuple(dict.fromkeys((*proposal.run.work.children, name))))
     who = {"agent": name, "parent": parent.agent.name}
     proposal.emit("child", state="started", **who)
@@ -98,6 +100,15 @@ async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -
     finally:
         proposal.emit("child", state=state, seconds=round(time.monotonic() - began, 4), **who)
     return done
+
+
+def _enlist(runtime: Runtime, run: Record, name: str) -> None:
+    database = runtime.store.database
+    if progress.is_halted(database, run, name):
+        raise SaysoError(Code.HALTED, f"The kill switch is on for the agent {name!r}.")
+    with database.transaction() as connection:
+        if progress.enlist(database, connection, run, name):
+            budgets.charge_child(runtime, connection, run, name)
 
 
 def _told(proposal: Proposal, done: Conclusion) -> dict[str, Any]:

@@ -4,10 +4,12 @@ import asyncio
 import inspect
 import logging
 from collections.abc import Sequence
+from functools import partial
 
 from sayso_core.agents import Guardrail
 from sayso_core.errors import Code, Refuse, SaysoError
 from sayso_core.logs import describe
+from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal
 from sayso_workers.batch import Batch
 
@@ -16,12 +18,13 @@ log = logging.getLogger("sayso")
 
 async def guard(proposal: Proposal, guardrails: Sequence[Guardrail], text: str) -> str:
     """The text to go on with. A guardrail that breaks or hangs stops the run too."""
+    deadline = proposal.runtime.limits.batch_deadline
     for guardrail in guardrails if text else ():
         name = getattr(guardrail, "__name__", type(guardrail).__name__)
         ctx = Batch(proposal.runtime, proposal.run, ()).context()
         try:
-            async with asyncio.timeout(proposal.runtime.limits.batch_deadline):
-                said = await asyncio.to_thread(guardrail, ctx, text)
+            async with asyncio.timeout(deadline):
+                said = await within(deadline, "It", partial(guardrail, ctx, text))
                 said = await said if inspect.isawaitable(said) else said
         except Refuse as refusal:
             raise SaysoError(Code.GUARDRAIL, proposal.secrets.shown(refusal.message)) from None

@@ -43,7 +43,7 @@ async def open_task(proposal: Proposal) -> Task:
     if guardrails:
         task.intent = await guard(proposal, guardrails, task.intent)
     if work.steering:
-        if task.pending or turns.open_calls(task.transcript):
+        if work.children or turns.open_calls(task.transcript):
             task.transcript += turns.unanswered(task.transcript, _WITHDRAWN)
         for text in work.steering:
             said = await guard(proposal, guardrails, text)

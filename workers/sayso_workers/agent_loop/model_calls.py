@@ -5,7 +5,7 @@ import time
 
 from sayso_core.limits import check_nesting
 from sayso_core.metrics import PROVIDER_TOKENS
-from sayso_core.providers import Prompt, Provider, Reply, Usage
+from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
 from sayso_producers.control import budgets
 from sayso_workers.agent_loop.proposal import Proposal, Task
 
@@ -13,16 +13,17 @@ _NOTHING = Usage()
 
 
 async def call_model(proposal: Proposal, task: Task, provider: Provider, prompt: Prompt) -> Reply:
-    runtime, run = proposal.runtime, proposal.run
-    if run.work.children:  # a child pays for its own calls, and its parents pay too
-        run = run.with_work(children=task.lineage)
-    meters = budgets.meters_of(runtime, run, "tokens", "cost")
+    runtime = proposal.runtime
+    meters = budgets.meters_of(runtime, proposal.run_for(task), "tokens", "cost")
     while meters and not await asyncio.to_thread(budgets.begin_call, runtime, meters):
         await asyncio.sleep(runtime.limits.poll / 4)
     spent, began = None, time.monotonic()
     try:
         reply = await provider.propose(prompt)
         spent = reply.usage or _NOTHING
+    except ProviderError as error:
+        spent = error.usage
+        raise
     finally:
         if meters:
             await asyncio.to_thread(budgets.end_call, runtime, meters, spent)

@@ -44,6 +44,10 @@ class Proposal:
     def update(self, **work: Any) -> None:
         self.run = self.run.with_work(**work)
 
+    def run_for(self, task: "Task") -> Record:
+        """The run with only the children that this task is, or works for."""
+        return self.run.with_work(children=task.lineage) if self.run.work.children else self.run
+
     def keep(self, task: "Task") -> None:
         self.update(
             transcript=tuple(task.transcript),

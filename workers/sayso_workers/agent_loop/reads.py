@@ -1,6 +1,5 @@
 """Look-ups and context functions: the only parts of a turn that touch the app's tables."""
 
-import asyncio
 import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -16,6 +15,7 @@ from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.recollection import clipped
 from sayso_core.values import JsonObject
 from sayso_workers import lookups
+from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal, Task
 from sayso_workers.batch import Batch
 
@@ -23,10 +23,13 @@ Found = TypeVar("Found")
 
 
 class _Within(Batch):
-    """A batch held to one task's catalog, which may be narrower than the run's."""
+    """A batch held to one task's catalog, and ruled on for that task's agents alone."""
 
-    def __init__(self, proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
-        super().__init__(proposal.runtime, proposal.run, calls)
+    def __init__(
+        self, proposal: Proposal, catalog: Catalog, calls: Sequence[Call], task: Task | None = None
+    ) -> None:
+        run = proposal.run_for(task) if task else proposal.run
+        super().__init__(proposal.runtime, run, calls)
         self._catalog = catalog
 
     @cached_property
@@ -40,6 +43,9 @@ class _Within(Batch):
             raise Ask(self.scrub(ask.question)) from None
         except (Exception, SystemExit) as error:
             raise self.explain(error) from None
+
+    async def in_time(self, what: str, work: Callable[[], Found]) -> Found:
+        return await within(self.runtime.limits.batch_deadline, what, lambda: self.safely(work))
 
 
 def check(proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
@@ -60,9 +66,9 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
         return results, facts, [bounded(result, limits.result_bytes) for result in results]
 
     async with proposal.reading:
-        batch, began, ok = _Within(proposal, task.catalog, calls), time.monotonic(), False
+        batch, began, ok = _Within(proposal, task.catalog, calls, task), time.monotonic(), False
         try:
-            results, facts, told = await asyncio.to_thread(batch.safely, lambda: read(batch))
+            results, facts, told = await batch.in_time("A look-up", lambda: read(batch))
             ok = True
         finally:
             seconds = round(time.monotonic() - began, 4)
@@ -92,7 +98,7 @@ async def context_of(proposal: Proposal, task: Task) -> str:
         async with proposal.reading:
             calls = [Call(name=action.name) for action in contexts.actions]
             batch = _Within(proposal, contexts, calls)
-            found, facts = await asyncio.to_thread(batch.safely, lambda: lookups.look_up(batch))
+            found, facts = await batch.in_time("A context function", lambda: lookups.look_up(batch))
             proposal.update(facts=facts)
         parts.update(zip((call.name for call in calls), found, strict=True))
     if given := proposal.run.request.submission.context:

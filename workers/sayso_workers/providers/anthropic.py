@@ -6,6 +6,7 @@ from sayso_core.errors import Code
 from sayso_core.providers import Prompt, ProviderError, Reply
 from sayso_core.runs import Attachment
 from sayso_core.values import JsonObject
+from sayso_workers.providers import failures
 from sayso_workers.providers.anthropic_reply import THOUGHTS, AnthropicReply
 from sayso_workers.providers.endpoint import Endpoint, Remote
 from sayso_workers.providers.prices import Prices
@@ -62,9 +63,10 @@ class Anthropic(Remote):
             messages[-1]["content"][-1] |= _CACHE
         reply = AnthropicReply(prompt.on_text)
         streamed = await self._endpoint.exchange("/v1/messages", body, reply.read)
-        reply.check_whole(streamed=streamed, max_tokens=body["max_tokens"])
-        opaque = {"author": self.model, **reply.opaque()}
-        return toolbox.reply(str(reply.text), reply.calls(), reply.usage(self._prices), opaque)
+        with failures.costing(reply.usage(self._prices)) as usage:
+            reply.check_whole(streamed=streamed, max_tokens=body["max_tokens"])
+            opaque = {"author": self.model, **reply.opaque()}
+            return toolbox.reply(str(reply.text), reply.calls(), usage, opaque)
 
 
 def _messages(transcript: list[Turn], toolbox: Toolbox) -> list[JsonObject]:

@@ -153,6 +153,7 @@ async def _propose_safely(provider: Provider, prompt: Prompt) -> Reply:
             code=error.code,
             retryable=getattr(error, "retryable", error.code is Code.UNAVAILABLE),
             retry_after=error.retry_after,
+            usage=getattr(error, "usage", None),
         ) from None
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         task = asyncio.current_task()

@@ -6,13 +6,15 @@ A server's own message may repeat the key or the prompt, so it is never passed o
 import math
 import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx
 
 from sayso_core.errors import Code
-from sayso_core.providers import ProviderError
+from sayso_core.providers import ProviderError, Usage
 
 _PASSING = {
     "api_error", "overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_error",
@@ -79,6 +81,16 @@ def retry_after(headers: httpx.Headers) -> float | None:
         return max(0, mktime_tz(date) - time.time()) if date else None
     except (ValueError, OverflowError):
         return None
+
+
+@contextmanager
+def costing(usage: Usage | None) -> Iterator[Usage | None]:
+    """A reply that is found to be of no use has still been paid for."""
+    try:
+        yield usage
+    except ProviderError as error:
+        error.usage = usage
+        raise
 
 
 def refused() -> ProviderError:

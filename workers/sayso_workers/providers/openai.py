@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from sayso_core.providers import Message, Prompt, Reply
 from sayso_core.values import JsonObject
-from sayso_workers.providers import exact_json
+from sayso_workers.providers import exact_json, failures
 from sayso_workers.providers.endpoint import Endpoint, Remote
 from sayso_workers.providers.openai_reply import Completion
 from sayso_workers.providers.prices import Prices
@@ -66,7 +66,8 @@ class OpenAI(Remote):
             body["prompt_cache_key"] = hashlib.sha256(prefix.encode()).hexdigest()[:32]
         reply = await self._chat(body, self._max_tokens, self._stream, prompt.on_text)
         opaque = {"author": self.model, **reply.opaque()}
-        return toolbox.reply(str(reply.text), reply.calls(), reply.usage(self._prices), opaque)
+        with failures.costing(reply.usage(self._prices)) as usage:
+            return toolbox.reply(str(reply.text), reply.calls(), usage, opaque)
 
     async def complete(
         self,
@@ -106,7 +107,8 @@ class OpenAI(Remote):
         reply = Completion(on_text)
         streamed = await self._endpoint.exchange("/chat/completions", body, reply.read)
         limit = body.get("max_completion_tokens") or body.get("max_tokens")
-        reply.check_whole(streamed=streamed, max_tokens=limit)
+        with failures.costing(reply.usage(self._prices)):
+            reply.check_whole(streamed=streamed, max_tokens=limit)
         return reply
 
 

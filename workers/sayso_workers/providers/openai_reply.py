@@ -13,7 +13,9 @@ from sayso_workers.providers.pieces import Pieces
 from sayso_workers.providers.prices import Prices
 
 _WHOLE = {"stop", "tool_calls", "function_call", "eos", "eos_token", "end_turn", "stop_sequence"}
-_CUT_OFF = {"length", "max_tokens", "model_length"}
+_CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
+# What opens a call in the chat templates of Qwen, Hermes and their kin, and what closes it.
+_OPENS, _CLOSES = "<tool_call>", "</tool_call>"
 
 
 class _Function(Value):
@@ -41,6 +43,7 @@ class _Choice(Value):
     message: _Message | None = None
     delta: _Message | None = None
     finish_reason: str | None = None
+    native_finish_reason: str | None = None  # OpenRouter: what the model's own server said
 
 
 class _InputDetails(Value):
@@ -108,6 +111,8 @@ class Completion:
         if self._finish in ("", *_WHOLE):  # a later "stop" does not undo an earlier "length"
             implied = "stop" if choice.message and not choice.delta else self._finish
             self._finish = (choice.finish_reason or implied).lower()
+        if (choice.native_finish_reason or "").lower() in _CUT_OFF:
+            self._finish = "length"
 
     def _add(self, message: _Message, *, whole: bool) -> None:
         if message.refusal:
@@ -143,14 +148,17 @@ class Completion:
     def check_whole(self, *, streamed: bool, max_tokens: int | None) -> None:
         if self._finish == "content_filter":
             raise failures.refused()
-        # vLLM and others label a reply `tool_calls` even when the limit stopped it between calls.
-        spent = (self._tokens and self._tokens.completion_tokens) or 0
-        if self._finish in _CUT_OFF or (self._calls and max_tokens and spent >= max_tokens):
+        if self._finish in _CUT_OFF or (self._calls and self._stops_short(max_tokens)):
             raise failures.cut_off()
         if self._finish == "tool_calls" and not (self._calls or self.text):
             raise failures.unfinished()
         if self._finish not in _WHOLE:
             raise failures.unfinished() if streamed or self._finish else failures.unreadable()
+
+    def _stops_short(self, max_tokens: int | None) -> bool:
+        """vLLM and others say `tool_calls` even when the limit stopped a reply between calls."""
+        spent, text = (self._tokens and self._tokens.completion_tokens) or 0, str(self.text)
+        return bool(max_tokens and spent >= max_tokens) or text.rfind(_OPENS) > text.rfind(_CLOSES)
 
     def calls(self) -> list[tuple[str, Any]]:
         return [(call.name, str(call.text) or call.value) for call in self._calls]

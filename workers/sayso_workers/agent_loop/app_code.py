@@ -1,0 +1,36 @@
+"""Calling the app's own code during a turn, which may never return."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextvars import copy_context
+from typing import TypeVar
+
+from sayso_core.errors import Code, SaysoError
+
+Found = TypeVar("Found")
+
+
+async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
+    """The loop's few threads bound how much runs at once, and each is free again on time.
+
+    So the work itself gets a thread of its own, which can be left behind.
+    """
+    outcome: Future[Found] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    def watch() -> Found:
+        thread = threading.Thread(target=copy_context().run, args=(run,), name="sayso-app")
+        thread.daemon = True
+        thread.start()
+        if not wait([outcome], seconds).done:
+            raise SaysoError(Code.DEADLINE, f"{what} took over {seconds:g} s. Nothing was changed.")
+        return outcome.result()
+
+    return await asyncio.to_thread(watch)
