@@ -6,14 +6,14 @@ from sayso_core.audit import Entry
 
 # Only what is named here is shown, so a new kind of entry starts out withheld.
 _ASKED = dict.fromkeys(("through", "agent", "intent", "actions"))
-_ENDED = {"error": None}
+_ENDED = {"error": dict.fromkeys(("code", "stage"))}  # a message may quote a row
 _EFFECT = dict.fromkeys(("id", "name", "state", "reason"))
 _SHOWN: dict[str, dict[str, Any]] = {
     "submitted": {**_ASKED, "reason": None},
     "simulated": {**_ASKED, "reason": None},
     "planned": {"plan": dict.fromkeys(("id", "verdict", "expires_at"))},
     "reviewed": {"review": dict.fromkeys(("digest", "generation", "quorum", "expires_at"))},
-    "decided": dict.fromkeys(("through", "verdict", "digest", "reason", "only")),
+    "decided": dict.fromkeys(("through", "verdict", "digest", "only")),
     "executed": {"receipt": dict.fromkeys(("committed_at", "digest", "approvers"))},
     "answered": {"records": None},
     "cancelled": _ENDED,

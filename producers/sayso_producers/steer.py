@@ -25,6 +25,9 @@ def steer(runtime: Runtime, acting: Acting, run_id: str, text: str) -> Record:
         run = access.in_reach(acting, found)
         if not access.owns(acting, run):
             raise SaysoError(Code.FORBIDDEN, "Only its requester can steer a run.")
+        if acting.principal.is_agent and acting.principal.name != run.request.principal.name:
+            # The run has its submitter's actions, budgets and kill switch, not this agent's.
+            raise SaysoError(Code.FORBIDDEN, "An agent can steer only the runs that it submitted.")
         if run.request.submission.actions is not None:
             raise SaysoError(Code.CONFLICT, "This run was given its actions, so it has no model.")
         if run.state is not State.QUEUED or run.generation or run.work.basis:

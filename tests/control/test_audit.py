@@ -12,7 +12,7 @@ from sayso_core.audit import Entry
 from sayso_producers.control.audit_export import FORMATS
 from sayso_storage.record import audit, audit_search
 from tests.control.support import caller, refused
-from tests.support.shop import set_email
+from tests.support.shop import call, set_email
 
 
 def approved(app, email="new@b.example", id=5):
@@ -72,7 +72,7 @@ def test_details_are_neither_shown_to_a_reader_nor_found_by_its_searches(shop):
     run = approved(app)
     reader = caller(app, "cy", "read")
     for entries in (every(reader), reader.timeline(run).entries[::-1]):
-        assert [entry.withheld for entry in entries] == [True, False, True, False]
+        assert [entry.withheld for entry in entries] == [True, True, True, False]
         assert ".example" not in str(entries)
     assert reader.audit("new@b.example", limit=1) == reader.audit("absent@b.example", limit=1)
     for entitled in (caller(app, "ana", "read"), caller(app, "cy", "approve")):
@@ -130,3 +130,14 @@ def test_an_export_is_inert_and_loses_nothing_of_a_detail(start, rest):
     (line,) = FORMATS["jsonl"].write([entry]).splitlines()
     assert line.isprintable()
     assert Entry.model_validate_json(line) == entry
+
+
+def test_a_reader_is_not_shown_words_that_may_quote_a_row(shop):
+    app = shop.start()
+    ana = app.client("ana")
+    ana.reject(ana.ask(actions=[call("record")]), "Her salary is 900.")
+    ana.ask(actions=[call("refund", order=1, amount=0)])
+    reader = caller(app, "bob", "read")
+    for words in ("salary", "more than nothing"):
+        assert ana.audit(text=words).entries
+        assert words not in reader.audit().model_dump_json()
