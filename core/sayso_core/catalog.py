@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from pydantic import ValidationError
 
@@ -97,12 +97,22 @@ class Catalog:
             batch[id] = self._bind_one(id, call, limits)
         return list(batch.values())
 
+    def _table_allows(self, name: str) -> str:
+        """For a table that exists, the spelling of another table's action would be no help."""
+        operation, _, table = name.partition("_")
+        operations = get_args(Operation)
+        found = [a for each in operations if (a := self.get(f"{each}_{table}")) and a.table]
+        if operation not in operations or not found:
+            return ""
+        allowed = ", ".join(str(action.operation) for action in found)
+        if allowed == "find" and found[0].table and not found[0].table.key:
+            return f" {table} has no primary key, so it is find only."
+        return f" {table} allows only {allowed}."
+
     def _bind_one(self, id: str, call: Call, limits: Limits) -> BoundCall:
         if (action := self.get(call.name)) is None:
-            raise SaysoError(
-                Code.UNKNOWN_ACTION,
-                f"There is no action {call.name!r}.{did_you_mean(call.name, self._by_name)}",
-            )
+            hint = self._table_allows(call.name) or did_you_mean(call.name, self._by_name)
+            raise SaysoError(Code.UNKNOWN_ACTION, f"There is no action {call.name!r}.{hint}")
         check_nesting(call.arguments, limits.nesting, f"An argument of {action.name}")
         try:
             return BoundCall(id, action, action.validate(call.arguments), call)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 from typing import Any
 
+from pydantic import SecretStr
+
 REDACTED = "[redacted]"
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
@@ -13,17 +15,24 @@ _SECRET_KEY = re.compile(
     r"|(token|secret)(_(hash|value|digest|key))?$|(api|access|private|signing|secret)_?keys?(_|$)"
 )
 # A column such as password_changed_at speaks of a secret without holding it.
-_ABOUT_A_SECRET = re.compile(r"_(at|on|date|count|required|enabled|type|length|consent)$")
+_ABOUT_A_SECRET = re.compile(
+    r"_(at|on|date|count|required|enabled|type|length|consent|name|status|attempts|expires|expiry)$"
+    r"|(?<!secret)_ids?$"
+)
 
 _LABEL = r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|cookie|(?:api|access|private)[ _-]?key)"
 _QUOTED = r"\"(?P<double>[^\"\n]{1,500})\"|'(?P<single>[^'\n]{1,500})'"
 _PLAIN_WORD = r"(?:null|not|empty|the|an?|be|expired|wrong|invalid|missing|required)(?![^\s,;.])"
+_CAPITALISED_WORD = r"[A-Z][a-z]+(?![\w.~+/=-]*[\w=])"  # as in "Ring Bearer Pillow"
+# With only a space after its label, a short value is a key or a size: "token 5", "Cookie 12-pack".
+_LONG_ENOUGH = r"(?:(?<=word\ |code\ |.pwd\ |sswd\ )|(?<!cookie\ )[^\s,;]{6}|[^\s,;]{10})"
 # Every repeat is bounded or ends its branch, so matching stays linear.
 _SECRET_TEXT = re.compile(
     rf"""
       (?P<pem>-----BEGIN[A-Z ]{{0,30}}PRIVATE\ KEY----- [A-Za-z0-9+/=\s]*
               (?:-----END[A-Z ]{{0,40}}-----)?)
-    | \b(?i:bearer|authorization:\ ?basic)\ +(?P<bearer>[\w.~+/=-]{{5,}}[\w=])
+    | \b(?i:bearer|authorization:\ ?basic)\ +(?!{_CAPITALISED_WORD})
+      (?P<bearer>[\w.~+/=-]{{5,}}[\w=])
     | ://[^\s:/@]{{0,100}}:(?P<url>[^\s/]{{1,200}})@
     | \b(?P<shaped>
           [spr]k[-_](?:live|test|proj|ant)[-_][\w-]{{6,}} | sk-[\w-]{{12,}} | sayso_[\w-]{{50,}}
@@ -34,7 +43,7 @@ _SECRET_TEXT = re.compile(
     | (?i:{_LABEL}(?:_hash|_key)?["']?
         (?: \ {{0,3}}[:=]\ {{0,3}}
           | (?:\ (?:of|for|on)(?:\ [^\s,;]{{1,60}}){{1,4}}?)?\ (?:is|to|as|=):?\ (?:now\ )?
-          | \ (?=["']|[^\s,;]{{0,40}}[\d!@#$%^&*])
+          | \ (?=["']|(?={_LONG_ENOUGH})[^\s,;]{{0,40}}[\d!@#$%^&*])
         )
         (?!bearer\ |["']?\[redacted|{_PLAIN_WORD})
       )
@@ -81,18 +90,32 @@ def _secret_keys_of(value: dict[Any, Any], hidden: Collection[str]) -> list[Any]
     keys = [key for key in value if is_secret_key(str(key)) or key in hidden]
     if isinstance(column := value.get("column"), str) and is_secret_key(column):
         keys.append("value")  # a filter of a table action
-    return [key for key in keys if value.get(key) is not None]
+    # A flag such as has_password is no secret, and a review must show which way it goes.
+    return [
+        key
+        for key in keys
+        if value.get(key) is not None and (key in hidden or not isinstance(value[key], bool))
+    ]
+
+
+class Figure(str):
+    """A hidden number or date: a secret in an error's text, but a coincidence in another row."""
 
 
 class Redactor:
     """Redacts by key, shape and value: a secret seen once is caught wherever it is copied."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
-        self._known = {secret for secret in known if len(secret) >= _SHORTEST_SECRET}
+        self._known: set[str] = set()
+        self._lengths: dict[str, set[int]] = {}  # by how a secret starts
+        for secret in known:
+            self._remember(secret)
 
     def learn(self, value: Any, hidden: Collection[str] = ()) -> None:
         if isinstance(value, str):
             _replace_secrets(value, self._remember)
+        elif isinstance(value, SecretStr):
+            self._remember(value.get_secret_value())
         elif isinstance(value, dict):
             for key in _secret_keys_of(value, hidden):
                 _map_text(value[key], self._remember)
@@ -104,12 +127,24 @@ class Redactor:
     def _remember(self, secret: str) -> str:
         if len(secret) >= _SHORTEST_SECRET:
             self._known.add(secret)
+            self._lengths.setdefault(secret[:_SHORTEST_SECRET], set()).add(len(secret))
         return secret
 
     def text(self, text: str) -> str:
-        for secret in sorted((s for s in self._known if s in text), key=len, reverse=True):
-            text = text.replace(secret, REDACTED)
+        text = self._without_known(text) if self._known else text
         return _replace_secrets(text, lambda _: REDACTED)
+
+    def _without_known(self, text: str) -> str:
+        """One pass however many secrets there are. Those that overlap go together."""
+        parts, end = [], 0
+        for start in range(len(text)):
+            for length in self._lengths.get(text[start : start + _SHORTEST_SECRET], ()):
+                stop = start + length
+                if end < stop <= len(text) and text[start:stop] in self._known:
+                    if start >= end:
+                        parts += [text[end:start], REDACTED]
+                    end = stop
+        return "".join(parts) + text[end:]
 
     def value(self, value: Any, hidden: Collection[str] = ()) -> Any:
         """Redact JSON. Values under a key in `hidden` count as secrets too."""

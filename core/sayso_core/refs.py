@@ -34,7 +34,7 @@ class _AsKey:
         )
         return core_schema.no_info_after_validator_function(
             lambda value: RowKey(model, value),
-            key,
+            core_schema.no_info_before_validator_function(_not_a_flag, key),
             serialization=core_schema.plain_serializer_function_ser_schema(lambda ref: ref.key),
             metadata={"ref_to": model.__name__},
         )
@@ -44,6 +44,12 @@ class _AsKey:
     ) -> JsonSchemaValue:
         target = schema["metadata"]["ref_to"]
         return {"description": f"The key of a {target}", **handler(schema), "x-ref": target}
+
+
+def _not_a_flag(value: Any) -> Any:
+    if isinstance(value, bool):  # which would otherwise name the row 1 or 0
+        raise ValueError("must be a row's key, not true or false")
+    return value
 
 
 def _python_type(column_type: Any) -> Any:

@@ -1,9 +1,16 @@
 """A run as one caller may see it."""
 
+from sayso_core.errors import Code
 from sayso_core.identity import Acting
 from sayso_core.records import Record, moment
 from sayso_core.runs import Result, Run, State
 from sayso_policies.access import sees_details
+
+# Any other message may quote an argument or a row: it has an action's, policy's or person's words.
+_SAYS_NOTHING_OF_ROWS = frozenset(
+    {Code.EXPIRED, Code.SUPERSEDED, Code.HALTED, Code.REVOKED, Code.DEADLINE, Code.WORKER_LOST}
+)
+_WITHHELD = "The details are for the requester, and for those with the scope agents:approve."
 
 
 def view(acting: Acting, record: Record) -> Run:
@@ -32,19 +39,23 @@ def view(acting: Acting, record: Record) -> Run:
 
 
 def _without_details(run: Run) -> Run:
-    review, receipt = run.review, run.result and run.result.receipt
+    review, error, receipt = run.review, run.error, run.result and run.result.receipt
     if review:
         actions = tuple(
             action.model_copy(update={"arguments": {}, "summary": action.name, "reason": ""})
             for action in review.actions
         )
         blank = {"changes": (), "rows": (), "differences": (), "explanation": ""}
-        review = review.model_copy(update={"actions": actions, **blank})
+        approvals = tuple(each.model_copy(update={"reason": ""}) for each in review.approvals)
+        review = review.model_copy(update={"actions": actions, "approvals": approvals, **blank})
     if receipt:
         receipt = receipt.model_copy(update={"actions": (), "changes": ()})
+    if error and error.code not in _SAYS_NOTHING_OF_ROWS:
+        error = error.model_copy(update={"message": _WITHHELD})
     return run.model_copy(
         update={
             "review": review,
+            "error": error,
             "result": run.result and Result(receipt=receipt),
             "effects": tuple(e.model_copy(update={"arguments": {}}) for e in run.effects),
         }

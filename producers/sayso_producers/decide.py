@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from pydantic import SecretStr
+
 from sayso_core import lifecycle, subsets
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.identity import Acting, Principal
@@ -15,6 +17,8 @@ from sayso_core.values import JsonObject
 from sayso_policies import access, quorum
 from sayso_producers.advance import MOST_RACES, advance
 from sayso_producers.runtime import Runtime
+
+_STARS = str(SecretStr("x"))  # how an argument of that type shows
 
 
 class Ballot(NamedTuple):
@@ -136,9 +140,13 @@ def _edit(runtime: Runtime, run: Record, editor: Acting, edits: dict[str, JsonOb
 def _keep_secrets(edited: Any, original: Any) -> Any:
     """An editor starts from the redacted arguments. What they left redacted stays as it was."""
     if isinstance(edited, dict) and isinstance(original, dict):
+        if edited.get("column") != original.get("column"):
+            original = {}  # a filter's secret would show under another column's name
         return {key: _keep_secrets(value, original.get(key)) for key, value in edited.items()}
     if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
         return list(map(_keep_secrets, edited, original))
+    if edited == _STARS and original is not None:
+        return original
     if REDACTED not in str(edited):
         return edited
     if original is not None and edited in (REDACTED, redact(original)):

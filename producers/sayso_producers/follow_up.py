@@ -46,6 +46,8 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
 def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | None) -> Draft:
     """The same batch, rehearsed and ruled on afresh. No model is asked again."""
     run = _original(runtime, acting, run_id)
+    if _overdue(run):  # no sweeper has come by yet
+        run = change(runtime, run_id, lambda found: _expired(access.in_reach(acting, found)))
     if not run.outcome.error or run.outcome.error.code is not Code.EXPIRED:
         raise SaysoError(Code.CONFLICT, "Only a run whose review expired can be retried.")
     submission = run.request.submission.model_copy(
@@ -65,6 +67,15 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
         inverse=work.inverse, required=work.required, explanation=work.explanation, editors=editors
     )
     return Draft(new, key)
+
+
+def _overdue(run: Record) -> bool:
+    review = run.review if run.state is State.PARKED else None
+    return review is not None and review.expires_at.timestamp() <= run.now()
+
+
+def _expired(run: Record) -> Record:
+    return lifecycle.expire(run) if _overdue(run) else run
 
 
 def _original(runtime: Runtime, acting: Acting, run_id: str) -> Record:

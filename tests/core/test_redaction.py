@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso_core.redaction import Mask, is_secret_key, redact
+from sayso_core.redaction import Mask, Redactor, is_secret_key, redact
 
 
 @pytest.mark.parametrize(
@@ -20,6 +20,8 @@ from sayso_core.redaction import Mask, is_secret_key, redact
         ('PASSWORD: "a b c"', "a b c"),
         ("https://x.example/?api_key=abcdef", "abcdef"),
         ('{"token": "abcdef"}', "abcdef"),
+        ("my password 1234", "1234"),
+        ("use token abc123", "abc123"),
         ("cookie=session-9f8e7d", "session-9f8e7d"),
     ],
 )
@@ -38,6 +40,10 @@ def test_a_secret_in_a_sentence_is_masked_and_can_be_put_back(sentence, secret):
         "set the email of customer 5 to a@b.example",
         "rename album 3 to The Secret Garden",
         "the bearer of bad news",
+        "Ring Bearer Pillow",
+        "delete token 5",
+        "set the status of api key 31 to revoked",
+        "Oat Cookie 12-pack",
         "task-12345678901234567890 is done",
     ],
 )
@@ -54,6 +60,17 @@ def test_keys_are_judged_whatever_their_spelling():
 
 def test_a_filter_on_a_secret_column_hides_its_value():
     assert redact({"column": "password", "op": "eq", "value": "x"})["value"] == "[redacted]"
+
+
+def test_flags_and_references_beside_a_secret_are_shown():
+    row = {"has_password": True, "api_key_id": 7, "secret_name": "smtp"}
+    assert redact(row) == row
+    assert redact({"secret_id": "abc"}) == {"secret_id": "[redacted]"}
+
+
+def test_known_secrets_that_overlap_or_spell_the_marker_leave_nothing_behind():
+    redactor = Redactor(["abcdef", "defghi", "abcd", "dact"])
+    assert redactor.text("1 abcdefghi 2 abcd 3 abc") == "1 [redacted] 2 [redacted] 3 abc"
 
 
 words = st.sampled_from(

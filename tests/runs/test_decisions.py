@@ -245,3 +245,41 @@ def test_pages_hold_every_run_once(shop):
             pages.append(client.runs(state, limit=3, after=pages[-1].next))
         assert [run.id for page in pages for run in page.runs] == expected
     assert refusal(client.runs, "parked", after="nonsense") == "invalid_request"
+
+
+def test_an_action_id_is_never_also_a_change_id(shop):
+    client = shop.start().client()
+    run = client.ask(actions=[rename([1, 2], "Kim").model_copy(update={"id": "c1"})])
+    client.wait(client.approve(run, only=[run.review.changes[0].id]))
+    assert renamed(shop, "Kim") == [1]
+
+
+def test_a_subset_that_needs_the_rest_gets_a_new_review(shop):
+    client = shop.start().client()
+    run = client.ask(actions=[set_email(1, "new@shop.example"), set_email(2, "c1@shop.example")])
+    again = client.wait(client.approve(run, only=["a2"]))
+    assert "cannot commit alone" in again.review.differences[0]
+    assert client.wait(client.approve(again)).state == "executed"
+
+
+def test_a_run_whose_only_row_has_gone_says_so(shop):
+    client = shop.start().client()
+    run = client.ask(actions=[rename([1], "Kim")])
+    shop.sql("DELETE FROM customer WHERE id = 1")
+    error = client.wait(client.approve(run)).error
+    assert error.code == "row_not_found"
+    assert "customer 1 is no longer there" in error.message
+
+
+def test_an_expired_review_can_be_retried_before_the_sweeper_comes(shop):
+    app = ruled(shop, confirm(expires=0.001), limits={"sweep": 3600})
+    client = app.client()
+    run = client.ask(actions=[call("record")])
+    assert refusal(client.approve, run) == "settled"
+    assert client.retry(run, reason="again").id != run.id
+    assert client.get(run).error.code == "expired"
+
+
+def test_true_is_not_the_key_of_a_row(shop):
+    run = shop.start().client().ask(actions=[call("refund", order=True, amount=1)])
+    assert run.error.code == "invalid_arguments"

@@ -2,8 +2,12 @@
 
 import logging
 
-from sayso import Context, Ref, Refuse
-from tests.support.shop import Customer, Script, call
+import pytest
+from pydantic import SecretStr
+from sqlalchemy import text
+
+from sayso import Acting, App, Context, Principal, Ref, Refuse, SaysoError
+from tests.support.shop import Customer, Order, Script, call
 
 SECRETS = ("sk-live-abcdef123456", "hunter2!", "TAX-0001")
 
@@ -75,3 +79,79 @@ def test_the_digest_changes_with_a_redacted_value(shop):
     edited = client.wait(client.approve(run, edit={"a1": {"note": "password: second-one"}}))
     assert run.review.actions == edited.review.actions
     assert run.review.seal != edited.review.seal
+
+
+def test_a_hidden_number_stays_out_of_errors_but_an_equal_one_is_shown(shop, caplog):
+    app = App(database_url=shop.database_url, redis_url=shop.redis_url)
+    shop.apps.append(app)
+    app.expose(Order, operations=[], hide=["total"])
+
+    @app.action(preview=True)
+    def settle(ctx: Context, order: Ref[Order], amount: int) -> None:
+        if amount > order.total:
+            raise ValueError(f"only {order.total} was paid")
+        order.refunded = amount
+
+    client = shop.start(app).client()
+    client.ask(actions=[call("settle", order=1, amount=101)])
+    assert [entry.error for entry in caplog.records] == ["ValueError: only [redacted] was paid"]
+    run = client.ask(actions=[call("settle", order=1, amount=100)])
+    assert run.review.changes[0].after == {"refunded": "100.00"}
+
+
+def test_a_secret_str_is_caught_in_rows_and_survives_an_edit(shop, caplog):
+    app = shop.app()
+
+    @app.action(preview=True)
+    def label(ctx: Context, customer: Ref[Customer], pin: SecretStr) -> None:
+        customer.name = pin.get_secret_value()
+
+    client = shop.start(app).client()
+    run = client.ask(actions=[call("label", customer=1, pin="hunter2!")])
+    assert "hunter2!" not in everything_outside(shop, app, caplog, run)
+    edit = {"a1": run.review.actions[0].arguments | {"customer": 2}}
+    client.wait(client.approve(client.wait(client.approve(run, edit=edit))))
+    assert shop.sql("SELECT id FROM customer WHERE name = 'hunter2!'") == [(2,)]
+
+
+def test_an_edit_cannot_move_a_redacted_filter_into_view(shop):
+    shop.sql("UPDATE customer SET password = 'hunter2!' WHERE id = 1")
+    client = shop.start().client()
+    where = {"column": "password", "op": "eq", "value": "hunter2!"}
+    run = client.ask(actions=[call("delete_customer", where=[where])])
+    moved = {"column": "name", "op": "ne", "value": "[redacted]"}
+    with pytest.raises(SaysoError, match="write out"):
+        client.approve(run, edit={"a1": {"where": [moved]}})
+
+
+def test_read_alone_learns_no_row_from_an_error_or_a_reason(shop):
+    app = shop.app()
+
+    @app.action(preview=True)
+    def bill(ctx: Context, customer: Ref[Customer]) -> None:
+        raise Refuse(f"{customer.email} is in arrears")
+
+    client = shop.start(app).client()
+    reader = Acting(principal=Principal(name="watcher", scopes={"agents:read"}))
+    refused = client.ask(actions=[call("bill", customer=1)])
+    run = client.ask(actions=[call("record")])
+    approved = client.wait(client.approve(run, reason="c1@shop.example asked"))
+    for run in (refused, approved):
+        assert "c1@shop.example" in repr(run)
+        assert "c1@shop.example" not in repr(app.desk.get(reader, run.id).result())
+    assert app.desk.get(reader, refused.id).result().error.code == "refused"
+
+
+def test_a_refused_statement_is_logged_with_its_line_and_without_values(shop, caplog):
+    app = shop.app()
+
+    @app.action(preview=True)
+    def misspelt(ctx: Context) -> None:
+        ctx.db.execute(text("SELECT emial FROM customer WHERE name = :n"), {"n": "TAX-0001"})
+
+    run = shop.start(app).client().ask(actions=[call("misspelt")])
+    (entry,) = caplog.records
+    assert (run.error.code, entry.run_id, entry.action) == ("database_error", run.id, "misspelt")
+    assert "emial" in entry.error
+    assert __file__ in entry.error
+    assert "TAX-0001" not in repr(vars(entry))

@@ -194,3 +194,23 @@ def test_one_tenants_row_cannot_be_tied_to_anothers(shop):
     shop.run(create("note", customer_id=1))
     with fails(Code.DENIED, "customer_id"):
         shop.rehearse(create("note", customer_id=4))
+
+
+def test_a_key_that_starts_with_the_tenant_is_named_without_it(bench):
+    bench.sql(
+        "CREATE TABLE project (org text, id int, PRIMARY KEY (org, id));"
+        "CREATE TABLE task (org text, id int, project int, PRIMARY KEY (org, id),"
+        "FOREIGN KEY (org, project) REFERENCES project);"
+        "INSERT INTO project VALUES ('other', 1)"
+    )
+    tables = bench.expose(table("project", tenant_column="org"), table("task", tenant_column="org"))
+    assert {action.table.key for action in tables.actions} == {("id",)}
+    bench.run(create("project", id=1), create("task", id=1, project="$new"))
+    assert bench.rows("SELECT * FROM task") == [("acme", 1, 1)]
+    # Not a unique violation, which would say that the other tenant has this key.
+    for probe in (
+        create("project", org="other", id=1),
+        update("project", where(id=1), org="other"),
+    ):
+        with fails(Code.DENIED, "scope"):
+            bench.run(probe)

@@ -4,6 +4,7 @@ import copy
 import hmac
 import logging
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, TypeVar
 from uuid import UUID
@@ -17,7 +18,7 @@ from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.logs import describe
 from sayso_core.records import Record, moment
-from sayso_core.redaction import Redactor
+from sayso_core.redaction import Figure, Redactor
 from sayso_core.rulings import Reputation, Step
 from sayso_core.values import JsonObject
 from sayso_policies.rulings import Interrupted, Judgement, judge
@@ -111,6 +112,9 @@ class Batch:
         redactor.learn(self.run.request.submission.intent)
         for call in self._calls:
             redactor.learn(call.arguments, self.runtime.tables.hidden & call.arguments.keys())
+        # Only validation tells which arguments are SecretStr, and it may be what has just failed.
+        with suppress(Exception):
+            redactor.learn([call.arguments.plain for call in self.calls if call.action.function])
         return redactor
 
     def shown(self, call: BoundCall) -> Call:
@@ -122,12 +126,12 @@ class Batch:
         """A table action leaves hidden columns out. App code may have copied one anywhere."""
         if source.action.table:
             return self.redactor.value(value)
-        unhidden = Redactor(self._hidden_values).value(value, self.runtime.tables.hidden)
+        unhidden = self._hider().value(value, self.runtime.tables.hidden)
         return self.redactor.value(unhidden)
 
     def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
         by_app_code = {call.id for call in self.calls if call.action.function}
-        hider = Redactor(self._hidden_values)
+        hider = self._hider()
         return tuple(
             self._redacted(
                 change.model_copy(update={"after": hider.value(change.after)})
@@ -138,6 +142,9 @@ class Batch:
             )
             for change in changes
         )
+
+    def _hider(self) -> Redactor:
+        return Redactor(value for value in self._hidden_values if not isinstance(value, Figure))
 
     def shown_rows(self, rows: Sequence[Row]) -> tuple[Row, ...]:
         return tuple(self._redacted(row, "values") for row in rows)
@@ -164,16 +171,24 @@ class Batch:
         if isinstance(error, Unavailable):
             raise error
         if isinstance(error, SaysoError):
+            if error.code is Code.DATABASE_ERROR and error.__cause__:
+                self._log("The database refused an action's statement.", error.__cause__)
             return SaysoError(error.code, self.scrub(error.message))
-        fields = describe(error)
-        action = next(reversed(getattr(error, "__notes__", ())), "An action")
-        extra = {"run_id": self.run.id, "action": action, **fields}
-        log.error("An action raised.", extra={**extra, "error": self.scrub(fields["error"])})
+        self._log("An action raised.", error)
         return SaysoError(
             Code.ACTION_FAILED,
-            f"{self.scrub(action)} raised {type(error).__name__}, and nothing was changed. "
-            f"The worker's log has the cause under the run id {self.run.id}.",
+            f"{self.scrub(_action_of(error))} raised {type(error).__name__}, and nothing was "
+            f"changed. The worker's log has the cause under the run id {self.run.id}.",
         )
+
+    def _log(self, event: str, error: BaseException) -> None:
+        fields = describe(error)
+        fields["error"] = self.scrub(fields["error"])
+        log.error(event, extra={"run_id": self.run.id, "action": _action_of(error), **fields})
+
+
+def _action_of(error: BaseException) -> str:
+    return next(reversed(getattr(error, "__notes__", ())), "An action")
 
 
 def _past_policies(fetch: Callable[[], Any]) -> Any:

@@ -2,7 +2,7 @@
 
 from sayso_core import lifecycle
 from sayso_core.changes import Preview
-from sayso_core.errors import Ask
+from sayso_core.errors import Ask, SaysoError
 from sayso_core.records import Record
 from sayso_core.runs import Result
 from sayso_producers import conversations
@@ -23,7 +23,14 @@ def resolve(runtime: Runtime, run: Record) -> Record:
     except Ask as ask:
         return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
     except (Exception, SystemExit) as error:
-        return turn_down(run, batch.explain(error))
+        return turn_down(run, _after_review(run, batch.explain(error)))
+
+
+def _after_review(run: Record, error: SaysoError) -> SaysoError:
+    """A batch that had a review fails because of what has differed since, so say what did."""
+    if not run.work.differences:
+        return error
+    return SaysoError(error.code, f"{run.work.differences[0]} {error.message}")
 
 
 def _answer(batch: Batch) -> Record:

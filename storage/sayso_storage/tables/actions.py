@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +14,7 @@ from sayso_core.values import JsonObject
 from sayso_storage.tables.arguments import LARGEST_LIMIT, NEW, OPERATORS, PARAMETERS, Validator
 from sayso_storage.tables.schema import Schema, column_info, parents
 from sayso_storage.tables.shapes import Shape
-from sayso_storage.tables.structure import Field
+from sayso_storage.tables.structure import Field, Link
 
 _TYPES: dict[str | None, JsonObject] = {
     "integer": {"type": "integer"},
@@ -57,8 +60,15 @@ def notices_for(shape: Shape) -> list[str]:
             found.append(
                 f"{shape.name}.{name} is left out: Sayso does not know the type {field.declared}."
             )
+        sources = sorted(each for each in shape.hidden if each.lower() in _words(field.formula))
+        if sources and name in shape.visible:
+            found.append(
+                f"{shape.name}.{name} is computed from {sources[0]}, which is hidden. "
+                "Hide it too if it gives that away."
+            )
         needed = not (field.nullable or field.default or field.computed or name == shape.tenant)
-        if needed and name not in shape.visible and "create" in shape.options.operations:
+        unfilled = needed and name not in shape.visible and not shape.relation.triggered
+        if unfilled and "create" in shape.options.operations:
             found.append(
                 f"create_{shape.name} cannot give {name}, which is required and not shown. "
                 "Give that column a default."
@@ -66,24 +76,40 @@ def notices_for(shape: Shape) -> list[str]:
     return found
 
 
+def _words(formula: str) -> set[str]:
+    return {word.strip('"') for word in re.findall(r'"[^"]*"|\w+', formula)}
+
+
 def _info(schema: Schema, shape: Shape) -> TableInfo:
     references = {
         column: schema.exposed[parent].name
-        for column, parent in parents(schema.outgoing[shape.id]).items()
+        for column, parent in parents(_within_tenant(schema, shape)).items()
         if parent in schema.exposed and schema.exposed[parent].options.operations
     }
     operations = tuple(dict.fromkeys(shape.options.operations))
+    key = [name for name in shape.key if name != shape.tenant] or shape.key
     return TableInfo(
         shape.name,
         tuple(
             column_info(field, references.get(name), filled=name == shape.tenant)
             for name, field in shape.visible.items()
         ),
-        tuple(name for name in shape.key if name in shape.visible),
+        tuple(name for name in key if name in shape.visible),
         operations if shape.key or not operations else ("find",),
         shape.options.aliases,
         shape.label,
     )
+
+
+def _within_tenant(schema: Schema, shape: Shape) -> Iterator[Link]:
+    """The table's foreign keys, less the tenant's column, which a requester never has to name."""
+    for link in schema.outgoing[shape.id]:
+        parent = schema.exposed.get(link.parent)
+        shared = shape.tenant, parent and parent.tenant
+        pairs = [pair for pair in zip(link.columns, link.referred, strict=True) if pair != shared]
+        yield (
+            replace(link, columns=pairs[0][:1], referred=pairs[0][1:]) if len(pairs) == 1 else link
+        )
 
 
 def _action(shape: Shape, info: TableInfo, operation: Operation, creatable: set[str]) -> Action:

@@ -7,16 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import sessionmaker
 
 from sayso_core.catalog import BoundCall
 from sayso_core.changes import Applied, Preview
 from sayso_core.context import Context
-from sayso_core.errors import Code, SaysoError
+from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.refs import RowKey
 from sayso_core.tables import Exposure
 from sayso_storage.database import Database
 from sayso_storage.tables.actions import notices_for, table_actions
+from sayso_storage.tables.bad_text import reading_bad_text
+from sayso_storage.tables.failures import for_the_log, named
 from sayso_storage.tables.inverse import inverse_of, why_irreversible
 from sayso_storage.tables.outcome import Fingerprints, Outcome
 from sayso_storage.tables.passes import Pass
@@ -27,6 +30,8 @@ from sayso_storage.tables.rows import Rows
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.sessions import Lender, Loan
 from sayso_storage.tables.undo import UNDO
+
+_NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
 
 
 class Tables:
@@ -69,7 +74,8 @@ class Tables:
             return load_ref(rows, ref, action.name)
 
         if action.table:
-            with self.with_db(connection, ctx):  # a scope may use ctx.db
+            # A scope may use ctx.db.
+            with self.with_db(connection, ctx), reading_bad_text(connection, [call]):
                 return find(rows, schema.named[action.table.name], call.arguments.values)
         assert action.function
         with read_only(connection), Loan(self._lender, connection, ctx) as loan:
@@ -77,6 +83,8 @@ class Tables:
             try:
                 found = action.function(ctx, **replace_refs(call.arguments.values, load))
                 return self._concealer.plain(ctx, found)
+            except DBAPIError as error:
+                raise named(error, call, schema) from for_the_log(error, call)
             except Exception as error:
                 error.add_note(action.name)
                 raise
@@ -108,7 +116,12 @@ class Tables:
             Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=False)
         else:
             reviewed = Reviewed(preview, batch, only)
-            outcome = self._apply_reviewed(Rows(connection, ctx, schema), batch, reviewed)
+            try:
+                outcome = self._apply_reviewed(Rows(connection, ctx, schema), batch, reviewed)
+            except SaysoError as error:
+                if only and error.code in _NEEDS_THE_REST:
+                    raise Stale(f"The chosen part cannot commit alone. {error.message}") from None
+                raise
         blind = next((call.action.name for call in batch if not call.action.preview), None)
         why = f"{blind} has no preview, so its writes were not recorded." if blind else None
         why = why or why_irreversible(outcome)
@@ -127,7 +140,8 @@ class Tables:
         outcome = Outcome(schema, fingerprints, masked=False)
         outcome.ids = reviewed.ids
         execution = Pass(self._lender, connection, ctx, schema, outcome, reviewed)
-        with self.with_db(connection, ctx):  # a scope may use ctx.db
+        # A scope may use ctx.db.
+        with self.with_db(connection, ctx), reading_bad_text(connection, batch):
             execution.locked = reviewed.lock(rows, fingerprints)
         may_vary = any(c.action.function for c in batch) and any(c.action.preview for c in batch)
         if may_vary:

@@ -88,7 +88,10 @@ class Generated:
         column = next((c for c in getattr(entry.model, "c", ()) if c.name == name), None)
         if (default := getattr(column, "default", None)) is not None:
             return not default.is_scalar
-        return field.default != "constant" and bool(field.default or self._schema.triggered)
+        if field.default == "constant":
+            assert entry.after
+            return triggered and _replaced_default(field, entry.after[name])
+        return bool(field.default or self._schema.triggered)
 
     def _add_derived(self, entry: Entry, image: Image, tokens: Tokens) -> None:
         """References to generated keys, and columns computed from generated values."""
@@ -127,6 +130,16 @@ def _is_moment(field: Field, value: Any) -> bool:
     return field.temporal or bool(_MOMENT.match(str(value)) or _MOMENT_NAME.search(field.name))
 
 
+def _replaced_default(field: Field, value: Any) -> bool:
+    """Whether a trigger put a moment or a label in place of a stand-in such as DEFAULT ''."""
+    if field.kind not in ("text", "uuid") and not _is_moment(field, value):
+        return False
+    literal = field.constant
+    if literal.startswith(("'", '"')):
+        literal = literal[1:-1].replace("''", "'")
+    return str(value).rstrip() != literal.rstrip()
+
+
 def _points_at(name: str, parent: Shape, value: Any) -> bool:
     """With no foreign key, only its name says that a 7 is the new row's key and not a quantity."""
     stems = (squeezed(parent.relation.name).removesuffix("s"), *_POINTERS)
@@ -136,6 +149,8 @@ def _points_at(name: str, parent: Shape, value: Any) -> bool:
 
 def _overwritten(given: Any, stored: Any) -> bool:
     """Whether a trigger replaced a given moment by its own."""
+    if isinstance(given, str) and isinstance(stored, str):  # a moment kept as text
+        return given != stored and bool(_MOMENT.match(stored))
     if not (isinstance(given, datetime) and isinstance(stored, datetime)):
         return False
     if given.tzinfo is None or stored.tzinfo is None:

@@ -5,8 +5,9 @@ from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from sayso_core.values import JsonObject
+from sayso_storage.tables.bad_text import inexact
 from sayso_storage.tables.entries import Entry
-from sayso_storage.tables.outcome import UNSEEN, Outcome
+from sayso_storage.tables.outcome import UNSEEN, Outcome, changed_columns
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape
 from sayso_storage.tables.stored import Image, Key, pack
@@ -27,6 +28,8 @@ def why_irreversible(outcome: Outcome) -> str | None:
             return (
                 f"Rows deleted from {entry.shape.name} may belong to tables that inherit from it."
             )
+        if entry.before and inexact(entry.shape, map(entry.before.get, changed_columns(entry))):
+            return f"{entry.shape.name} held text that is not UTF-8, which cannot be put back."
     return None if entries else "The run changed no rows."
 
 

@@ -61,6 +61,10 @@ class Journal:
             f"{shape.options.max_rows}. Narrow the request, or raise max_rows.",
         )
 
+    def out_of_scope(self, verb: str, shape: Shape) -> SaysoError:
+        what = f"{verb} a row of {shape.name} outside the requester's scope"
+        return SaysoError(Code.DENIED, f"{self.action} would {what}.")
+
     def _spend(self, root: Shape, *, cascades: bool = False, count: int = 1) -> None:
         self._spent[root.id] += count
         if self._limited and self._spent[root.id] > root.options.max_rows:
@@ -265,12 +269,7 @@ class Journal:
         changed = [entry for entry in self.entries if entry.before != entry.after]
         for entry in changed:
             if not entry.was_in_scope or entry in escaped:
-                verb = "put" if entry.was_in_scope else "change"
-                raise SaysoError(
-                    Code.DENIED,
-                    f"{self.action} would {verb} a row of {entry.shape.name} outside the "
-                    "requester's scope.",
-                )
+                raise self.out_of_scope("put" if entry.was_in_scope else "change", entry.shape)
         self.rows.check_references(self.action, [(e.shape, e.before, e.after) for e in changed])
         self.settle_counts()
         if self.counter:

@@ -48,6 +48,7 @@ class Outcome:
         self.entries: list[list[Entry]] = []
         self.effects: dict[str, JsonObject] = {}  # by a name for the change that both passes share
         self.ids: dict[str, str] = {}  # the review's ids for those names
+        self.action_ids: Collection[str] = ()
         self.pins: list[JsonObject] = []
         self.targets: dict[str, list[JsonObject]] = {}
         self.dirty = False  # something has been written
@@ -125,7 +126,7 @@ class Outcome:
             slot = _slot(
                 action, shape, _portable_key(shape, first, before if entry.before else after)
             )
-            ids[entry] = id = self.ids.get(slot) or f"c{len(self.changes) + 1}"
+            ids[entry] = id = self.ids.get(slot) or self._next_id()
             change = self._change(id, action, entry, before, after, _shown_cause(entry, ids))
             self.changes.append(change)
             if pin:
@@ -146,6 +147,13 @@ class Outcome:
                 Tally(action=action, table=table, op=op, count=count, source=source)
             )
         self.add_unseen(action, unseen)
+
+    def _next_id(self) -> str:
+        """`only` takes actions and changes alike, so a caller's own action id must not recur."""
+        id = f"c{len(self.changes) + 1}"
+        while id in self.action_ids:
+            id = f"c{id}"
+        return id
 
     def add_unseen(self, action: str, unseen: Counts) -> None:
         for (table, op), count in sorted(unseen.items()):

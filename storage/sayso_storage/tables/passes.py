@@ -13,13 +13,14 @@ from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.refs import RowKey
 from sayso_core.values import JsonObject
-from sayso_storage.sql_errors import translate
 from sayso_storage.tables import writes
 from sayso_storage.tables.arguments import NEW
+from sayso_storage.tables.bad_text import reading_bad_text
 from sayso_storage.tables.capture import Capture
 from sayso_storage.tables.counters import PostgresCounter
 from sayso_storage.tables.deferred import check_deferred
 from sayso_storage.tables.entries import Entry
+from sayso_storage.tables.failures import for_the_log, named
 from sayso_storage.tables.journal import Journal
 from sayso_storage.tables.outcome import Outcome, changed_columns
 from sayso_storage.tables.refs import load_ref, read_ref, replace_refs
@@ -50,7 +51,8 @@ class Pass:
         self.overwritten: list[Difference] = []
 
     def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
-        with self._loan as loan:
+        self.outcome.action_ids = {call.id for call in batch}
+        with self._loan as loan, reading_bad_text(self._connection, batch):
             for call in batch:
                 self._ctx.action_id, loan.action = call.id, call.action.name
                 # Scopes are worked out anew, since an earlier action may have set a fact.
@@ -63,7 +65,7 @@ class Pass:
                     else:
                         self._unpreviewed(rows, call)
                 except DBAPIError as error:
-                    raise _named(error, call, self._schema) from None
+                    raise named(error, call, self._schema) from for_the_log(error, call)
                 except Exception as error:
                     error.add_note(call.action.name)
                     raise
@@ -186,31 +188,3 @@ class Pass:
         check_deferred(rows, (entry for entries in self.outcome.entries for entry in entries))
         if counter:
             self.outcome.add_unseen(last.id, counter.unseen(Counter(), ()))
-
-
-def _named(cause: DBAPIError, call: BoundCall, schema: Schema) -> SaysoError:
-    """Say which action failed, without the driver's text, which can hold a whole row."""
-    error = translate(cause)
-    if error.code not in (Code.CONSTRAINT_VIOLATED, Code.DATABASE_ERROR):
-        return error
-    message = f"{call.action.name}: {error.message}"
-    if "FOREIGN KEY constraint failed" in message and call.action.table:
-        message += _foreign_keys(schema, call)
-    undoing = call.action is UNDO and error.code is Code.CONSTRAINT_VIOLATED
-    return SaysoError(Code.CANNOT_UNDO if undoing else error.code, message)
-
-
-def _foreign_keys(schema: Schema, call: BoundCall) -> str:
-    """SQLite does not say which foreign key failed, so name those that could have."""
-    assert call.action.table
-    id, arguments = schema.named[call.action.table.name].id, call.arguments.values
-    if call.action.operation == "delete":
-        links = [k for t in sorted(schema.reach(id)) for k in schema.incoming.get(t, ())]
-        links = [link for link in links if link.on_delete == "refuse"]
-    else:
-        given = (arguments.get("set") or arguments.get("values") or {}).keys()
-        links = [link for link in schema.outgoing.get(id, ()) if given & {*link.columns}]
-        if call.action.operation == "update":
-            links += [link for link in schema.incoming.get(id, ()) if given & {*link.referred}]
-    names = [f"{link.child} ({', '.join(link.columns)}) to {link.parent}" for link in links]
-    return f" It is the key from {' or from '.join(names)}." if names else ""

@@ -3,6 +3,8 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Set
 from contextlib import contextmanager
+from datetime import date, datetime
+from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,12 +12,15 @@ from pydantic import BaseModel
 from sqlalchemy.orm import InstanceState, ORMExecuteState, Query
 
 from sayso_core.context import Context
+from sayso_core.redaction import Figure
 from sayso_core.values import JsonObject
 from sayso_storage.tables.filters import conditions, selected
 from sayso_storage.tables.rows import Rows, only_hidden
 from sayso_storage.tables.schema import Schema
 from sayso_storage.tables.shapes import Shape, spelled
 from sayso_storage.tables.stored import jsonable
+
+_FIGURES = (int, float, Decimal, date, datetime)
 
 
 def find(rows: Rows, shape: Shape, arguments: JsonObject) -> list[JsonObject]:
@@ -89,11 +94,12 @@ class Concealer:
         return self._attributes[mapper]
 
     def remember(self, ctx: Context, instance: Any) -> None:
-        """Note an instance's hidden text, so that it can be kept out of logs and errors."""
+        """Note an instance's hidden values, so that they can be kept out of logs and errors."""
         state = sa.inspect(instance)
         if not (hidden := self._hidden(state.mapper)):
             return
-        values = (state.dict.get(key) for key in hidden)
+        values = [state.dict.get(key) for key in hidden]
+        ctx.secrets.update(Figure(v) for v in values if type(v) in _FIGURES)
         ctx.secrets.update(
             only_hidden(values, (v for k, v in state.dict.items() if k not in hidden), ctx)
         )

@@ -153,7 +153,9 @@ def _field(row: Any) -> Field:
         field = Field(row.attname, "array" if kind else None, row.declared, item=field)
     if row.attidentity or row.fallback:
         constant = _CONSTANT.fullmatch(row.fallback or "")
-        field = replace(field, default="constant" if constant else "generated")
+        field = replace(field, default="generated")
+        if constant:
+            field = replace(field, default="constant", constant=constant[1])
     return replace(
         field,
         nullable=not row.required,

@@ -146,6 +146,7 @@ def _field(row: Any, is_rowid: bool, definition: str) -> Field:
         declared,
         nullable=not (row.notnull or row.pk),
         default=default,
+        constant=row.dflt_value if default == "constant" else "",
         formula=_formula(row.name, definition) if row.hidden > 1 else "",
         size=64 if kind == "integer" else next(iter(sizes), None),
         scale=sizes[1] if kind == "decimal" and len(sizes) == 2 else None,

@@ -12,6 +12,7 @@ from sqlalchemy.sql.visitors import replacement_traverse
 
 from sayso_core.context import Context
 from sayso_core.errors import Code, Misconfigured, SaysoError
+from sayso_storage.tables.bad_text import inexact
 from sayso_storage.tables.coercion import bind, for_comparing
 from sayso_storage.tables.filters import Condition
 from sayso_storage.tables.schema import Schema
@@ -151,10 +152,11 @@ class Rows:
         if len(seen) > 1:
             seen.sort(key=lambda row: shape.order(row.image))
         keys = {shape.key_of(row.image) for row in seen}
-        if shape.key and (len(keys) < len(seen) or any(None in key for key in keys)):
+        unusable = any(None in key or inexact(shape, key) for key in keys)
+        if shape.key and (len(keys) < len(seen) or unusable):
             raise SaysoError(
                 Code.REFUSED,
-                f"Some of these rows of {shape.name} have a null or repeated key, "
+                f"Some of these rows of {shape.name} have an unreadable, null or repeated key, "
                 "so they cannot be told apart. Give each its own key.",
             )
         return seen

@@ -19,11 +19,14 @@ from pydantic_core import to_jsonable_python
 from sqlalchemy import Dialect
 from sqlalchemy.types import UserDefinedType
 
+from sayso_core.errors import SaysoError
+from sayso_core.limits import check_nesting
 from sayso_storage.tables.structure import Field
 
 Image = dict[str, Any]  # a row's stored values, by column
 Key = tuple[Any, ...]
 
+_DEEPEST = 100
 _ARRAY_TOKEN = re.compile(r'[{}]|"(?:[^"\\]|\\.)*"|[^{},]+', re.DOTALL)
 
 
@@ -83,13 +86,15 @@ def parse(field: Field, value: Any) -> Any:
         return value
     try:
         return _PARSERS[field.kind](field, value)
-    except (ValueError, TypeError, ArithmeticError, LookupError):
+    except (ValueError, TypeError, ArithmeticError, LookupError, RecursionError, SaysoError):
         return value
 
 
 def show(field: Field, value: Any) -> Any:
     """A stored value as JSON for people."""
     value = parse(field, value)
+    if field.declared == "inet" and value:  # only the cast to text gives one host a mask
+        value = value.removesuffix("/128" if ":" in value else "/32")
     if field.app_reader:
         value = field.app_reader(value)
     return jsonable(value)
@@ -146,6 +151,14 @@ def _json_integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 19 or -(2**63) <= int(digits) < 2**63 else digits
 
 
+def _json(field: Field, text: str) -> Any:
+    """A document that could not be sent on as JSON is shown as its text."""
+    document = json.loads(text, parse_int=_json_integer)
+    check_nesting(document, _DEEPEST, field.name)
+    json.dumps(document, ensure_ascii=False).encode()  # fails on half of a surrogate pair
+    return document
+
+
 def _bytes(field: Field, value: Any) -> Any:
     return bytes.fromhex(value[2:]) if value[:2] == "\\x" else value
 
@@ -160,7 +173,7 @@ _PARSERS: dict[str | None, Callable[[Field, Any], Any]] = {
     "datetime": _datetime,
     "time": lambda _, value: time.fromisoformat(value),
     "uuid": lambda _, value: UUID(str(value)),
-    "json": lambda _, value: json.loads(value, parse_int=_json_integer),
+    "json": _json,
     "bytes": _bytes,
     "array": _array,
 }

@@ -22,6 +22,7 @@ class Field:
     declared: str = ""
     nullable: bool = True
     default: Literal["constant", "generated"] | None = None
+    constant: str = ""  # a constant default, as SQL
     formula: str = ""  # of a computed column, in lower case
     identity: bool = False  # GENERATED ALWAYS AS IDENTITY
     choices: tuple[str, ...] = ()

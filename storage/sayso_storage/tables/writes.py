@@ -64,6 +64,7 @@ def _which(shape: Shape, found: Sequence[Seen]) -> str:
 
 def create(journal: Journal, shape: Shape, values: JsonObject) -> None:
     rows = journal.rows
+    _stay_in_tenant(journal, shape, values)
     if shape.tenant and shape.tenant not in values:
         if (tenant := rows.tenant_value(shape)) is None:
             message = f"{journal.action}: this tenant cannot own rows of {shape.name}."
@@ -78,6 +79,7 @@ def create(journal: Journal, shape: Shape, values: JsonObject) -> None:
 def change(journal: Journal, shape: Shape, found: list[Seen], values: JsonObject | None) -> None:
     """Update these rows, or delete them if there are no values. Only their keys are used."""
     rows = journal.rows
+    _stay_in_tenant(journal, shape, values or {})
     journal.prepare(shape)
     statement, parameters = _bound(shape, "update" if values else "delete", values or {})
     assigned = values and {n: AUTOMATIC for n, c in shape.columns.items() if c.onupdate} | values
@@ -93,6 +95,12 @@ def change(journal: Journal, shape: Shape, found: list[Seen], values: JsonObject
         if done != len(group):  # row security or a trigger held some back
             for row in reached:
                 row.entry.unread = bool(row.entry.shape.key)
+
+
+def _stay_in_tenant(journal: Journal, shape: Shape, values: JsonObject) -> None:
+    """Before the write, since a unique violation would tell which keys another tenant has."""
+    if shape.tenant in values and values[shape.tenant] != journal.rows.tenant_value(shape):
+        raise journal.out_of_scope("put", shape)
 
 
 def _bound(shape: Shape, op: Op, values: JsonObject) -> tuple[Any, dict[str, Any]]:
