@@ -1,6 +1,5 @@
 """The small value types that every other module builds on."""
 
-import math
 import re
 import secrets
 import time
@@ -35,6 +34,7 @@ def _check_name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_check_name)]
 
+_LONGEST = 1e11  # seconds; much more would overflow a date
 _DURATION = re.compile(r"(\d+(\.\d+)?(ms|s|m|h|d|w))+")
 
 
@@ -44,7 +44,7 @@ def seconds(duration: str | float | timedelta) -> float:
         duration = durationpy.from_str(text)
     if isinstance(duration, timedelta):
         duration = duration.total_seconds()
-    if not isinstance(duration, int | float) or not 0 < duration < math.inf:
+    if duration is True or not isinstance(duration, int | float) or not 0 < duration < _LONGEST:
         raise ValueError(f'{duration!r} is not a duration; write one like "90s", "10m" or "4h"')
     return float(duration)
 

@@ -28,9 +28,9 @@ def problems(runtime: Runtime) -> dict[str, str]:
     except SaysoError:
         found["database"] = "The database cannot be reached."
     try:
-        runtime.transport.check()
+        runtime.transport.check_writable()
     except SaysoError:
-        found["redis"] = "Redis cannot be reached."
+        found["redis"] = "Redis cannot be reached, or takes no writes."
     return found
 
 
