@@ -131,7 +131,9 @@ class Database:
         return (
             f"set_config('lock_timeout', '{lock}', true), "
             f"set_config('statement_timeout', '{batch}', true), "
-            f"set_config('idle_in_transaction_session_timeout', '{batch}', true)"
+            f"set_config('idle_in_transaction_session_timeout', '{batch}', true), "
+            # Rows are kept as PostgreSQL's text, which these would round or respell.
+            "set_config('extra_float_digits', '3', true), set_config('DateStyle', 'ISO', true)"
         )
 
     def lock_tenant(self, connection: Connection, tenant: str, *, shared: bool = False) -> None:

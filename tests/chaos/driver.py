@@ -3,29 +3,18 @@
 import asyncio
 import json
 import time
+from collections import defaultdict
 from contextlib import AsyncExitStack, suppress
 
 from sayso import AsyncApprover, AsyncClient, SaysoError
 from tests.chaos.tickets import HALTING, TENANTS, batch_for
 
-_AT_ONCE = 64
-_MOST_OPEN = 1500  # runs; submitting waits beyond that
+_AT_ONCE = 32  # requests of each client
+_CALLERS = 1000  # so that while the server is down, the other doors still get work
+_MOST_OPEN = 3000  # runs; submitting waits beyond that
 _PASSING = ("unavailable", "conflict", "rate_limited")
 _OPEN = """SELECT count(*) FROM sayso.runs
     WHERE waits_in < 'retention' OR waits_in IN ('review', 'timer')"""
-
-
-async def _insist(request):
-    """Ask until there is an answer. None means that it was a refusal for good."""
-    while True:
-        try:
-            return await request() or True
-        except SaysoError as error:
-            if error.code in ("halted", "settled", "wrong_digest"):
-                return None
-            if error.code not in _PASSING:
-                raise
-        await asyncio.sleep(0.25)
 
 
 class Driver:
@@ -39,11 +28,25 @@ class Driver:
             for tenant in TENANTS
         }
         self._http, self._approvers, self._answered = {}, {}, set()
-        self._deciding = asyncio.Semaphore(4 * _AT_ONCE)
-        self.open = self.submitted = 0
+        self._turns = defaultdict(lambda: asyncio.Semaphore(_AT_ONCE))
+        self._has_room = asyncio.Event()
+        self.submitted = 0
 
     def _note(self, what, **detail):
         self._journal.write(json.dumps({"what": what, "at": time.time(), **detail}) + "\n")
+
+    async def _insist(self, request, *arguments, **options):
+        """Ask until there is an answer. None means that it was a refusal for good."""
+        async with self._turns[request.__self__]:
+            while True:
+                try:
+                    return await request(*arguments, **options) or True
+                except SaysoError as error:
+                    if error.code in ("halted", "settled", "wrong_digest"):
+                        return None
+                    if error.code not in _PASSING:
+                        raise
+                await asyncio.sleep(0.5)
 
     async def drive(self, least_seconds, calm_down, patience):
         """Submit every ticket, call `calm_down`, and wait up to `patience` for the runs to end."""
@@ -59,7 +62,7 @@ class Driver:
                 self._tasks.create_task(self._halt_now_and_then())
                 self._began, waiting = time.monotonic(), iter(self._tickets)
                 gap = least_seconds / len(self._tickets)
-                await asyncio.gather(*(self._submit_each(waiting, gap) for _ in range(_AT_ONCE)))
+                await asyncio.gather(*(self._submit_each(waiting, gap) for _ in range(_CALLERS)))
                 await asyncio.to_thread(calm_down)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(patience):
@@ -75,13 +78,13 @@ class Driver:
     async def _count_open(self):
         while True:
             with suppress(Exception):  # the database is down now and then
-                self.open = await asyncio.to_thread(self._count)
+                is_full = await asyncio.to_thread(self._count) > _MOST_OPEN
+                (self._has_room.clear if is_full else self._has_room.set)()
             await asyncio.sleep(0.5)
 
     async def _submit_each(self, tickets, gap):
         for ticket in tickets:
-            while self.open > _MOST_OPEN:
-                await asyncio.sleep(0.1)
+            await self._has_room.wait()
             await asyncio.sleep(self._began + ticket.number * gap - time.monotonic())
             await self._submit(ticket)
             self.submitted += 1
@@ -91,9 +94,9 @@ class Driver:
         actions = None if ticket.work == "sentence" else batch_for(ticket.intent)
         key = str(ticket.number)
         while not (
-            run := await _insist(lambda: client.submit(ticket.intent, actions=actions, key=key))
+            run := await self._insist(client.submit, ticket.intent, actions=actions, key=key)
         ):
-            await asyncio.sleep(0.1)  # the tenant is halted
+            await asyncio.sleep(0.5)  # the tenant is halted
         self._note("submitted", ticket=ticket.number, run=run.id)
 
     async def _read_reviews(self, tenant):
@@ -102,32 +105,30 @@ class Driver:
             ticket = self._tickets[int(review.intent.split()[0])]
             if ticket.decision != "expire" and review.digest not in self._answered:
                 self._answered.add(review.digest)
-                await self._deciding.acquire()
-                task = self._tasks.create_task(self._decide(ticket, review))
-                task.add_done_callback(lambda _: self._deciding.release())
+                self._tasks.create_task(self._decide(ticket, review))
 
     async def _decide(self, ticket, review):
         number, decision, http = ticket.number, ticket.decision, self._http[ticket.tenant]
         on_stream = decision == "approve on the stream" or not ticket.by_http
         door = self._approvers[ticket.tenant] if on_stream and "HTTP" not in decision else http
-        if decision == "reject" and await _insist(lambda: door.reject(review, "No.")):
+        if decision == "reject" and await self._insist(door.reject, review, "No."):
             self._note("rejected", ticket=number)
         if decision.startswith("approve"):
             only = [review.actions[0].id] if "subset" in decision else None
             self._note("approving", ticket=number, parts=[1] if only else [1, 2])
-            if await _insist(lambda: door.approve(review, only=only)):
+            if await self._insist(door.approve, review, only=only):
                 self._note("approved", ticket=number)
-        if decision.endswith("cancel") and await _insist(lambda: http.cancel(review.run_id)):
+        if decision.endswith("cancel") and await self._insist(http.cancel, review.run_id):
             self._note("cancelled", ticket=number)
 
     async def _halt_now_and_then(self):
         """In this process: a restore that a frozen server acted on late would blur the record."""
-        client = self._local[HALTING]
+        client = self._app.async_client("operator", tenant=HALTING)
         while self.submitted < len(self._tickets):
-            await asyncio.sleep(5)
+            await asyncio.sleep(8)
             asked = time.time()
-            await _insist(lambda: client.halt("A drill."))
+            await self._insist(client.halt, "A drill.")
             returned = time.time()
             await asyncio.sleep(0.3)
             self._note("halted", asked=asked, returned=returned)
-            await _insist(lambda: client.restore("The drill is over."))
+            await self._insist(client.restore, "The drill is over.")

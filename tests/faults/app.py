@@ -18,10 +18,15 @@ def send_mail(folder: str) -> None:
         mail.write("sent\n")
 
 
-def notify(ctx: Context, folder: str) -> None:
+def send_keyed_mail(folder: str, idempotency_key: str) -> None:
+    with (Path(folder) / "mail").open("a") as mail:
+        mail.write(f"{idempotency_key}\n")
+
+
+def notify(ctx: Context, folder: str, keyed: bool = False) -> None:
     """Write a line, and send a mail about it."""
     record(ctx, "notified")
-    ctx.after_commit(send_mail, folder=folder)
+    ctx.after_commit(send_keyed_mail if keyed else send_mail, folder=folder)
 
 
 def linger(ctx: Context, note: str = "lingered") -> None:
@@ -39,6 +44,7 @@ def poison(ctx: Context) -> None:
 def equip(app):
     for action in (notify, linger, poison):
         app.action(action)
+    app.effect(send_keyed_mail, idempotent=True)
     app.policy(lambda step: allow() if step.name in ("linger", "poison") else None)
     return app
 

@@ -11,6 +11,7 @@ from sayso_core import failpoints
 from sayso_core.errors import Unavailable
 from sayso_core.failpoints import Failpoint
 from sayso_core.records import QUEUES
+from sayso_workers.execute import execute
 from tests.faults.support import Held, allowing, on_a_fleet, reading, stored
 from tests.support.shop import Gate, call, eventually, record
 
@@ -55,6 +56,14 @@ def test_cancel_beats_a_batch_that_is_running(shop):
     assert (client.get(run).state, shop.ledger()) == ("cancelled", [])
 
 
+def test_a_worker_that_has_lost_its_claim_cannot_commit(shop):
+    app = shop.start(allowing(shop), workers=["resolve"])
+    runtime, run = app.runtime, app.client().submit(actions=[call("record")])
+    [claim] = eventually(lambda: runtime.store.runs.claim([run.id], "execute", 600))
+    assert execute(runtime, claim).state == "executed"
+    assert (execute(runtime, claim), shop.ledger()) == (None, ["noted"])
+
+
 @on_a_fleet
 def test_a_slow_but_living_action_is_never_run_twice(shop):
     held = Held()
@@ -87,14 +96,20 @@ def test_a_message_delivered_again_during_and_after_its_run_does_nothing(shop):
     assert (held.calls, shop.ledger()) == (1, ["held"])
 
 
+def committers():
+    return sum(thread.name == "sayso-execute" for thread in threading.enumerate())
+
+
 @on_a_fleet
 def test_an_action_past_its_deadline_fails_and_frees_its_thread_and_rows(shop):
     held = Held()
     limits = {"batch_deadline": 1, "claim": 1, "threads": 1}
     app = shop.start(allowing(shop, held.action, limits=limits))
+    threads = committers()
     assert app.client().ask(actions=held.batch).error.code == "deadline"
     assert app.client().ask(actions=[call("record")]).state == "executed"
     held.opened.set()
+    eventually(lambda: committers() <= threads)
     app.close(drain=60)
     assert shop.ledger() == ["noted"]
 

@@ -112,6 +112,17 @@ def test_an_effect_whose_worker_dies_is_uncertain_until_settled(office, victims,
     office.assert_done_once(run)
 
 
+def test_an_idempotent_effect_whose_worker_dies_is_sent_again_with_its_key(office, victims):
+    victims.arm(Failpoint.AFTER_EFFECT)
+    worker = victims.start()
+    batch = [call("notify", folder=str(victims.folder), keyed=True)]
+    run = office.client.approve(office.client.ask(actions=batch))
+    assert_killed(worker)
+    office.rescue()
+    office.effect_becomes(run, "done")
+    assert office.mail.read_text().split() == [f"{run.id}-e1"] * 2
+
+
 def test_a_caller_killed_between_sql_and_redis_has_started_its_run_once(office, victims):
     request = {"actions": office.batch, "key": "ticket-7"}
     victims.arm(Failpoint.AFTER_INSERT)

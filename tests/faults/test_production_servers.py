@@ -49,6 +49,23 @@ def test_pgbouncer_in_transaction_mode_with_only_the_printed_grants(
                 role.execute(statement)
 
 
+def test_a_databases_own_output_settings_change_no_value(postgres_url, real_redis_url, open_shop):
+    shop = open_shop(postgres_url, real_redis_url)
+    for setting in ("extra_float_digits = 0", "DateStyle = 'SQL, DMY'"):
+        shop.sql(f"ALTER DATABASE {shop.engine.url.database} SET {setting}")
+    shop.sql("CREATE TABLE reading (id integer PRIMARY KEY, value float8, day date)")
+    shop.sql("INSERT INTO reading VALUES (1, 0.30000000000000004, '2024-03-04')")
+    app = shop.app()
+    app.expose("reading", operations=["create", "delete"])
+    client = shop.start(app).client()
+    where = [{"column": "id", "op": "eq", "value": 1}]
+    run = client.ask(actions=[call("delete_reading", where=where)])
+    assert run.review.changes[0].before["day"] == "2024-03-04"
+    client.wait(client.approve(run))
+    client.wait(client.approve(client.wait(client.undo(run))))
+    assert shop.sql("SELECT value, day::text FROM reading") == [(0.1 + 0.2, "2024-03-04")]
+
+
 @needs("valkey-server")
 def test_valkey(postgres_url, open_shop):
     with (

@@ -154,6 +154,8 @@ class Stages:
             outcome = _BLOCKING[run.stage](self._runtime, run)
         except BaseException as error:
             outcome = self._abandoned(run, None) or self._after_error(run, error)
+        if claim.running_since is None:  # it was given up on, and this thread was replaced
+            self._pools[run.stage].shrink()
         claim.running_since = None
         self._runtime.metrics.observe(STAGE_SECONDS, time.monotonic() - began, run.stage)
         return self._go_on(claim, outcome)

@@ -26,6 +26,10 @@ class Pool(Generic[Item]):
         self._size += 1
         threading.Thread(target=self._serve, name=f"sayso-{self._name}", daemon=True).start()
 
+    def shrink(self) -> None:
+        self._size -= 1
+        self.put(None)
+
     def close(self) -> None:
         for _ in range(self._size):
             self.put(None)
