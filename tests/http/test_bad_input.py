@@ -85,6 +85,8 @@ def test_no_number_is_rounded_and_a_huge_one_ends_its_run_cleanly(site):
     assert refund(1, exact)["review"]["actions"][0]["arguments"]["amount"] == exact
     for order, amount in [(10**40, 1), (1, 10**40), (1, "1e999")]:
         assert refund(order, amount)["error"]["code"] not in ("internal", "worker_lost")
+    grant = {"name": "bot", "scopes": ["read"], "expires": 10**400, "reason": "Reports."}
+    assert refused(ana.post("/v1/delegations", json=grant)) == (400, "invalid_request")
 
 
 def test_nesting_is_taken_up_to_its_limit(site):
