@@ -20,12 +20,14 @@ def test_readiness_follows_a_service_that_fails_hangs_and_comes_back(site, monke
     def down():
         raise Unavailable("Cannot reach redis://cache.internal.")
 
-    monkeypatch.setattr(site.app.runtime.transport, "check", down)
+    monkeypatch.setattr(site.app.runtime.transport, "check_writable", down)
     response = anyone.get("/readyz")
     assert refused(response) == (503, "unavailable")
     assert "Redis" in response.text and "internal" not in response.text
     monkeypatch.setattr(health, "READY_WITHIN", 0.05)
-    monkeypatch.setattr(site.app.runtime.transport, "check", lambda: (looks.append(1), gate()))
+    monkeypatch.setattr(
+        site.app.runtime.transport, "check_writable", lambda: (looks.append(1), gate())
+    )
     eventually(lambda: anyone.get("/readyz") and looks)
     for _ in range(3):
         assert "no answer" in anyone.get("/readyz").text
