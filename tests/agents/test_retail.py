@@ -181,6 +181,7 @@ REFUSED = {
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.parametrize("backend", ["fleet"])
 def test_every_tau2_task_commits_exactly_what_it_previewed(open_shop, shared_data):
     folder = shared_data / "tau2-retail"
     tasks, shop = (json.loads((folder / f"{n}.json").read_bytes()) for n in ("tasks", "db"))

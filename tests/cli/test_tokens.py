@@ -5,6 +5,7 @@ import pytest
 from sayso import SaysoError
 
 
+@pytest.mark.parametrize("backend", ["embedded"])
 def test_tokens_are_made_listed_and_revoked_with_only_the_database(sayso, shop, closed_port):
     app = shop.start(workers=False)
     (sayso.folder / "sayso.toml").write_text("not even TOML")
