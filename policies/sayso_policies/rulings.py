@@ -25,20 +25,29 @@ class Judgement:
     expires: float | None
 
 
-def judge(steps: Sequence[Step], policies: Sequence[Policy], default: Ruling) -> Judgement:
-    """Raise if anything is denied."""
+def judge(
+    steps: Sequence[Step],
+    policies: Sequence[Policy],
+    default: Ruling,
+    restricting: Sequence[Step] = (),
+) -> Judgement:
+    """Raise if anything is denied.
+
+    An action may be several steps, one for each agent behind it, and the strictest ruling holds.
+    A step in `restricting` needs no `allow`: only what is said against it counts.
+    """
     # A batch that is denied on its arguments must never run, so policies that want a rehearsal
     # wait until every other one has spoken.
-    opinions: dict[str, list[Ruling]] = {step.id: [] for step in steps}
-    postponed = list(_consult([(s, p) for s in steps for p in policies], opinions, rehearse=False))
-    list(_consult(postponed, opinions, rehearse=True))
+    opinions: list[tuple[Step, list[Ruling]]] = [(step, []) for step in steps]
+    opinions += [(step, [allow()]) for step in restricting]
+    questions = [(step, policy, heard) for step, heard in opinions for policy in policies]
+    list(_consult(list(_consult(questions, rehearse=False)), rehearse=True))
 
-    rulings, confirms = {}, []
-    for step in steps:
-        heard = opinions[step.id] or [default]
-        asked = [ruling for ruling in heard if ruling.verdict == "confirm" and step.writes]
-        confirms += asked
-        rulings[step.id] = max(asked, key=_weight) if asked else allow()
+    asked: dict[str, list[Ruling]] = {step.id: [] for step in steps}
+    for step, heard in opinions:
+        asked[step.id] += [r for r in heard or [default] if r.verdict == "confirm" and step.writes]
+    rulings = {id: max(each, key=_weight) if each else allow() for id, each in asked.items()}
+    confirms = [ruling for each in asked.values() for ruling in each]
     needs = dict.fromkeys((ruling.quorum, ruling.by) for ruling in confirms)
     return Judgement(
         rulings,
@@ -59,15 +68,17 @@ def _postpone() -> None:
     raise _Postpone
 
 
-def _consult(
-    questions: Sequence[tuple[Step, Policy]], opinions: dict[str, list[Ruling]], *, rehearse: bool
-) -> Iterator[tuple[Step, Policy]]:
-    for step, policy in questions:
+_Question = tuple[Step, Policy, list[Ruling]]  # and where its answer goes
+
+
+def _consult(questions: Sequence[_Question], *, rehearse: bool) -> Iterator[_Question]:
+    """Yields those that have to wait for a rehearsal."""
+    for step, policy, heard in questions:
         step.before_rehearsal = None if rehearse else _postpone
         try:
             ruling = _ask(policy, step)
         except _Postpone:
-            yield step, policy
+            yield step, policy, heard
             continue
         if ruling is None:
             continue
@@ -75,7 +86,7 @@ def _consult(
             raise SaysoError(Code.DENIED, f"Policy denied {step.name}: {ruling.reason}")
         # "Few rows change" is no reason to allow an action whose changes cannot be seen.
         if not (ruling.verdict == "allow" and step.effects_read and not step.previewed):
-            opinions[step.id].append(ruling)
+            heard.append(ruling)
 
 
 def _ask(policy: Policy, step: Step) -> Ruling | None:

@@ -64,7 +64,11 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
     # Whoever shaped the batch the first time is still not one of the "others".
     editors = (run.requester, run.request.principal.name, *work.editors)
     new = new.with_work(
-        inverse=work.inverse, required=work.required, explanation=work.explanation, editors=editors
+        inverse=work.inverse,
+        required=work.required,
+        explanation=work.explanation,
+        editors=editors,
+        children=work.children,
     )
     return Draft(new, key)
 

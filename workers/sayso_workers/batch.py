@@ -21,6 +21,7 @@ from sayso_core.records import Record, moment
 from sayso_core.redaction import Figure, Redactor
 from sayso_core.rulings import Reputation, Step
 from sayso_core.values import JsonObject
+from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
 from sayso_producers.control import reputation
 from sayso_producers.runtime import Runtime
@@ -79,29 +80,34 @@ class Batch:
         return principal.roles if principal.name == self.run.requester else ()
 
     def judge(self, calls: Sequence[BoundCall], rehearse: Callable[[], Preview]) -> Judgement:
-        run = self.run
-        steps = [
-            Step(
+        runtime, run = self.runtime, self.run
+
+        def step(call: BoundCall, agent: str | None, requester: str = run.requester) -> Step:
+            return Step(
                 id=call.id,
                 name=call.action.name,
                 arguments=call.arguments.plain,
-                requester=run.requester,
+                requester=requester,
                 tenant=run.tenant,
                 run_id=run.id,
-                agent=run.request.agent,
+                agent=agent,
                 roles=self._roles,
                 facts=self.facts,
                 writes=call.action.kind == "write",
                 previewed=call.action.preview,
                 rehearse=lambda: _past_policies(rehearse),
-                look_up_reputation=lambda name: _past_policies(lambda: self._reputation(name)),
+                look_up_reputation=lambda name: _past_policies(
+                    lambda: self._reputation(agent, name)
+                ),
             )
-            for call in calls
-        ]
-        return judge(steps, self.runtime.policies, self.runtime.default_confirm)
 
-    def _reputation(self, action: str) -> Reputation:
-        if (agent := self.run.request.agent) is None:
+        named = runtime.agents.named
+        steps = [step(c, agent) for c in calls for agent in parties.authors(run, named, c)]
+        restricting = [step(c, *party) for party in parties.sponsors(run) for c in calls]
+        return judge(steps, runtime.policies, runtime.default_confirm, restricting)
+
+    def _reputation(self, agent: str | None, action: str) -> Reputation:
+        if agent is None:
             return Reputation()
         known = reputation.look_up(self.runtime, self.run.tenant, agent)
         return known.get((agent, action), Reputation())
