@@ -6,7 +6,7 @@ from pydantic import BaseModel
 
 from sayso import Agent, Budget, Reply, Usage
 from tests.agents.support import DONE, FIND, Model, batch, commit, events, start
-from tests.support.shop import call
+from tests.support.shop import call, eventually
 
 ASK = call("ask_clerk", task="note it")
 LEAD = Agent("lead", children=["clerk"])
@@ -137,3 +137,15 @@ def test_a_step_that_asks_fails_or_is_halted_ends_the_pipeline_with_nothing_prop
     client.halt("Stop.", agent="b")
     assert client.ask("go", agent="flow").error.code == "halted"
     assert third.prompts == []
+
+
+def test_a_parent_steered_after_its_last_words_hears_that_its_childs_writes_are_withdrawn(shop):
+    parent = Model(ASK, DONE)
+    app = shop.app(provider=parent)
+    app.agent(LEAD)
+    app.agent(Agent("clerk", provider=Model(note("child"))))
+    client = shop.start(app, workers=["propose"]).client()
+    run = client.submit("go", agent="lead")
+    eventually(lambda: client.get(run).stage == "resolve")
+    client.wait(client.steer(run, "Wait."))
+    assert "withdrawn" in parent.said[-2][1]
