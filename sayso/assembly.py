@@ -136,5 +136,7 @@ def _give_notices(given: Contributions, tables: Tables, catalog: Catalog) -> Non
     for notice in tables.notices:
         log.warning("%s", notice)
     for rule in given.policies:
-        if isinstance(rule, Rule) and not catalog.narrowed(rule.match).actions:
+        if isinstance(rule, Rule) and not any(
+            rule.names(a.name, a.aliases) for a in catalog.actions
+        ):
             log.warning("The rule for %s matches no action.", ", ".join(rule.match))

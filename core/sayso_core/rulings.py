@@ -74,6 +74,7 @@ class Step:
     arguments: Mapping[str, Any]
     requester: str
     tenant: str
+    aliases: tuple[str, ...] = ()
     run_id: str = ""
     agent: str | None = None
     roles: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """Policies written as data: `[[rules]]` in sayso.toml."""
 
+from collections.abc import Sequence
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, Self
 
@@ -59,7 +60,14 @@ class Rule(Input):
         return allow()
 
     def __call__(self, step: Step) -> Ruling | None:
-        return self._verdict() if matches(step.name, self.match) and self._holds(step) else None
+        return (
+            self._verdict() if self.names(step.name, step.aliases) and self._holds(step) else None
+        )
+
+    def names(self, name: str, aliases: Sequence[str]) -> bool:
+        """A rule that restricts holds under any of an action's names. One that allows does not."""
+        others = () if self.ruling == "allow" else aliases
+        return any(matches(each, self.match) for each in (name, *others))
 
     def _holds(self, step: Step) -> bool:
         if self.rows_over is not None and step.row_count <= self.rows_over:

@@ -79,6 +79,7 @@ def running(
     if not app.runtime.catalog.actions:
         log.warning("The app has no actions. List a table in sayso.toml, or run `sayso init`.")
     gc.freeze()  # so that the collector never walks what was imported
+    gc.set_threshold(20_000)  # runs in flight are not garbage, and walking them is dear
     try:
         yield stopping
         log.info("Draining.")

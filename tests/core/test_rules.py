@@ -15,6 +15,7 @@ def step(*updates, cascaded=0):
     return Step(
         id="a1",
         name="update_Track",
+        aliases=("update_song",),
         arguments={},
         requester="ana",
         tenant="default",
@@ -63,3 +64,8 @@ def test_a_rule_speaks_only_when_its_conditions_hold(conditions, hit, miss):
 def test_a_rule_that_cannot_work_is_refused(fields, words):
     with pytest.raises(ValidationError, match=words):
         Rule(match="*", **fields)
+
+
+def test_an_alias_is_enough_to_restrict_but_not_to_allow():
+    assert Rule(match="update_song", ruling="deny")(step()).verdict == "deny"
+    assert Rule(match="update_song", ruling="allow")(step()) is None

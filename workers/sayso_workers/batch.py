@@ -86,6 +86,7 @@ class Batch:
             return Step(
                 id=call.id,
                 name=call.action.name,
+                aliases=call.action.aliases,
                 arguments=call.arguments.plain,
                 requester=requester,
                 tenant=run.tenant,
