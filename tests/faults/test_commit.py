@@ -196,6 +196,7 @@ def test_an_effect_that_was_taken_from_a_worker_is_not_sent_by_it_later(shop):
     gate.wait()
     # Its only thread is busy, so put a second effect in line just as it would have.
     run = client.ask(actions=[call("mail", to="bo")])
+    eventually(lambda: [claim.run.stage for claim in claims.all()] == ["deliver"] * 2)
     waiting = app.runtime.store.queries.one(run.id)
     effect = waiting.outcome.effects[0].model_copy(update={"state": "sending"})
     app.runtime.local.worker.take([waiting.with_outcome(effects=(effect,)).announced()])
