@@ -83,13 +83,13 @@ def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[s
     """The record already holds all this, so whatever Redis misses a sweeper repairs."""
     for run in saved:
         _report(runtime, run)
+    if worker := runtime.local.worker:
+        worker.take([run.announced() for run in saved if run.waits_in == CLAIM])
     try:
         send(runtime, saved)
         runtime.transport.announce(saved, release=release)
     except Unavailable as error:
         log.warning("%s A sweeper will catch up.", error)
-    if worker := runtime.local.worker:
-        worker.take([run.announced() for run in saved if run.waits_in == CLAIM])
     reputation.learn(runtime, saved)
 
 

@@ -107,6 +107,7 @@ class Database:
             if self.is_postgres:
                 self.run(connection, f"SELECT {self.timeouts()}")
             yield connection
+            self._roll_back(connection)
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -116,6 +117,7 @@ class Database:
                 read_only = "set_config('transaction_read_only', 'on', true)"
                 self.run(connection, f"SELECT {read_only}, {self.timeouts()}")
                 yield connection
+                self._roll_back(connection)
                 return
             driver: Any = connection.connection.driver_connection
             connection.execution_options(begin="BEGIN").begin()
@@ -124,6 +126,11 @@ class Database:
                 yield connection
             finally:
                 driver.execute("PRAGMA query_only = OFF")
+
+    def _roll_back(self, connection: Connection) -> None:
+        """Past psycopg, whose own rollback would throw away every prepared statement."""
+        if pgconn := getattr(connection.connection.driver_connection, "pgconn", None):
+            pgconn.exec_(b"ROLLBACK")
 
     def timeouts(self) -> str:
         """Transaction-local settings, so that a frozen worker cannot keep its row locks."""

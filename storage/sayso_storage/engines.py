@@ -61,8 +61,9 @@ def postgres_engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
         url,
         hide_parameters=True,
         isolation_level="AUTOCOMMIT" if for_record else "READ COMMITTED",
-        pool_size=limits.threads,
-        max_overflow=limits.threads,
+        # Opened as they are needed. Overflow would be closed on return, and opened again.
+        pool_size=2 * limits.threads if for_record else 2 * limits.threads + 4,
+        max_overflow=0,
         pool_use_lifo=True,
         connect_args={key: value for key, value in _TCP.items() if key not in url.query},
     )
@@ -74,7 +75,9 @@ def postgres_engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
         (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
         if pid != connection.info.backend_pid:
             connection.prepare_threshold = None
-        elif for_record:
+        else:
+            connection.prepare_threshold = 1
+        if connection.prepare_threshold and for_record:
             # A plan that was cached while the record was small would scan it once it is large.
             connection.execute("SET enable_seqscan = off; SET jit = off")
         connection.commit()

@@ -42,6 +42,8 @@ def _from_postgres(error: DBAPIError) -> SaysoError:
     state = getattr(diagnosis, "sqlstate", None) or ""
     if state in _CONTENTION:
         return Contended(f"The rows are locked by another transaction (SQLSTATE {state}).")
+    if getattr(diagnosis, "source_function", None) == "RevalidateCachedQuery":
+        return Contended("A table was altered after its statement was prepared.")
     if state in _OUT_OF_TIME:
         return SaysoError(Code.DEADLINE, "The batch ran past its deadline in the database.")
     lost = not state and type(error).__name__ in ("OperationalError", "InterfaceError")

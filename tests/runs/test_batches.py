@@ -264,3 +264,14 @@ def test_an_observer_that_raises_or_hangs_changes_nothing(shop):
     assert client.wait(client.approve(client.ask(actions=[call("record")]))).state == "executed"
     eventually(lambda: len(heard) == 4)
     gate.opened.set()
+
+
+def test_altering_a_table_does_not_fail_the_runs_that_follow(shop):
+    app = shop.app(limits={"threads": 1})
+    app.policy(lambda step: allow())
+    app.action(lambda ctx: ctx.db.execute(text("SELECT * FROM ledger")).all(), name="scan")
+    client = shop.start(app).client()
+    for _ in range(4):  # enough for the statement to be prepared
+        assert client.ask(actions=[call("scan")]).state == "executed"
+    shop.sql("ALTER TABLE ledger ADD COLUMN extra integer")
+    assert client.ask(actions=[call("scan")]).state == "executed"

@@ -5,7 +5,6 @@ import hmac
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -16,6 +15,7 @@ from sayso_core.catalog import BoundCall, Kind
 from sayso_core.changes import Change, Preview, Row
 from sayso_core.context import Context
 from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.lazy import lazy
 from sayso_core.logs import describe
 from sayso_core.records import Record, moment
 from sayso_core.redaction import Figure, Redactor
@@ -36,14 +36,14 @@ class Batch:
         self.runtime, self.run, self._calls = runtime, run, calls
         self._hidden_values: set[str] = set()
 
-    @cached_property
+    @lazy
     def calls(self) -> list[BoundCall]:
         return self.runtime.catalog_for(self.run.request).bind(self._calls, self.runtime.limits)
 
     def of_kind(self, kind: Kind) -> list[BoundCall]:
         return [call for call in self.calls if call.action.kind == kind]
 
-    @cached_property
+    @lazy
     def basis(self) -> str:
         """Changes if a deploy changes an action's code, or what its arguments come to."""
         return self.sign([(call.action.version, call.arguments.json) for call in self.calls])
@@ -51,7 +51,7 @@ class Batch:
     def sign(self, value: Any) -> str:
         return hmac.digest(self.runtime.secret, to_json(value), "sha256").hex()[:32]
 
-    @cached_property
+    @lazy
     def facts(self) -> JsonObject:
         known = self.run.work.facts
         return self.runtime.store.facts.load(self.run) if known is None else known
@@ -113,7 +113,7 @@ class Batch:
         known = reputation.look_up(self.runtime, self.run.tenant, agent)
         return known.get((agent, action), Reputation())
 
-    @cached_property
+    @lazy
     def redactor(self) -> Redactor:
         redactor = Redactor()
         redactor.learn(self.run.request.submission.intent)

@@ -3,13 +3,13 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, TypeVar
 
 from sayso_core.agents import Agent, Guardrail
 from sayso_core.calls import Call
 from sayso_core.catalog import Catalog
 from sayso_core.events import EventKind
+from sayso_core.lazy import lazy
 from sayso_core.providers import Message
 from sayso_core.records import Record
 from sayso_core.runs import RunError
@@ -36,7 +36,7 @@ class Proposal:
         self.stream: TextStream | None = None
         self._timer: asyncio.TimerHandle | None = None
 
-    @cached_property
+    @lazy
     def reading(self) -> asyncio.Lock:
         """Agents side by side take turns at look-ups, since any of those may change the facts."""
         return asyncio.Lock()

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from itertools import accumulate
 from typing import Any, TypeVar
 
@@ -12,6 +11,7 @@ from sayso_core.calls import Call
 from sayso_core.catalog import BoundCall, Catalog
 from sayso_core.changes import Preview
 from sayso_core.errors import Ask, Code, SaysoError
+from sayso_core.lazy import lazy
 from sayso_core.recollection import clipped
 from sayso_core.values import JsonObject
 from sayso_workers import lookups
@@ -32,7 +32,7 @@ class _Within(Batch):
         super().__init__(proposal.runtime, run, calls)
         self._catalog = catalog
 
-    @cached_property
+    @lazy
     def calls(self) -> list[BoundCall]:
         return self._catalog.bind(self._calls, self.runtime.limits)
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import cached_property
 from typing import Any
 
 from pydantic_core import to_json
@@ -10,6 +9,7 @@ from pydantic_core import to_json
 from sayso_core.calls import Call
 from sayso_core.catalog import Catalog
 from sayso_core.errors import Code, SaysoError
+from sayso_core.lazy import lazy
 from sayso_core.providers import Message
 from sayso_core.redaction import REDACTED, Mask, Redactor
 
@@ -59,7 +59,7 @@ class Secrets:
         pattern = "|".join([_PLACEHOLDER.pattern, *longest_first])
         return re.sub(pattern, lambda found: marks.get(found[0], found[0]), masked)
 
-    @cached_property
+    @lazy
     def redactor(self) -> RunRedactor:
         redactor = RunRedactor()
         redactor.learn(self._typed)
