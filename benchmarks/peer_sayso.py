@@ -37,13 +37,18 @@ def make_app(database_url: str) -> App:
 
     @app.policy
     def small_credits(step: Step) -> Ruling | None:
-        return None if 0 < step.arguments["amount"] <= 100 else deny("the amount is out of range")
+        if step.name == "credit" and not 0 < step.arguments["amount"] <= 100:
+            return deny("the amount is out of range")
+        return None
 
     return app
 
 
 class SaysoPeer:
     def __init__(self, config: Config) -> None:
+        if workload.knob("PIN", 1):  # one worker to a core, as `taskset` would have it
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, {cores[config.process % len(cores)]})
         self.app = make_app(config.dsn)
         # Each process approves its own runs, so each has its own tenant and review stream.
         self.tenant = f"{config.tag}-{config.process}"

@@ -7,6 +7,8 @@ from pydantic import PositiveInt
 from sayso_core.errors import Code, SaysoError
 from sayso_core.values import Input, Seconds
 
+_CONTAINERS = (dict, list, tuple)
+
 
 class Limits(Input):
     intent_bytes: PositiveInt = 64 * 1024
@@ -42,14 +44,14 @@ class Limits(Input):
 
 def check_nesting(value: Any, limit: int, what: str) -> None:
     """Walk level by level, so that depth cannot exhaust the stack."""
-    level = [value]
+    level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(limit + 1):
-        containers = [item for item in level if isinstance(item, dict | list | tuple)]
-        if not containers:
+        if not level:
             return
         level = [
             child
-            for item in containers
+            for item in level
             for child in (item.values() if isinstance(item, dict) else item)
+            if isinstance(child, _CONTAINERS)
         ]
     raise SaysoError(Code.TOO_LARGE, f"{what} is nested more than {limit} levels deep.")

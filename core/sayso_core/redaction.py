@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic import SecretStr
 
+from sayso_core.values import PLAIN
+
 REDACTED = "[redacted]"
 
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
@@ -90,6 +92,8 @@ def _secret_keys_of(value: dict[Any, Any], hidden: Collection[str]) -> list[Any]
     keys = [key for key in value if is_secret_key(str(key)) or key in hidden]
     if isinstance(column := value.get("column"), str) and is_secret_key(column):
         keys.append("value")  # a filter of a table action
+    if not keys:
+        return keys
     # A flag such as has_password is no secret, and a review must show which way it goes.
     return [
         key
@@ -120,9 +124,10 @@ class Redactor:
             for key in _secret_keys_of(value, hidden):
                 _map_text(value[key], self._remember)
             self.learn(list(value.values()), hidden)
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, (list, tuple)):
             for item in value:
-                self.learn(item, hidden)
+                if type(item) not in PLAIN:
+                    self.learn(item, hidden)
 
     def _remember(self, secret: str) -> str:
         if len(secret) >= _SHORTEST_SECRET:
@@ -148,6 +153,8 @@ class Redactor:
 
     def value(self, value: Any, hidden: Collection[str] = ()) -> Any:
         """Redact JSON. Values under a key in `hidden` count as secrets too."""
+        if type(value) in PLAIN:
+            return value
         if isinstance(value, str):
             return self.text(value)
         if isinstance(value, dict):

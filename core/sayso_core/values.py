@@ -12,6 +12,7 @@ import durationpy
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 JsonObject = dict[str, Any]
+PLAIN = frozenset({int, float, bool, type(None)})  # with no text or part that a walk could want
 
 
 class Value(BaseModel):

@@ -1,12 +1,12 @@
-"""Whatever is already waiting travels together, and nothing waits for company."""
+"""Whatever is already waiting travels together."""
 
 import queue
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
+from sayso_core.threads import start_thread
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -29,13 +29,13 @@ class Batcher(Generic[Item, Outcome]):
         name: str,
         work: Callable[[list[Item]], Sequence[Outcome | Exception]],
         size: int = 128,
+        linger: Callable[[], None] = lambda: None,
     ) -> None:
-        self._work, self._size = work, size
+        self._work, self._size, self._linger = work, size, linger
         self._waiting: queue.SimpleQueue[tuple[Item, Future[Outcome] | None] | None]
         self._waiting = queue.SimpleQueue()
         self._closed = False
-        self._thread = threading.Thread(target=self._serve, name=f"sayso-{name}", daemon=True)
-        self._thread.start()
+        self._thread = start_thread(name, self._serve)
 
     def ask(self, item: Item) -> Future[Outcome]:
         if self._closed:
@@ -56,6 +56,8 @@ class Batcher(Generic[Item, Outcome]):
     def _serve(self) -> None:
         while not (self._closed and self._waiting.empty()):
             taken = [self._waiting.get()]
+            if self._waiting.qsize() < self._size:
+                self._linger()
             taken += (
                 self._waiting.get() for _ in range(min(self._waiting.qsize(), self._size - 1))
             )

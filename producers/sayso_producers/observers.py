@@ -2,13 +2,13 @@
 
 import logging
 import queue
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sayso_core.events import AuditEntry, AuditSink, Event, Observer
 from sayso_core.logs import describe
 from sayso_core.metrics import DROPPED, Metrics
+from sayso_core.threads import start_thread
 
 log = logging.getLogger("sayso")
 
@@ -19,8 +19,7 @@ class _Feed:
     def __init__(self, receiver: Callable[[Any], None], metrics: Metrics) -> None:
         self._receiver, self._metrics = receiver, metrics
         self._waiting: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._deliver, name="sayso-observer", daemon=True)
-        self._thread.start()
+        self._thread = start_thread("observer", self._deliver)
 
     def add(self, items: Sequence[Any]) -> None:
         if self._waiting.qsize() >= _MOST_WAITING:

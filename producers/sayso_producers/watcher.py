@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from sayso_core.errors import Unavailable
 from sayso_core.records import Record
 from sayso_core.runs import WORKING
+from sayso_core.threads import start_thread
 from sayso_producers.batcher import settle
 from sayso_producers.runtime import Runtime
 
@@ -34,8 +35,7 @@ class Watcher:
         self._dirty: set[str] = set()
         self._closed = False
         self._subscription = runtime.transport.listen(self._hear)
-        self._thread = threading.Thread(target=self._watch, name="sayso-watcher", daemon=True)
-        self._thread.start()
+        self._thread = start_thread("watcher", self._watch)
 
     def wait(
         self,

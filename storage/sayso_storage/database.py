@@ -4,6 +4,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 from typing import Any
 
 import orjson
@@ -23,6 +24,11 @@ Rows = Sequence[Any]
 def as_json(value: Any) -> str:
     """A parameter for `$in` or `$rows`."""
     return orjson.dumps(value).decode()
+
+
+@cache
+def _returns_rows(sql: str) -> bool:
+    return "RETURNING" in sql or sql.lstrip().startswith(("SELECT", "WITH"))
 
 
 def tenant_lock_key(tenant: str) -> int:
@@ -70,8 +76,16 @@ class Database:
 
     def run(self, connection: Connection, statement: str, /, **parameters: Any) -> Rows:
         """Run a statement, written as `dialects` describes, in a transaction that is open."""
-        result = connection.exec_driver_sql(self.render(statement), parameters)
-        return result.all() if result.returns_rows else []
+        sql, cursor = self.render(statement), None
+        if not connection.in_transaction():
+            connection.begin()
+        # On the driver's cursor, since SQLAlchemy's results would double each statement's cost.
+        try:
+            cursor = connection.connection.cursor()
+            cursor.execute(sql, parameters)
+            return cursor.fetchall() if _returns_rows(sql) else []
+        except connection.dialect.loaded_dbapi.Error as error:
+            connection._handle_dbapi_exception(error, sql, None, cursor, None)
 
     def read(self, statement: str, /, **parameters: Any) -> Rows:
         """Run a query by itself. It is tried again if its pooled connection had died."""

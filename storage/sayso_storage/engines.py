@@ -79,7 +79,9 @@ def postgres_engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
             connection.prepare_threshold = 1
         if connection.prepare_threshold and for_record:
             # A plan that was cached while the record was small would scan it once it is large.
-            connection.execute("SET enable_seqscan = off; SET jit = off")
+            for feature in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit"):
+                connection.execute(f"SET {feature} = off")
+            connection.execute("SET plan_cache_mode = force_generic_plan")
         connection.commit()
 
     return engine

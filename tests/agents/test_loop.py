@@ -37,11 +37,11 @@ def test_the_plain_path_runs_no_sql_and_leaves_the_loop_for_no_thread(shop, monk
     monkeypatch.setattr(proposal, "TELL_AFTER", 0)
     client = start(shop, Model(call("record")))
     monkeypatch.setattr(shop.apps[0].runtime.store.runs, "tell", None)
-    event.listen(Engine, "before_cursor_execute", note)
+    event.listen(Engine, "engine_connect", note)
     try:
         assert client.ask("note it").state == "parked"
     finally:
-        event.remove(Engine, "before_cursor_execute", note)
+        event.remove(Engine, "engine_connect", note)
     assert threads
     assert "sayso-models" not in threads
 

@@ -1,6 +1,5 @@
 """An app for real processes. A file in its folder, named for a failpoint, arms it once."""
 
-import os
 import signal
 import time
 from functools import partial
@@ -38,7 +37,7 @@ def linger(ctx: Context, note: str = "lingered") -> None:
 def poison(ctx: Context) -> None:
     """Kill whichever worker runs this."""
     time.sleep(0.1)
-    os.kill(os.getpid(), signal.SIGKILL)
+    signal.raise_signal(signal.SIGKILL)  # to this thread, so that it goes no further
 
 
 def equip(app):
@@ -55,7 +54,7 @@ def _spring(trap):
         trap.unlink()
     except (FileNotFoundError, KeyError):
         return
-    os.kill(os.getpid(), how)
+    signal.raise_signal(how)  # to this thread, so that it goes no further
 
 
 def armed_app(folder, **options):

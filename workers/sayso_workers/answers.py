@@ -20,7 +20,7 @@ from sayso_storage.transport.streams import Entry
 
 log = logging.getLogger("sayso")
 
-_AT_ONCE = 64
+_AT_ONCE = 128
 _UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
 
 

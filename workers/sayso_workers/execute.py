@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from sayso_core import lifecycle, subsets
+from sayso_core.calls import Call
 from sayso_core.catalog import BoundCall
 from sayso_core.changes import Preview
 from sayso_core.errors import Ask, Code, Contended, SaysoError, Stale, Unavailable
@@ -150,7 +151,7 @@ def _apply(
         committed_at=moment(run.now()),
         digest=run.review and run.review.digest,
         approvers=tuple(vote.voter.name for vote in votes),
-        actions=tuple(map(batch.shown, writes)),
+        actions=_as_shown(batch, writes),
         changes=batch.shown_changes(applied.changes),
         tallies=applied.tallies,
     )
@@ -162,3 +163,14 @@ def _apply(
     )
     result = Result(receipt=receipt, records=records, commands=lookups.commands(batch, calls))
     return lifecycle.execute(run, receipt, result, effects)
+
+
+def _as_shown(batch: Batch, writes: list[BoundCall]) -> tuple[Call, ...]:
+    if (review := batch.run.review) is None:
+        return tuple(map(batch.shown, writes))
+    kept = {call.id for call in writes}
+    return tuple(
+        Call(id=action.id, name=action.name, arguments=action.arguments)
+        for action in review.actions
+        if action.id in kept
+    )

@@ -14,7 +14,7 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.logs import describe
 from sayso_core.metrics import LEASE_CONFLICTS, STAGE_SECONDS
-from sayso_core.records import CLAIM, Record
+from sayso_core.records import ACTORS, CLAIM, Record
 from sayso_core.runs import OPEN, Stage, State
 from sayso_producers.advance import advance, tell
 from sayso_producers.batcher import Batcher
@@ -30,6 +30,8 @@ from sayso_workers.threads import Pool
 log = logging.getLogger("sayso")
 
 _BLOCKING = {Stage.RESOLVE: resolve, Stage.EXECUTE: execute, Stage.DELIVER: deliver}
+_BACKLOG = 24  # runs waiting for a thread: enough to keep it busy while more are fetched
+_LONGEST_LINGER = 0.15  # seconds
 _LAST_WAIT = 2  # seconds that a transaction in flight gets after an abort
 
 
@@ -47,7 +49,7 @@ class Stages:
             for stage in _BLOCKING
             if self.has_room(stage)
         }
-        self._finished = Batcher("advance", self._advance_all)
+        self._finished = Batcher("advance", self._advance_all, linger=self.linger)
 
     def claim(self, queue: str, run_ids: list[str]) -> None:
         """What each actor does with a message."""
@@ -66,6 +68,14 @@ class Stages:
                     advance(self._runtime, [lifecycle.hand_back(run, self._runtime.limits.sweep)])
                 else:
                     self.take([run])
+        self.linger()
+
+    def linger(self) -> None:
+        """Under a backlog, let company gather: a round trip for each run would only lengthen it."""
+        until = time.monotonic() + _LONGEST_LINGER
+        pools = [pool for stage, pool in self._pools.items() if stage in ACTORS]
+        while sum(pool.backlog() for pool in pools) > _BACKLOG and time.monotonic() < until:
+            time.sleep(_LONGEST_LINGER / 15)
 
     def take(self, runs: Sequence[Record]) -> None:
         claims = []

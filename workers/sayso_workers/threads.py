@@ -3,40 +3,84 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
 from sayso_core.logs import describe
+from sayso_core.threads import start_thread
 
 log = logging.getLogger("sayso")
 
 Item = TypeVar("Item")
 
+_EAGER = 3
+_STALL = 0.02  # seconds
+
 
 class Pool(Generic[Item]):
+    """More threads only fight over the GIL, so a few work, and the rest step in on a stall."""
+
     def __init__(self, name: str, work: Callable[[Item], None], size: int) -> None:
         self._name, self._work, self._size = name, work, 0
         self._waiting: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
-        self.put = self._waiting.put
-        for _ in range(size):
+        self.backlog = self._waiting.qsize
+        self._idle: set[int] = set()
+        self._short_handed = threading.Event()
+        self._next_reserve = threading.Lock()
+        self._started_at, self._closed = 0.0, False
+        for _ in range(min(size, _EAGER)):
             self.grow()
+        for _ in range(size - _EAGER):
+            start_thread(name, self._stand_by)
+
+    def put(self, item: Item) -> None:
+        self._waiting.put(item)
+        # One spare, since a thread that looks idle may have just taken something.
+        if self.backlog() + 1 >= len(self._idle) and not self._short_handed.is_set():
+            self._short_handed.set()
 
     def grow(self) -> None:
         self._size += 1
-        threading.Thread(target=self._serve, name=f"sayso-{self._name}", daemon=True).start()
+        start_thread(self._name, self._serve)
 
     def shrink(self) -> None:
         self._size -= 1
-        self.put(None)
+        self._waiting.put(None)
 
     def close(self) -> None:
+        self._closed = True
+        self._short_handed.set()
         for _ in range(self._size):
-            self.put(None)
+            self._waiting.put(None)
 
     def _serve(self) -> None:
-        while (item := self._waiting.get()) is not None:
+        while True:
+            self._idle.add(threading.get_ident())
+            item = self._waiting.get()
+            self._idle.discard(threading.get_ident())
+            if item is None:
+                return
+            self._started_at = time.monotonic()
             self._work(item)
+
+    def _stand_by(self) -> None:
+        while (item := self._stalled_item()) is not None:
+            self._work(item)
+
+    def _stalled_item(self) -> Item | None:
+        with self._next_reserve:
+            while self._short_handed.wait() and not self._closed:
+                time.sleep(_STALL)
+                self._short_handed.clear()
+                if self.backlog() or self._closed:
+                    self._short_handed.set()
+                if time.monotonic() - self._started_at >= _STALL and not self._closed:
+                    with suppress(queue.Empty):
+                        return self._waiting.get_nowait()
+        return None
 
 
 class Repeater:
@@ -46,8 +90,7 @@ class Repeater:
         self._work, self._pause, self._retry = work, pause, retry
         self._stopped = False
         self._wake = threading.Event()
-        self._thread = threading.Thread(target=self._repeat, name=f"sayso-{name}", daemon=True)
-        self._thread.start()
+        self._thread = start_thread(name, self._repeat)
 
     def wake(self) -> None:
         self._wake.set()

@@ -1,5 +1,6 @@
 """One worker: the three Dramatiq actors, and the loops beside them."""
 
+import gc
 from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
@@ -8,7 +9,7 @@ import dramatiq
 
 from sayso_core.errors import Unavailable
 from sayso_core.records import ACTORS, BULK
-from sayso_core.runs import Stage, State
+from sayso_core.runs import Stage
 from sayso_producers.runtime import Runtime
 from sayso_workers import answers
 from sayso_workers.stages import Stages
@@ -21,6 +22,7 @@ class Worker:
         self._runtime, self._served = runtime, served
         limits, broker = runtime.limits, runtime.transport.broker
         self._stages = runtime.local.worker = stages = Stages(runtime, served)
+        gc.freeze()  # or a tenth of a busy worker's time goes on walking what was imported
         for stage in served:
             dramatiq.actor(actor_name=stage, queue_name=stage, broker=broker)(stages.claim)
             broker.declare_queue(stage + BULK)
@@ -34,12 +36,12 @@ class Worker:
         sweeper = Sweeper(runtime, stages.claims)
         self._heartbeat = repeat("heartbeat", self._beat, limits.claim / 4)
         self._loops = [
-            repeat("answers", lambda: answers.take_new(runtime), 0),
+            repeat("answers", self._take_answers, 0),
             repeat("sweeper", sweeper.sweep, limits.sweep),
             repeat("tidier", sweeper.tidy, limits.sweep),
             *(repeat("chore", partial(chore, runtime), limits.sweep) for chore in runtime.chores),
         ]
-        self._cancellations = runtime.transport.listen(self._hear)
+        self._cancellations = runtime.transport.listen(self._hear, only_cancelled=True)
 
     def stop(self, drain: float = 0) -> None:
         """Take no more, give work in hand `drain` seconds, and requeue what is left."""
@@ -57,11 +59,16 @@ class Worker:
             loop.join()
         self._stages.close(drain)
         self._runtime.local.worker = None
+        gc.unfreeze()
         self._cancellations.close()
         self._heartbeat.stop()
         self._heartbeat.join()
         with suppress(Unavailable):
             self._runtime.transport.beat(self._served, alive=False)
+
+    def _take_answers(self) -> None:
+        answers.take_new(self._runtime)
+        self._stages.linger()
 
     def _beat(self) -> None:
         self._stages.renew()
@@ -70,6 +77,5 @@ class Worker:
 
     def _hear(self, states: dict[str, str]) -> None:
         # The heartbeat asks the record, so a false rumour on Redis aborts nothing.
-        holds = self._stages.claims.holds
-        if any(state == State.CANCELLED and holds(id) for id, state in states.items()):
+        if any(map(self._stages.claims.holds, states)):
             self._heartbeat.wake()

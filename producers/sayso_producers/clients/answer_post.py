@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.reviews import Decision
 from sayso_core.signing import Acknowledgement, Answer, Token
+from sayso_core.threads import start_thread
 from sayso_core.values import new_id
 from sayso_producers.batcher import Batcher, settle
 from sayso_storage.transport.streams import Streams, reply_channel
@@ -38,7 +39,7 @@ class AnswerPost:
         self._closed = threading.Event()
         self._outgoing = Batcher("answers", self._add_all)
         self._replies = Subscription(client, reply_channel(self._name), self._hear, 1)
-        threading.Thread(target=self._resend, name="sayso-resend", daemon=True).start()
+        start_thread("resend", self._resend)
 
     def send(self, run_id: str, decision: Decision) -> Future[None]:
         if self._closed.is_set():

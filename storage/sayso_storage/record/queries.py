@@ -37,18 +37,18 @@ class Queries:
         return self.load([id]).get(id)
 
     def by_key(self, key: str, connection: Connection | None = None) -> Record | None:
-        statement = f"SELECT {rows.FOR_VIEWING} FROM sayso.runs WHERE key = :key"
+        statement = f"SELECT {_KEPT}, {rows.FOR_VIEWING} FROM sayso.runs WHERE key = :key"
         database = self._database
         found = (
             database.run(connection, statement, key=key)
             if connection
             else database.read(statement, key=key)
         )
-        if found and found[0].request is None:
+        if found and not found[0][0]:
             raise SaysoError(
-                Code.CONFLICT, f"This key started the run {found[0].id}, which has been pruned."
+                Code.CONFLICT, f"This key started the run {found[0][1]}, which has been pruned."
             )
-        return rows.to_record(found[0]) if found else None
+        return rows.to_record(found[0][1:]) if found else None
 
     def events(self, id: str, after: int) -> list[Event]:
         found = self._database.read("SELECT events FROM sayso.runs WHERE id = :id", id=id)

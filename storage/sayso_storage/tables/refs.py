@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_core.refs import RowKey
+from sayso_core.values import PLAIN
 from sayso_storage.tables.rows import Rows
 from sayso_storage.tables.shapes import Shape
 from sayso_storage.tables.stored import Image
@@ -17,6 +18,8 @@ from sayso_storage.tables.stored import Image
 
 def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
     """A copy of the arguments, so that what one pass does to them cannot reach the next."""
+    if type(value) is str or type(value) in PLAIN:
+        return value
     if isinstance(value, RowKey):
         return load(value)
     if isinstance(value, dict):

@@ -6,6 +6,8 @@ from typing import Any
 
 import redis
 
+from sayso_core.threads import start_thread
+
 
 class Subscription:
     def __init__(
@@ -15,7 +17,7 @@ class Subscription:
         self._channel, self._hear, self._poll = channel, hear, poll
         self._closed = threading.Event()
         self._tried = threading.Event()
-        threading.Thread(target=self._listen, name="sayso-subscription", daemon=True).start()
+        start_thread("subscription", self._listen)
         self._tried.wait()
 
     def _listen(self) -> None:

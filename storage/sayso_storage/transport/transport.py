@@ -15,6 +15,7 @@ from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
 _CHANGED = "sayso:changed"
+_CANCELLED = "sayso:cancelled"  # apart, so that workers need not hear of every change
 _METRICS = "sayso:metrics"
 _PROBE = "sayso:probe"
 _WORKERS = "sayso:workers"
@@ -53,8 +54,10 @@ class Transport:
                 if counts:
                     added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
                     pipeline.eval(_COUNT, 1, _METRICS, added)
-                if runs:
-                    pipeline.publish(_CHANGED, " ".join(f"{run.id}:{run.state}" for run in runs))
+                cancelled = [run for run in runs if run.state is State.CANCELLED]
+                for channel, told in ((_CHANGED, runs), (_CANCELLED, cancelled)):
+                    if told:
+                        pipeline.publish(channel, " ".join(f"{r.id}:{r.state}" for r in told))
                 pipeline.execute()
         except Unavailable:
             self._metrics.put_back(counts)
@@ -77,14 +80,18 @@ class Transport:
             _LEASE, len(keys), *keys, self._owner, how, int(self._limits.claim * 1000)
         )
 
-    def listen(self, hear: Callable[[dict[str, str]], None]) -> Subscription:
+    def listen(
+        self, hear: Callable[[dict[str, str]], None], *, only_cancelled: bool = False
+    ) -> Subscription:
         """Hear run ids with their new states. It is a hint to read the record, and no more."""
 
         def parse(data: bytes) -> None:
             words = (word.partition(":") for word in data.decode(errors="replace").split())
             hear({id: state for id, _, state in words})
 
-        return Subscription(self.client, _CHANGED, parse, self._limits.poll)
+        return Subscription(
+            self.client, _CANCELLED if only_cancelled else _CHANGED, parse, self._limits.poll
+        )
 
     def totals(self) -> dict[str, float]:
         """The fleet's counters and histograms, by series."""

@@ -1,7 +1,6 @@
 """The one event loop on which a worker's model calls share a thread."""
 
 import asyncio
-import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from sayso_core.agents import Agents
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
+from sayso_core.threads import start_thread
 from sayso_producers.runtime import Runtime
 from sayso_storage.transport.throttle import RedisThrottle
 from sayso_storage.transport.transport import Transport
@@ -37,9 +37,7 @@ class ModelLoop:
         self._parts = _parts(runtime.agents)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, name="sayso-models")
-        self._thread.daemon = True
-        self._thread.start()
+        self._thread = start_thread("models", self._loop.run_forever)
 
     def start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
         """By run id. The whole list costs one wake-up of the loop."""
