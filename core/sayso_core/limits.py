@@ -33,7 +33,7 @@ class Limits(Input):
     lock_timeout: Seconds = 5
     claim: Seconds = 10  # how long a silent worker keeps its runs
     sweep: Seconds = 2
-    poll: Seconds = 1  # the longest that a blocking read on Redis waits
+    poll: Seconds = 1.5  # the longest that a blocking read on Redis waits
     drain: Seconds = 25
 
     keep_runs: Seconds = 30 * 86400

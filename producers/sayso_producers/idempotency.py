@@ -65,7 +65,7 @@ def _hash(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def prune(runtime: Runtime) -> None:
-    """A chore."""
+def prune(runtime: Runtime) -> bool:
+    """A chore. True while there is more to take."""
     age = max(runtime.limits.keep_idempotency, LEASE)
-    runtime.store.retention.prune("idempotency", "id", "claimed_at", age, _PAGE)
+    return runtime.store.retention.prune("idempotency", "id", "claimed_at", age, _PAGE) == _PAGE

@@ -17,11 +17,11 @@ log = logging.getLogger("sayso")
 Item = TypeVar("Item")
 
 _EAGER = 3
-_STALL = 0.02  # seconds
+_STALL, _STINT = 0.02, 0.15  # seconds
 
 
 class Pool(Generic[Item]):
-    """More threads only fight over the GIL, so a few work, and the rest step in on a stall."""
+    """Threads fight over the GIL, so a few work, and the rest step in while those only wait."""
 
     def __init__(self, name: str, work: Callable[[Item], None], size: int) -> None:
         self._name, self._work, self._size = name, work, 0
@@ -67,20 +67,29 @@ class Pool(Generic[Item]):
             self._work(item)
 
     def _stand_by(self) -> None:
-        while (item := self._stalled_item()) is not None:
-            self._work(item)
+        while self._wait_until_needed():
+            until = time.monotonic() + _STINT
+            with suppress(queue.Empty):
+                while time.monotonic() < until and not self._closed:
+                    if (item := self._waiting.get_nowait()) is None:
+                        self._waiting.put(None)  # it was meant for another thread
+                        break
+                    self._work(item)
 
-    def _stalled_item(self) -> Item | None:
+    def _wait_until_needed(self) -> bool:
+        """Items wait, and either none is starting or the process has time on its hands."""
         with self._next_reserve:
             while self._short_handed.wait() and not self._closed:
+                computed = time.process_time()
                 time.sleep(_STALL)
                 self._short_handed.clear()
-                if self.backlog() or self._closed:
-                    self._short_handed.set()
-                if time.monotonic() - self._started_at >= _STALL and not self._closed:
-                    with suppress(queue.Empty):
-                        return self._waiting.get_nowait()
-        return None
+                if not (self.backlog() or self._closed):
+                    continue
+                self._short_handed.set()
+                is_stalled = time.monotonic() - self._started_at >= _STALL
+                if is_stalled or time.process_time() - computed < _STALL / 2:
+                    return not self._closed
+        return False
 
 
 class Repeater:

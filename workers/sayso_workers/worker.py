@@ -38,7 +38,7 @@ class Worker:
         self._loops = [
             repeat("answers", self._take_answers, 0),
             repeat("sweeper", sweeper.sweep, limits.sweep),
-            repeat("tidier", sweeper.tidy, limits.sweep),
+            repeat("tidier", sweeper.tidy, 2 * limits.sweep),
             *(repeat("chore", partial(chore, runtime), limits.sweep) for chore in runtime.chores),
         ]
         self._cancellations = runtime.transport.listen(self._hear, only_cancelled=True)
