@@ -62,7 +62,7 @@ class Postgres:
 class PgBouncer:
     """In transaction mode, and with no help for prepared statements."""
 
-    ROLE = "sayso_app"
+    ROLE = "sayso_pooled"
 
     def __init__(self, postgres):
         port = free_port()
