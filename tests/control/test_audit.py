@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -10,6 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso_core.audit import Entry
 from sayso_producers.control.audit_export import FORMATS
+from sayso_storage.database import Database
 from sayso_storage.record import audit, audit_search
 from tests.control.support import caller, refused
 from tests.support.shop import call, set_email
@@ -60,7 +62,9 @@ def test_only_retention_can_remove_an_entry_and_nothing_can_alter_one(shop):
     fill(shop, 3)
     app.client().halt("Recent.")
     statements = ["UPDATE sayso.audit SET actor = 'x'", "DELETE FROM sayso.audit"]
-    assert audit.prune(app.runtime.store.database, 86400, 100) == 3
+    # As the owner, since a role's grants let it delete only where keep_audit is set.
+    with closing(Database(shop.engine)) as database:
+        assert audit.prune(database, 86400, 100) == 3
     for statement in statements + ["TRUNCATE sayso.audit"] * (shop.engine.name != "sqlite"):
         with pytest.raises(DBAPIError, match="append-only"):
             shop.sql(statement)
