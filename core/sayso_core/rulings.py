@@ -22,6 +22,10 @@ class Ruling:
     by: By = "anyone"
     expires: float = 600
 
+    @property
+    def requirement(self) -> "Requirement":
+        return Requirement(quorum=self.quorum, by=self.by)
+
 
 class Requirement(Value):
     """Whose approval a review needs."""

@@ -8,7 +8,6 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Acting, Scope
 from sayso_core.records import Record
 from sayso_core.redaction import redact
-from sayso_core.rulings import Requirement
 from sayso_core.runs import State, Submission
 from sayso_policies import access
 from sayso_producers.advance import change
@@ -33,7 +32,7 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
         reason=reason,
     )
     new, key = draft(runtime, acting, submission, key, undoes=run.id)
-    default = Requirement(quorum=runtime.default_confirm.quorum, by=runtime.default_confirm.by)
+    default = runtime.default_confirm.requirement
     effects = ", ".join(effect.name for effect in run.outcome.effects)
     new = new.with_work(
         inverse=run.work.inverse,

@@ -124,6 +124,6 @@ def _follow(runtime: Runtime, run: Record) -> Record:
     except (Exception, SystemExit) as error:
         return lifecycle.fail(run, batch.explain(error))
     # Anything but what the plan showed is for a person to see, whatever policy allows.
-    default = Requirement(quorum=runtime.default_confirm.quorum, by=runtime.default_confirm.by)
+    default = runtime.default_confirm.requirement
     required = run.work.required or (default,)
     return ordinary.resolve(runtime, run.with_work(plan=None, required=required))

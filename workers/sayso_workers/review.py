@@ -4,7 +4,7 @@ from sayso_core.catalog import BoundCall
 from sayso_core.changes import Preview
 from sayso_core.records import Record, moment
 from sayso_core.reviews import Review, ReviewedAction
-from sayso_core.rulings import Requirement, Ruling
+from sayso_core.rulings import Ruling
 from sayso_policies.rulings import Judgement
 from sayso_workers.batch import Batch
 
@@ -15,7 +15,7 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     default, work, redactor = batch.runtime.default_confirm, run.work, batch.redactor
     preview = work.preview or _NOTHING
     requirements = tuple(dict.fromkeys((*judgement.requirements, *work.required))) or (
-        Requirement(quorum=default.quorum, by=default.by),
+        default.requirement,
     )
     review = Review(
         run_id=run.id,

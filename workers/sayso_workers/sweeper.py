@@ -29,14 +29,11 @@ class Sweeper:
         self._listed = 0
         self._prune_at = 0.0
 
-    def sweep(self) -> bool:
-        return self._move_overdue()
-
     def tidy(self) -> bool:
         answers.take_abandoned(self._runtime)
         return any([self._list_missing(), self._unlist_settled(), self._prune()])
 
-    def _move_overdue(self) -> bool:
+    def sweep(self) -> bool:
         runtime = self._runtime
         overdue = runtime.store.queries.overdue(_PAGE)
         ids = [run.id for run in overdue if run.waits_in in (TIMER, REVIEW)]
@@ -83,7 +80,7 @@ class Sweeper:
         last, more, found = self._list_missing_after(self._long_parked)
         self._long_parked = last if more else _START
         # One missing review suggests that Redis was wiped, so the round hurries on.
-        return more_new or (found and (more or self._long_parked == _START))
+        return more_new or found
 
     def _list_missing_after(self, after: tuple[float, str]) -> tuple[tuple[float, str], bool, bool]:
         runtime = self._runtime

@@ -7,7 +7,6 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.identity import Acting, Scope
 from sayso_core.plans import LIFETIME, Plan, PlanRequest
 from sayso_core.records import Record, Work, moment
-from sayso_core.rulings import Requirement
 from sayso_core.runs import OPEN
 from sayso_core.values import new_id
 from sayso_policies import access
@@ -146,7 +145,7 @@ def _draft(
     )
     run, key = draft(runtime, acting, submission, f"plan {plan.id}", scope=Scope.EXECUTE)
     if for_review:
-        default = Requirement(quorum=runtime.default_confirm.quorum, by=runtime.default_confirm.by)
+        default = runtime.default_confirm.requirement
         work = work.model_copy(update={"required": plan.requirements or (default,)})
     run = replace(
         run,
