@@ -51,6 +51,18 @@ def test_close_aborts_a_model_call_and_requeues_its_run(shop):
     assert client.wait(run).result.text == "42"
 
 
+def test_the_heartbeat_has_stopped_before_what_it_uses_is_closed(shop):
+    class Closing(Script):
+        async def aclose(self):
+            self.beside = set(threading.enumerate())
+
+    before, model = set(threading.enumerate()), Closing()
+    app = shop.start(provider=model)
+    (heartbeat,) = (t for t in set(threading.enumerate()) - before if t.name == "sayso-heartbeat")
+    app.close()
+    assert heartbeat not in model.beside
+
+
 @on_a_fleet
 def test_close_requeues_a_running_batch_which_then_cannot_commit(shop):
     held = Held()

@@ -1,7 +1,9 @@
 import queue
 import threading
 
-from sayso_workers.threads import Pool
+from sayso_core.errors import Unavailable
+from sayso_core.threads import start_thread
+from sayso_workers.threads import Pool, Repeater
 from tests.support.shop import eventually
 
 
@@ -18,3 +20,24 @@ def test_slow_items_do_not_hold_up_the_rest_until_every_thread_is_taken():
     assert sorted(done.get(timeout=60) for _ in range(16)) == list(range(16))
     pool.close()
     eventually(lambda: not any(thread.name == "sayso-test" for thread in threading.enumerate()))
+
+
+def test_a_repeater_outlives_a_failure_that_comes_before_its_constructor_returns(monkeypatch):
+    tries, tried_again = [], threading.Event()
+
+    def work():
+        tries.append(None)
+        if len(tries) == 1:
+            raise Unavailable("Redis did not answer.")
+        tried_again.set()
+
+    def start_and_let_it_run(name, target):
+        thread = start_thread(name, target)
+        assert tried_again.wait(60)
+        return thread
+
+    monkeypatch.setattr("sayso_workers.threads.start_thread", start_and_let_it_run)
+    repeater = Repeater("test", work, pause=600, retry=0.001)
+    repeater.stop()
+    repeater.join()
+    assert len(tries) == 2

@@ -114,15 +114,17 @@ class Stages:
         if leased := [claim.run.id for claim in claims if claim.leased]:
             runtime.transport.lease(leased, "renew")
 
-    def close(self, drain: float) -> None:
-        """Let work in hand finish for `drain` seconds, then hand back the rest."""
-        self.claims.wait_until_empty(drain)
+    def drain(self, seconds: float) -> None:
+        """Let work in hand finish for so long, then hand back the rest."""
+        self.claims.wait_until_empty(seconds)
         self._aborted = True
         if self._models:
             self._models.abort({claim.run.id for claim in self.claims.all()})
         if not self.claims.wait_until_empty(_LAST_WAIT):
             for claim in self.claims.all():
                 self._finish(claim, self._abandoned(claim.run, lifecycle.hand_back(claim.run)))
+
+    def close(self) -> None:
         self._finished.close()
         for pool in self._pools.values():
             pool.close()

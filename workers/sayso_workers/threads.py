@@ -96,7 +96,7 @@ class Repeater:
     """Calls `work` until it is stopped, and outlives whatever that raises."""
 
     def __init__(self, name: str, work: Callable[[], object], pause: float, retry: float) -> None:
-        self._work, self._pause, self._retry = work, pause, retry
+        self._name, self._work, self._pause, self._retry = name, work, pause, retry
         self._stopped = False
         self._wake = threading.Event()
         self._thread = start_thread(name, self._repeat)
@@ -118,8 +118,8 @@ class Repeater:
                 # A true result means that there is more to do.
                 pause = 0 if self._work() else self._pause
             except Unavailable as error:
-                log.warning("%s Trying again.", error, extra={"task": self._thread.name})
+                log.warning("%s Trying again.", error, extra={"task": self._name})
             except Exception as error:
-                log.error("A task raised.", extra={"task": self._thread.name, **describe(error)})
+                log.error("A task raised.", extra={"task": self._name, **describe(error)})
             if pause and self._wake.wait(pause):
                 self._wake.clear()

@@ -57,12 +57,14 @@ class Worker:
         self._dramatiq.stop(timeout=0)
         for loop in self._loops:
             loop.join()
-        self._stages.close(drain)
-        self._runtime.local.worker = None
-        gc.unfreeze()
+        self._stages.drain(drain)
+        # The heartbeat keeps claims alive through the drain, and uses what is closed next.
         self._cancellations.close()
         self._heartbeat.stop()
         self._heartbeat.join()
+        self._stages.close()
+        self._runtime.local.worker = None
+        gc.unfreeze()
         with suppress(Unavailable):
             self._runtime.transport.beat(self._served, alive=False)
 
