@@ -54,18 +54,21 @@ class App(Options, Feature):
             served = _stages(workers)
             proposes = None if workers is None else Stage.PROPOSE in served
             runtime = assemble(self, self.contributions, opened, migrate=migrate, proposes=proposes)
+            desk = opened.enter_context(closing(Desk(runtime)))  # work that drains may use it
             if served or (workers is None and runtime.transport.embedded):
                 worker = Worker(runtime, served or ACTORS)
                 opened.callback(lambda: worker.stop(self._drain))
-            self._desk = opened.enter_context(closing(Desk(runtime)))
-            self._closing = opened.pop_all()
+            self._desk, self._closing = desk, opened.pop_all()
         return self
 
     def close(self, *, drain: float = 0) -> None:
         """Give work in hand `drain` seconds, then abort and requeue it, and disconnect."""
         with self._lock:
-            self._desk, self._drain = None, drain
-            self._closing.close()
+            self._drain = drain
+            try:
+                self._closing.close()
+            finally:
+                self._desk = None  # only now, or work that drains would start the app again
 
     def __enter__(self) -> Self:
         return self.start()

@@ -1,6 +1,7 @@
 """Whatever is already waiting travels together."""
 
 import queue
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -35,13 +36,15 @@ class Batcher(Generic[Item, Outcome]):
         self._waiting: queue.SimpleQueue[tuple[Item, Future[Outcome] | None] | None]
         self._waiting = queue.SimpleQueue()
         self._closed = False
+        self._closing = threading.Lock()
         self._thread = start_thread(name, self._serve)
 
     def ask(self, item: Item) -> Future[Outcome]:
-        if self._closed:
-            raise Unavailable("This app or client has been closed.")
         future: Future[Outcome] = Future()
-        self._waiting.put((item, future))
+        with self._closing:
+            if self._closed:
+                raise Unavailable("This app or client has been closed.")
+            self._waiting.put((item, future))
         return future
 
     def tell(self, item: Item) -> None:
@@ -49,7 +52,8 @@ class Batcher(Generic[Item, Outcome]):
 
     def close(self) -> None:
         """Finish what is waiting."""
-        self._closed = True
+        with self._closing:
+            self._closed = True
         self._waiting.put(None)
         self._thread.join()
 

@@ -68,7 +68,10 @@ def test_children_share_the_runs_turns(shop):
 
 def test_a_child_spends_its_parents_budget_and_its_own(shop):
     costly = Model(Reply(calls=[FIND], usage=Usage(input_tokens=60)))
-    budgets = [Budget(agent="lead", tokens=100), Budget(agent="scribe", tokens=50)]
+    budgets = [
+        Budget(agent="lead", tokens=100, window="5000d"),
+        Budget(agent="scribe", tokens=50, window="5000d"),
+    ]
     agents = [Agent(name, provider=costly) for name in ("clerk", "scribe")]
     parent = Model(ASK, call("ask_scribe", task="go"))
     client = start(shop, parent, LEAD, Agent("boss", children=["scribe"]), *agents, budgets=budgets)

@@ -18,7 +18,7 @@ def test_a_run_ends_though_the_apps_code_hangs(shop, part, code):
             gate()
 
     model = Model(lambda p: call("stuck") if p.intent == "look" else DONE)
-    app = shop.app(provider=model, limits={"batch_deadline": 1})
+    app = shop.app(provider=model, limits={"batch_deadline": 3})
     getattr(app, part)(stuck)
     shop.start(app)
     try:

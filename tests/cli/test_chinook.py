@@ -45,7 +45,7 @@ def test_a_fleet_commits_once_what_an_approver_saw_on_the_stream(
     with psycopg.connect(postgres_url) as db:
         assert db.execute("SELECT email FROM updates").fetchall() == [(NEW,)]
     for process in (server, workers[1]):
-        assert httpx.get(f"{process.url}/readyz").status_code == 200
+        eventually(lambda p=process: httpx.get(f"{p.url}/readyz").status_code == 200)
         eventually(lambda p=process: '"executed"} 1.0' in httpx.get(f"{p.url}/metrics").text)
     workers[0].expect("is ready")
     assert "2 workers live" in sayso.run("doctor", "--strict").stdout

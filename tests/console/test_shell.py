@@ -53,6 +53,8 @@ def test_a_token_signs_in_until_sign_out_and_a_wrong_one_is_explained(console):
     page.reload()
     button(page, "Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
+    # A request of the inbox's may have been under way.
+    console.errors[:] = [error for error in console.errors if "401" not in error]
 
 
 def test_a_link_signs_in_once_under_a_prefix_and_shows_the_waiting_review(console, shop):
@@ -120,7 +122,7 @@ def test_a_session_that_ends_takes_the_rows_off_the_screen(console):
     page = console.sign_in()
     expect(review(page)).to_be_visible()
     page.context.clear_cookies()
-    menu(page).get_by_text("Runs").click()
+    page.evaluate("location.hash = '#/runs'")  # the menu is gone if the inbox refreshed first
     expect(page.get_by_role("alert")).to_contain_text("session has ended")
     expect(menu(page)).to_have_count(0)
     console.excuse("401")

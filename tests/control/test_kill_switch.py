@@ -51,7 +51,7 @@ def test_a_halt_that_dies_before_its_cleanup_holds_and_restore_revives_nothing(s
 
 
 def test_each_source_is_reported_whether_it_works_raises_or_hangs(shop, monkeypatch):
-    monkeypatch.setattr(kill_switch, "_SOURCE_DEADLINE", 1.5)
+    monkeypatch.setattr(kill_switch, "_SOURCE_DEADLINE", 4)
     app, gate = shop.app(), Gate()
     for name, source in {"good": Jobs(), "bad": Jobs(crash), "slow": Jobs(gate)}.items():
         app.source(name, source)

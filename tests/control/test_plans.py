@@ -155,7 +155,7 @@ def test_a_plans_model_call_is_charged_and_writes_no_facts_or_memory(shop):
     script = Script(
         Reply(calls=[call("remember")], usage=usage), Reply(calls=[call("record")], usage=usage)
     )
-    app = shop.app(provider=script, budgets=[Budget(tokens=100)])
+    app = shop.app(provider=script, budgets=[Budget(tokens=100, window="5000d")])
 
     @app.lookup
     def remember(ctx: Context) -> int:

@@ -48,7 +48,7 @@ class Prometheus:
         job = {"job_name": NAME, "metrics_path": path, "static_configs": targets}
         config = folder / "prometheus.yaml"
         config.write_text(
-            json.dumps({"global": {"scrape_interval": "1s"}, "scrape_configs": [job]})
+            json.dumps({"global": {"scrape_interval": "3s"}, "scrape_configs": [job]})
         )
         listen = f"127.0.0.1:{free_port()}"
         flags = [f"--config.file={config}", f"--storage.tsdb.path={folder / 'series'}"]

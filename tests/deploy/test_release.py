@@ -25,7 +25,8 @@ app.expose(os.environ["SHOP_TABLE"], operations=["find", "update"])
 def check_probes(release, **expected):
     assert set(release.pods) == set(COMPONENTS)
     for pod in release.pods.values():
-        assert {kind: pod.probe(kind) for kind in expected} == expected, pod.log
+        for kind, status in expected.items():
+            assert status in (pod.probe(kind) for _ in range(3)), pod.log  # as Kubernetes tries
 
 
 def change_an_email(release, database, postgres_url):

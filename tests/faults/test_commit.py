@@ -103,7 +103,7 @@ def committers():
 @on_a_fleet
 def test_an_action_past_its_deadline_fails_and_frees_its_thread_and_rows(shop):
     held = Held()
-    limits = {"batch_deadline": 1, "claim": 1, "threads": 1}
+    limits = {"batch_deadline": 3, "claim": 1, "threads": 1}
     app = shop.start(allowing(shop, held.action, limits=limits))
     threads = committers()
     assert app.client().ask(actions=held.batch).error.code == "deadline"

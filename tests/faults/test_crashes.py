@@ -94,6 +94,13 @@ def test_a_worker_killed_after_the_review_commits_once(office, victims, failpoin
             assert len(office.shop.ledger()) == (failpoint is Failpoint.AFTER_COMMIT)
         office.rescue()
         answered.result()
+    if failpoint is Failpoint.BEFORE_ACKNOWLEDGE:  # the run went on meanwhile, as far as its effect
+        ends = ("done", "uncertain")
+        (effect,) = eventually(
+            lambda: [e for e in office.client.get(run).effects if e.state in ends]
+        )
+        if effect.state == "uncertain":
+            office.client.settle(run, "e1", "done" if office.mails() else "retry", "I looked.")
     office.assert_done_once(run)
     eventually(lambda: not office.app.runtime.transport.client.xlen("sayso:decisions"))
 

@@ -5,6 +5,8 @@ import threading
 
 from sayso import Context
 from sayso_producers.admission import BULK_FROM
+from sayso_workers.claims import Claims
+from sayso_workers.sweeper import Sweeper
 from tests.faults.support import allowing, on_a_fleet
 from tests.support.shop import call, eventually, record
 
@@ -37,14 +39,12 @@ def test_one_tenants_flood_does_not_starve_another(shop):
 
 
 def test_a_backlog_breeds_no_messages(shop):
-    caller = shop.start(workers=["propose"], limits={"claim": 0.2})
-    redis, swept = caller.runtime.transport.client, []
+    caller = shop.start(workers=False, limits={"claim": 0.2})
+    redis = caller.runtime.transport.client
     submit_many(caller, 100, [call("record")])
     messages = redis.lrange("sayso:resolve", 0, -1)
     eventually(lambda: len(caller.runtime.store.queries.overdue(1000)) == 100)
-    queries = caller.runtime.store.queries
-    queries.overdue = lambda limit, really=queries.overdue: swept.append(1) or really(limit)
-    eventually(lambda: len(swept) > 3)
+    Sweeper(caller.runtime, Claims((), caller.runtime.limits)).sweep()
     assert redis.lrange("sayso:resolve", 0, -1) == messages != []
 
 

@@ -73,7 +73,7 @@ def test_redis_out_of_memory_is_reported_and_only_delays(postgres_url, own_redis
         during = app.client().submit(actions=[call("record")])
         assert web.get("/readyz").status_code == 503
         admin.config_set("maxmemory", 0)
-    assert web.get("/readyz").status_code == 200
+    eventually(lambda: web.get("/readyz").status_code == 200)
     with app.approver(app.create_token("bo", ["approve"])) as approver:
         approve_all(app, approver, [before, during])
     assert shop.ledger() == ["noted"] * 2

@@ -4,15 +4,16 @@ import asyncio
 import re
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
 
-from sayso import Reply
+from sayso import Context, Reply
 from tests.faults.app import equip
 from tests.faults.support import Held, allowing, on_a_fleet, stored
 from tests.support.processes import Sayso
-from tests.support.shop import Script, call, eventually
+from tests.support.shop import Gate, Script, call, eventually
 
 
 class Pondering:
@@ -61,6 +62,25 @@ def test_the_heartbeat_has_stopped_before_what_it_uses_is_closed(shop):
     (heartbeat,) = (t for t in set(threading.enumerate()) - before if t.name == "sayso-heartbeat")
     app.close()
     assert heartbeat not in model.beside
+
+
+def test_work_that_drains_can_use_the_app_and_does_not_start_it_again(shop):
+    app, gate, seen = shop.app(), Gate(), []
+
+    @app.lookup
+    def peek(ctx: Context) -> None:
+        gate()
+        seen.append(app.client().get(ctx.run_id).state)
+
+    shop.start(app).client().submit(actions=[call("peek")])
+    gate.wait()
+    claims = app.runtime.local.worker.claims
+    with ThreadPoolExecutor(1) as thread:
+        closed = thread.submit(app.close, drain=20)
+        eventually(lambda: claims.closing)
+        gate.opened.set()
+        closed.result()
+    assert (seen, app.started) == (["queued"], False)
 
 
 @on_a_fleet

@@ -10,8 +10,8 @@ def test_probes_and_metrics_need_no_token_and_name_no_tenant(site):
     anyone = site.http()
     assert anyone.get("/healthz").is_success
     eventually(lambda: anyone.get("/readyz").is_success)
-    metrics = anyone.get("/metrics").text
-    assert "sayso_submitted_total 1.0" in metrics and "acme" not in metrics
+    eventually(lambda: "sayso_submitted_total 1.0" in anyone.get("/metrics").text)
+    assert "acme" not in anyone.get("/metrics").text
 
 
 def test_readiness_follows_a_service_that_fails_hangs_and_comes_back(site, monkeypatch):

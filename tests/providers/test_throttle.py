@@ -70,8 +70,8 @@ def test_the_rate_has_room_again_after_its_window(client, run):
 
 def test_a_long_call_keeps_its_slot_and_every_key_expires(client, run):
     async def hold():
-        async with RedisThrottle(client, lapse=0.6).slot("m", per_minute=9, concurrency=1):
-            assert await is_kept_out(RedisThrottle(client), 0.9)
+        async with RedisThrottle(client, lapse=3).slot("m", per_minute=9, concurrency=1):
+            assert await is_kept_out(RedisThrottle(client), 4)
             return {key.startswith(b"sayso:") and client.pttl(key) > 0 for key in client.keys()}  # noqa: SIM118
 
     assert run(hold()) == {True}

@@ -23,7 +23,7 @@ def test_a_sentence_parks_is_approved_on_the_stream_and_commits_once(shop):
         assert change.after == {"email": "a@b.example"}
         approver.approve(review)
         run = client.wait(run)
-        assert list(approver.reviews(timeout=0)) == []
+        eventually(lambda: not list(approver.reviews(timeout=0)))
 
     assert (run.state, shop.email(5)) == ("executed", "a@b.example")
     assert run.result.receipt.approvers == ("bo",)

@@ -1,17 +1,27 @@
 """Throwaway PostgreSQL and Redis on loopback."""
 
+import atexit
 import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+
+_RESERVED = ExitStack()
+atexit.register(_RESERVED.close)
 
 
 def free_port():
+    """On Linux it stays reserved, yet a server can bind it, and bind it again after a crash."""
     with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         probe.bind(("127.0.0.1", 0))
+        if sys.platform == "linux":
+            _RESERVED.enter_context(probe.dup())
         return probe.getsockname()[1]
 
 

@@ -33,6 +33,7 @@ class Claims:
         self._changed = threading.Condition(threading.Lock())
         self._held: dict[str, Claim] = {}
         self._count: Counter[Stage] = Counter()
+        self._suspects: set[str] = set()
         self.closing = False
 
     def has_room(self, stage: Stage) -> bool:
@@ -53,6 +54,8 @@ class Claims:
                 self._changed.notify_all()
             self._held[run.id] = claim
             self._count[run.stage] += 1
+            if run.lapses >= SUSPECT_FROM:
+                self._suspects.add(run.id)
         return claim
 
     def drop(self, claims: Sequence[Claim]) -> None:
@@ -60,6 +63,7 @@ class Claims:
             for claim in claims:
                 if self._held.get(claim.run.id) is claim:
                     del self._held[claim.run.id]
+                    self._suspects.discard(claim.run.id)
                     self._count[claim.run.stage] -= 1
             self._changed.notify_all()
 
@@ -71,7 +75,7 @@ class Claims:
         return run_id in self._held
 
     def holds_a_suspect(self) -> bool:
-        return any(claim.run.lapses >= SUSPECT_FROM for claim in self.all())
+        return bool(self._suspects)
 
     def overrunning(self, seconds: float) -> list[Claim]:
         latest = time.monotonic() - seconds

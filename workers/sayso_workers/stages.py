@@ -55,19 +55,21 @@ class Stages:
         """What each actor does with a message."""
         reach(Failpoint.AFTER_TAKE)
         self.claims.wait_for_room(Stage(queue.partition(".")[0]))
+        runtime = self._runtime
+        # Beside a suspect, even a brief claim could cost another its last lapse. It is sent again.
+        lapses_below = SUSPECT_FROM if self.claims.holds_a_suspect() else None
         try:
-            runs = self._runtime.store.runs.claim(run_ids, queue, self._runtime.limits.claim)
+            runs = runtime.store.runs.claim(run_ids, queue, runtime.limits.claim, lapses_below)
         except Unavailable as error:
             log.warning("%s A sweeper will send the runs again.", error)
             return
         reach(Failpoint.AFTER_CLAIM)
         self.take([run for run in runs if run.lapses < SUSPECT_FROM])
-        for run in (run for run in runs if run.lapses >= SUSPECT_FROM):
+        if suspects := [run for run in runs if run.lapses >= SUSPECT_FROM]:
             with self._one_suspect:
-                if self.claims.holds_a_suspect():
-                    advance(self._runtime, [lifecycle.hand_back(run, self._runtime.limits.sweep)])
-                else:
-                    self.take([run])
+                chosen = [] if self.claims.holds_a_suspect() else [suspects.pop(0)]
+                advance(runtime, [lifecycle.hand_back(r, runtime.limits.sweep) for r in suspects])
+                self.take(chosen)
         self.linger()
 
     def linger(self) -> None:

@@ -52,7 +52,9 @@ class Worker:
             consumer.stop()
         # Messages already taken are claimed now, so that they can be handed back with the rest.
         for consumer in self._dramatiq.consumers.values():
-            consumer.join()
+            while consumer.is_alive():
+                consumer.stop()  # again, since one that had not yet begun forgets the first
+                consumer.join(0.1)
         self._dramatiq.work_queue.join()
         self._dramatiq.stop(timeout=0)
         for loop in self._loops:

@@ -42,8 +42,6 @@ class AnswerPost:
         start_thread("resend", self._resend)
 
     def send(self, run_id: str, decision: Decision) -> Future[None]:
-        if self._closed.is_set():
-            raise Unavailable("This approver has been closed.")
         id, token = new_id(), self._token
         answer = Answer(
             id=id, token_id=token.id, run_id=run_id, reply_to=self._name, decision=decision
@@ -52,7 +50,10 @@ class AnswerPost:
         sent = self._waiting[id] = _Unacknowledged(
             (data, token.sign(data)), Future(), time.monotonic()
         )
-        self._outgoing.tell(sent.signed)
+        if self._closed.is_set():  # asked last, so that a close meanwhile leaves nobody waiting
+            self._finish(id, Unavailable("This approver has been closed."))
+        else:
+            self._outgoing.tell(sent.signed)
         return sent.future
 
     def close(self) -> None:

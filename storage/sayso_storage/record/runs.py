@@ -46,7 +46,7 @@ _SAVE_RECEIPT = _SAVE.format(
 _CLAIM = f"""
     UPDATE sayso.runs SET version = version + 1, waits_in = '{CLAIM}', due_at = $now + :seconds,
         resends = 0
-    WHERE id $in(:ids) AND waits_in || '' = :queue
+    WHERE id $in(:ids) AND waits_in || '' = :queue AND lapses < :lapses_below
     RETURNING {rows.WHOLE}"""
 
 _RENEW = f"""
@@ -93,9 +93,17 @@ class Runs:
         given = as_json([rows.changed_row(run) for run in sorted(runs, key=lambda run: run.id)])
         return self._write(_SAVE_ANY, runs, connection, runs=given)
 
-    def claim(self, ids: Collection[str], queue: str, seconds: float) -> list[Record]:
+    def claim(
+        self, ids: Collection[str], queue: str, seconds: float, lapses_below: int | None = None
+    ) -> list[Record]:
         """Take the runs that really wait in this queue, so a stray message does nothing."""
-        found = self._database.write(_CLAIM, ids=as_json(list(ids)), queue=queue, seconds=seconds)
+        found = self._database.write(
+            _CLAIM,
+            ids=as_json(list(ids)),
+            queue=queue,
+            seconds=seconds,
+            lapses_below=lapses_below or 2**30,
+        )
         return [rows.to_record(row) for row in found]
 
     def renew(self, claims: Mapping[str, int], seconds: float) -> set[str]:
