@@ -40,7 +40,11 @@ def change(runtime: Runtime, run_id: str, step: Callable[[Record | None], Record
             return run
         if saved := advance(runtime, [run]):
             return saved[0]
-    raise SaysoError(Code.CONFLICT, "The run keeps changing. Try again.", retry_after=1)
+    raise keeps_changing()
+
+
+def keeps_changing() -> SaysoError:
+    return SaysoError(Code.CONFLICT, "The run keeps changing. Try again.", retry_after=1)
 
 
 def tell(runtime: Runtime, runs: Sequence[Record]) -> None:

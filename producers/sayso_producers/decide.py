@@ -15,7 +15,7 @@ from sayso_core.reviews import Approval, Decision, Review, Vote
 from sayso_core.runs import State
 from sayso_core.values import JsonObject
 from sayso_policies import access, quorum
-from sayso_producers.advance import MOST_RACES, advance
+from sayso_producers.advance import MOST_RACES, advance, keeps_changing
 from sayso_producers.runtime import Runtime
 
 _STARS = str(SecretStr("x"))  # how an argument of that type shows
@@ -35,15 +35,18 @@ class Ballot(NamedTuple):
         )
 
 
-def decide(runtime: Runtime, ballots: Sequence[Ballot]) -> list[Record | SaysoError]:
+def decide(
+    runtime: Runtime, ballots: Sequence[Ballot], just_read: dict[str, Record] | None = None
+) -> list[Record | SaysoError]:
     """Each ballot's run as it then stands, or why the ballot did not count."""
-    busy = SaysoError(Code.CONFLICT, "The run keeps changing. Try again.", retry_after=1)
+    busy = keeps_changing()
     outcomes: list[Record | SaysoError] = [busy] * len(ballots)
     pending = dict(enumerate(ballots))
     for _ in range(MOST_RACES):
         if not pending:
             break
-        runs = runtime.store.queries.load({ballot.run_id for ballot in pending.values()})
+        runs = just_read or runtime.store.queries.load({b.run_id for b in pending.values()})
+        just_read = None
         for place, ballot in pending.items():
             try:
                 outcomes[place] = runs[ballot.run_id] = _cast(

@@ -17,6 +17,7 @@ from sayso_producers.runtime import Runtime
 Seen = TypeVar("Seen")
 
 _TICK = 0.05  # seconds; how closely deadlines are kept
+_REMEMBERED = 4096  # runs that were last heard to be under way
 
 
 @dataclass(eq=False, slots=True)
@@ -33,6 +34,7 @@ class Watcher:
         self._changed = threading.Condition(threading.Lock())
         self._waiters: dict[str, list[_Waiter]] = {}
         self._dirty: set[str] = set()
+        self._under_way: set[str] = set()
         self._closed = False
         self._subscription = runtime.transport.listen(self._hear)
         self._thread = start_thread("watcher", self._watch)
@@ -45,13 +47,18 @@ class Watcher:
         *,
         every_change: bool = False,
     ) -> Future[Seen]:
-        """Call `look(run, is_last_look)` now and after changes, until it returns or raises."""
+        """Call `look(run, is_last_look)` now and after changes, until it returns or raises.
+
+        Unless it asks for `every_change`, it wants no run that is queued or approved.
+        """
         waiter = _Waiter(look, time.monotonic() + seconds, every_change, Future())
         with self._changed:
             if self._closed:
                 raise Unavailable("This app has been closed.")
             self._waiters.setdefault(run_id, []).append(waiter)
-            self._dirty.add(run_id)
+            # What was last heard of it says that a read would be wasted, and more will be heard.
+            if every_change or not seconds or run_id not in self._under_way:
+                self._dirty.add(run_id)
             self._changed.notify()
         return waiter.future
 
@@ -65,6 +72,13 @@ class Watcher:
 
     def _hear(self, states: dict[str, str]) -> None:
         with self._changed:
+            if len(self._under_way) > _REMEMBERED:
+                self._under_way.clear()
+            for id, state in states.items():
+                if state in WORKING:
+                    self._under_way.add(id)
+                else:
+                    self._under_way.discard(id)
             for id in states.keys() & self._waiters.keys():
                 if states[id] not in WORKING or any(w.every_change for w in self._waiters[id]):
                     self._dirty.add(id)

@@ -3,7 +3,7 @@
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from typing import Any
 
@@ -48,6 +48,9 @@ class Database:
         self._owned: list[Engine] = []
         self.engine: Engine
         self._record: Engine
+        # A turn through the pool costs as much as a statement, so its own keeps a few out.
+        self._kept: list[Connection] = []
+        self._most_kept = 0
         if not self.is_postgres:
             # Even beside the app's own engine, whose transaction handling is unknown.
             self.engine = sqlite_engine(self.url, limits)
@@ -60,6 +63,7 @@ class Database:
             self.engine = postgres_engine(self.url, limits, for_record=False)
             self._record = postgres_engine(self.url, limits, for_record=True)
             self._owned = [self.engine, self._record]
+            self._most_kept = limits.threads // 2
 
     def check(self) -> None:
         """Connect once, and say what to change if that fails."""
@@ -90,22 +94,44 @@ class Database:
     def read(self, statement: str, /, **parameters: Any) -> Rows:
         """Run a query by itself. It is tried again if its pooled connection had died."""
         try:
-            with self.alone(writes=False) as connection:
-                return self.run(connection, statement, **parameters)
+            return self._alone(statement, parameters)
         except Unavailable:
-            with self.alone(writes=False) as connection:
-                return self.run(connection, statement, **parameters)
+            return self._alone(statement, parameters)
 
     def write(self, statement: str, /, **parameters: Any) -> Rows:
-        """Run and commit one statement."""
-        with self.alone(writes=True) as connection:
+        """Run and commit one statement, which on PostgreSQL costs one round trip."""
+        if self.is_postgres:
+            return self._alone(statement, parameters)
+        with self.transaction() as connection:
             return self.run(connection, statement, **parameters)
 
-    def alone(self, *, writes: bool) -> AbstractContextManager[Connection]:
-        """A connection for one statement, which on PostgreSQL costs one round trip."""
-        if writes and not self.is_postgres:
-            return self.transaction()
-        return self._connect(self._record, nullcontext())
+    def _alone(self, statement: str, parameters: dict[str, Any]) -> Rows:
+        try:
+            connection = self._take()
+            try:
+                rows = self.run(connection, statement, **parameters)
+            except BaseException:
+                connection.close()
+                self._release_kept()  # if they died with it, the pool replaces them
+                raise
+        except SQLAlchemyError as error:
+            raise translate(error) from None
+        if len(self._kept) < self._most_kept:
+            self._kept.append(connection)
+        else:
+            connection.close()
+        return rows
+
+    def _take(self) -> Connection:
+        try:
+            return self._kept.pop()
+        except IndexError:
+            return self._record.connect()
+
+    def _release_kept(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._kept.pop().close()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -164,6 +190,8 @@ class Database:
             self.run(connection, f"SELECT {function}(:key)", key=tenant_lock_key(tenant))
 
     def close(self) -> None:
+        self._most_kept = 0
+        self._release_kept()
         for engine in self._owned:
             engine.dispose()
 

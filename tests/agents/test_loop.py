@@ -6,10 +6,10 @@ from datetime import date
 
 import pytest
 from pydantic import BaseModel, field_validator
-from sqlalchemy import Engine, event
 
 from sayso import Agent, Context, ProviderError, Reply, SaysoError, deny, from_toml
 from sayso_core.runs import Attachment
+from sayso_storage.database import Database
 from sayso_workers.agent_loop import proposal
 from sayso_workers.providers.failover import Failover
 from tests.agents.support import DONE, FIND, Held, Model, batch, commit, start
@@ -30,18 +30,16 @@ def test_a_look_up_feeds_the_next_turn_and_the_first_write_is_the_batch(shop):
 def test_the_plain_path_runs_no_sql_and_leaves_the_loop_for_no_thread(shop, monkeypatch):
     threads = []
 
-    def note(*_):
+    def note(*arguments, really=Database.run, **parameters):
         threads.append(threading.current_thread().name)
+        return really(*arguments, **parameters)
 
     monkeypatch.setattr(asyncio, "to_thread", None)
     monkeypatch.setattr(proposal, "TELL_AFTER", 0)
     client = start(shop, Model(call("record")))
     monkeypatch.setattr(shop.apps[0].runtime.store.runs, "tell", None)
-    event.listen(Engine, "engine_connect", note)
-    try:
-        assert client.ask("note it").state == "parked"
-    finally:
-        event.remove(Engine, "engine_connect", note)
+    monkeypatch.setattr(Database, "run", note)
+    assert client.ask("note it").state == "parked"
     assert threads
     assert "sayso-models" not in threads
 

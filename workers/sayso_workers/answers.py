@@ -38,22 +38,18 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
         return
     reach(Failpoint.AFTER_ANSWERS_READ)
     answers = [(answer, entry) for entry in entries if (answer := _parse(runtime, entry))]
-    tokens = runtime.store.tokens.load({answer.token_id for answer, _ in answers})
+    signers, runs = runtime.store.queries.answered({(a.token_id, a.run_id) for a, _ in answers})
     signed, outcomes = [], []
     for answer, entry in answers:
-        token = tokens.get(answer.token_id)
+        signer = signers.get(answer.token_id)
         signature = entry.fields.get(b"signature", b"")
-        if (
-            token
-            and token.valid
-            and is_signed(entry.fields[b"answer"], signature, token.public_key)
-        ):
-            signed.append((answer, token.principal))
+        if signer and is_signed(entry.fields[b"answer"], signature, signer.public_key):
+            signed.append((answer, signer.principal))
         else:
             outcomes.append((answer, _UNSIGNED))
     runtime.metrics.count(DROPPED, "answer", len(entries) - len(signed))
     ballots = [Ballot(who, answer.run_id, answer.decision, answer.id) for answer, who in signed]
-    decided = zip((answer for answer, _ in signed), _decide(runtime, ballots), strict=True)
+    decided = zip((answer for answer, _ in signed), _decide(runtime, ballots, runs), strict=True)
     reach(Failpoint.BEFORE_ACKNOWLEDGE)
     replies: defaultdict[str, list[Acknowledgement]] = defaultdict(list)
     for answer, outcome in (*outcomes, *decided):
@@ -67,10 +63,12 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
     runtime.transport.streams.finish_answers([entry.id for entry in entries], encoded)
 
 
-def _decide(runtime: Runtime, ballots: list[Ballot]) -> list[Record | SaysoError]:
+def _decide(
+    runtime: Runtime, ballots: list[Ballot], runs: dict[str, Record] | None = None
+) -> list[Record | SaysoError]:
     """An answer that raises is refused alone. Left on the stream, it would be retried for ever."""
     try:
-        return decide(runtime, ballots)
+        return decide(runtime, ballots, runs)
     except Unavailable:
         raise
     except Exception as error:

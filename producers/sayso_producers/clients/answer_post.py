@@ -59,6 +59,7 @@ class AnswerPost:
     def close(self) -> None:
         self._closed.set()
         self._outgoing.close()
+        self._streams.close()
         self._replies.close()
         for id in list(self._waiting):
             self._finish(id, Unavailable("The approver was closed. The answer may still count."))

@@ -1,16 +1,19 @@
 """Reading runs."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sqlalchemy import Connection
 
 from sayso_core.errors import Code, SaysoError
 from sayso_core.events import Event
+from sayso_core.identity import Principal
 from sayso_core.records import CLAIM, QUEUES, REVIEW, SETTLEMENT, TIMER, Record
 from sayso_core.runs import OPEN, State
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import rows
+from sayso_storage.record.tokens import VALID
 
 _KEPT = "request IS NOT NULL"  # a pruned run keeps only its key
 
@@ -19,6 +22,16 @@ class Waiting(NamedTuple):
     id: str
     waits_in: str
     message_id: str | None
+
+
+class Signer(NamedTuple):
+    principal: Principal
+    public_key: str
+
+
+@lru_cache(maxsize=256)
+def _to_signer(principal: str, public_key: str) -> Signer:
+    return Signer(Principal.model_validate_json(principal), public_key)
 
 
 class Queries:
@@ -32,6 +45,22 @@ class Queries:
             ids=as_json([id for id in ids if id.isalnum()]),
         )
         return {row[0]: rows.to_record(row) for row in found}
+
+    def answered(
+        self, answers: Collection[tuple[str, str]]
+    ) -> tuple[dict[str, Signer], dict[str, Record]]:
+        """Given token ids and run ids, the tokens that are valid and their runs, in one read."""
+        given = [{"token_id": token_id, "run_id": run_id} for token_id, run_id in answers]
+        found = self._database.read(
+            f"""SELECT token_id, principal, public_key, {rows.WHOLE}
+                FROM $rows(:answers, token_id text, run_id text)
+                JOIN (SELECT id AS signer, principal, public_key FROM sayso.tokens WHERE {VALID})
+                    AS token ON signer = token_id
+                LEFT JOIN sayso.runs ON id = run_id AND {_KEPT}""",
+            answers=as_json(given),
+        )
+        signers = {id: _to_signer(*rest) for id, *rest in {tuple(row[:3]) for row in found}}
+        return signers, {row[3]: rows.to_record(row[3:]) for row in found if row[3]}
 
     def one(self, id: str) -> Record | None:
         return self.load([id]).get(id)

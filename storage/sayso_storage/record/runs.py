@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -164,9 +164,6 @@ class Runs:
         /,
         **given: Any,
     ) -> list[Record]:
-        if connection is None:
-            with self._database.alone(writes=True) as connection:
-                return self._write(statement, written, connection, **given)
         times = dict(map(tuple, self._run_audited(connection, statement, written, given)))
         now = time.monotonic()
         return [
@@ -176,12 +173,20 @@ class Runs:
         ]
 
     def _run_audited(
-        self, connection: Connection, statement: str, runs: Sequence[Record], given: dict[str, Any]
+        self,
+        connection: Connection | None,
+        statement: str,
+        runs: Sequence[Record],
+        given: dict[str, Any],
     ) -> Rows:
         database = self._database
         entries = [entry for run in runs for entry in run.audit]
         if database.is_postgres:
-            return database.run(connection, _audited(statement), entries=as_json(entries), **given)
+            run = partial(database.run, connection) if connection else database.write
+            return run(_audited(statement), entries=as_json(entries), **given)
+        if connection is None:
+            with database.transaction() as connection:
+                return self._run_audited(connection, statement, runs, given)
         moved = database.run(connection, statement, **given)
         ids = {row[0] for row in moved}
         kept = [entry for entry in entries if entry.run_id in ids]

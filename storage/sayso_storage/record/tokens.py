@@ -11,9 +11,9 @@ from sayso_core.records import moment
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import audit
 
-_VALID = "revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $now)"
+VALID = "revoked_at IS NULL AND (expires_at IS NULL OR expires_at > $now)"
 _SELECT = f"""SELECT principal, public_key, parent_id, created_at, expires_at,
-    revoked_at IS NOT NULL, {_VALID} FROM sayso.tokens"""
+    revoked_at IS NOT NULL, {VALID} FROM sayso.tokens"""
 
 
 class Tokens:
@@ -41,7 +41,7 @@ class Tokens:
                 else [database.run(connection, "SELECT $now")[0][0] + lifetime]
             )
             if parent_id:
-                statement = f"SELECT expires_at FROM sayso.tokens WHERE id = :id AND {_VALID}"
+                statement = f"SELECT expires_at FROM sayso.tokens WHERE id = :id AND {VALID}"
                 if not (parent := database.run(connection, statement, id=parent_id)):
                     raise SaysoError(
                         Code.UNAUTHENTICATED, "The grantor's token is no longer valid."
@@ -93,7 +93,7 @@ class Tokens:
     def agent_names(self, tenant: str, limit: int) -> list[str]:
         found = self._database.read(
             f"""SELECT DISTINCT name FROM sayso.tokens
-                WHERE tenant = :tenant AND {_VALID} AND principal LIKE :is_agent
+                WHERE tenant = :tenant AND {VALID} AND principal LIKE :is_agent
                 ORDER BY name LIMIT :limit""",
             tenant=tenant,
             is_agent='%"is_agent":true%',

@@ -13,6 +13,7 @@ from dramatiq.brokers.redis import RedisBroker
 from sayso_core.metrics import DROPPED, Metrics
 from sayso_core.records import BULK
 from sayso_storage.transport.connection import reaching_redis, script
+from sayso_storage.transport.line import Line
 
 NAMESPACE = "sayso"
 RUNS_PER_MESSAGE = 32
@@ -22,7 +23,7 @@ _TAKE = script("take")
 class Broker(RedisBroker):
     def __init__(self, client: redis.Redis, metrics: Metrics, *, embedded: bool) -> None:
         super().__init__(client=client, namespace=NAMESPACE, middleware=[])  # type: ignore[no-untyped-call]
-        self.metrics = metrics
+        self.metrics, self.line = metrics, Line(client)
         # BLMOVE does not block on fakeredis, so there a consumer waits for this instead.
         self.arrival = threading.Condition() if embedded else None
 
@@ -88,9 +89,8 @@ class _BlockingConsumer(Consumer):
                 if not arrival.wait_for(lambda: client.llen(self._key), self._seconds):
                     return []
             return client.eval(_TAKE, 2, *keys)
-        with client.pipeline(transaction=False) as pipeline:
-            pipeline.blmove(self._key, self._key, self._seconds, "LEFT", "LEFT")
-            waited, taken = pipeline.eval(_TAKE, 2, *keys).execute(raise_on_error=False)
+        wait = ("BLMOVE", self._key, self._key, "LEFT", "LEFT", self._seconds)
+        waited, taken = self._broker.line.attempt(wait, ("EVAL", _TAKE, 2, *keys))
         if isinstance(taken, Exception):
             raise taken
         # A full Redis refuses the wait, yet the messages have been taken.

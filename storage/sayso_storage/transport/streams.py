@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import redis
 
 from sayso_storage.transport.connection import reaching_redis, script
+from sayso_storage.transport.line import Line
 
 LISTED = "sayso:listed"
 DECISIONS = "sayso:decisions"
@@ -31,11 +32,15 @@ class Entry(NamedTuple):
 class Streams:
     def __init__(self, client: redis.Redis) -> None:
         self._client: Any = client
+        self._line = Line(client)
+        self.close = self._line.close
 
     def read_reviews(self, tenant: str, after: bytes, limit: int, seconds: float) -> list[Entry]:
+        block = ("BLOCK", max(1, int(seconds * 1000))) if seconds else ()
         with reaching_redis():
-            block = max(1, int(seconds * 1000)) if seconds else None
-            return _entries(self._client.xread({review_stream(tenant): after}, limit, block))
+            return self._read(
+                "XREAD", "COUNT", limit, *block, "STREAMS", review_stream(tenant), after
+            )
 
     def unlisted(self, parked: Sequence[tuple[str, int]]) -> list[str]:
         """Of these run ids and generations, the ids whose review is missing."""
@@ -49,21 +54,18 @@ class Streams:
         return cursor, [id.decode(errors="replace") for id in found]
 
     def add_answers(self, answers: Sequence[tuple[bytes, str]]) -> None:
-        with reaching_redis(), self._client.pipeline(transaction=False) as pipeline:
-            for answer, signature in answers:
-                fields = {"answer": answer, "signature": signature}
-                pipeline.xadd(DECISIONS, fields, maxlen=_MOST_ANSWERS)
-            pipeline.execute()
+        add = ("XADD", DECISIONS, "MAXLEN", "~", _MOST_ANSWERS, "*")
+        with reaching_redis():
+            self._line.send(*((*add, "answer", data, "signature", by) for data, by in answers))
 
     def read_answers(self, limit: int, seconds: float) -> list[Entry]:
+        read = ("XREADGROUP", "GROUP", _GROUP, _CONSUMER, "COUNT", limit)
         with reaching_redis():
             try:
-                block = int(seconds * 1000)
-                found = self._client.xreadgroup(_GROUP, _CONSUMER, {DECISIONS: ">"}, limit, block)
+                return self._read(*read, "BLOCK", int(seconds * 1000), "STREAMS", DECISIONS, ">")
             except redis.ResponseError as error:
                 self._create_group(error)
                 return []
-        return _entries(found)
 
     def abandoned_answers(self, limit: int, idle: float) -> list[Entry]:
         """Those that a worker read and never finished with."""
@@ -78,10 +80,20 @@ class Streams:
         return [Entry(id, fields or {}) for id, fields in found[1] if id]
 
     def finish_answers(self, ids: Sequence[bytes], replies: dict[str, bytes]) -> None:
-        with reaching_redis(), self._client.pipeline(transaction=False) as pipeline:
-            for name, acknowledgements in replies.items():
-                pipeline.publish(reply_channel(name), acknowledgements)
-            pipeline.xack(DECISIONS, _GROUP, *ids).xdel(DECISIONS, *ids).execute()
+        with reaching_redis():
+            self._line.send(
+                *(("PUBLISH", reply_channel(name), said) for name, said in replies.items()),
+                ("XACK", DECISIONS, _GROUP, *ids),
+                ("XDEL", DECISIONS, *ids),
+            )
+
+    def _read(self, *command: str | bytes | int) -> list[Entry]:
+        (streams,) = self._line.send(command)
+        return [
+            Entry(id, dict(zip(fields[::2], fields[1::2], strict=True)))
+            for _, entries in streams or ()
+            for id, fields in entries
+        ]
 
     def _create_group(self, cause: redis.ResponseError) -> None:
         if "WRONGTYPE" in str(cause):
@@ -93,7 +105,3 @@ class Streams:
                 raise
             if "NOGROUP" not in str(cause):
                 raise cause from None
-
-
-def _entries(reply: Any) -> list[Entry]:
-    return [Entry(*entry) for _, entries in reply or () for entry in entries]

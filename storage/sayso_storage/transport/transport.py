@@ -11,6 +11,7 @@ from sayso_core.runs import State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
 from sayso_storage.transport.connection import check, connect, reaching_redis, script
+from sayso_storage.transport.line import Command, Line
 from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
@@ -31,6 +32,7 @@ class Transport:
         self.broker = Broker(self.client, metrics, embedded=self.embedded)
         self.streams = Streams(self.client)
         self._redis: Any = self.client
+        self._line = Line(self.client)
         self._limits, self._metrics = limits, metrics
         self._owner = new_id()
 
@@ -45,20 +47,21 @@ class Transport:
     def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
         """In one round trip: update the review streams, drop leases, count, and wake waiters."""
         counts = self._metrics.take()
+        commands: list[Command] = []
+        if listing := [part for run in runs for part in _listing(run)]:
+            commands.append(("EVAL", _LIST, 1, LISTED, *listing))
+        if release:
+            commands.append(self._change_leases(release, "release"))
+        if counts:
+            added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
+            commands.append(("EVAL", _COUNT, 1, _METRICS, added))
+        cancelled = [run for run in runs if run.state is State.CANCELLED]
+        for channel, told in ((_CHANGED, runs), (_CANCELLED, cancelled)):
+            if told:
+                commands.append(("PUBLISH", channel, " ".join(f"{r.id}:{r.state}" for r in told)))
         try:
-            with reaching_redis(), self._redis.pipeline(transaction=False) as pipeline:
-                if listing := [part for run in runs for part in _listing(run)]:
-                    pipeline.eval(_LIST, 1, LISTED, *listing)
-                if release:
-                    self._change_leases(pipeline, release, "release")
-                if counts:
-                    added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
-                    pipeline.eval(_COUNT, 1, _METRICS, added)
-                cancelled = [run for run in runs if run.state is State.CANCELLED]
-                for channel, told in ((_CHANGED, runs), (_CANCELLED, cancelled)):
-                    if told:
-                        pipeline.publish(channel, " ".join(f"{r.id}:{r.state}" for r in told))
-                pipeline.execute()
+            with reaching_redis():
+                self._line.send(*commands)
         except Unavailable:
             self._metrics.put_back(counts)
             raise
@@ -72,13 +75,12 @@ class Transport:
     def lease(self, ids: Sequence[str], how: Literal["take", "renew"]) -> set[str]:
         """Return the ids whose lease another worker holds."""
         with reaching_redis():
-            return {ids[place - 1] for place in self._change_leases(self._redis, ids, how)}
+            (conflicts,) = self._line.send(self._change_leases(ids, how))
+        return {ids[place - 1] for place in conflicts}
 
-    def _change_leases(self, redis: Any, ids: Collection[str], how: str) -> Any:
+    def _change_leases(self, ids: Collection[str], how: str) -> Command:
         keys = [f"sayso:lease:{id}" for id in ids]
-        return redis.eval(
-            _LEASE, len(keys), *keys, self._owner, how, int(self._limits.claim * 1000)
-        )
+        return "EVAL", _LEASE, len(keys), *keys, self._owner, how, int(self._limits.claim * 1000)
 
     def listen(
         self, hear: Callable[[dict[str, str]], None], *, only_cancelled: bool = False
