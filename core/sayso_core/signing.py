@@ -2,8 +2,10 @@
 
 import base64
 import hashlib
+import hmac
 import secrets
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Self
 
 from cryptography.exceptions import InvalidSignature
@@ -58,11 +60,27 @@ class Token:
 
 def is_signed(answer: bytes, signature: bytes, public_key: str) -> bool:
     try:
-        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
-        key.verify(bytes.fromhex(signature.decode()), _ANSWER_DOMAIN + answer)
+        _public_key(public_key).verify(bytes.fromhex(signature.decode()), _ANSWER_DOMAIN + answer)
     except (InvalidSignature, ValueError):
         return False
     return True
+
+
+@lru_cache(maxsize=256)
+def _public_key(text: str) -> Ed25519PublicKey:
+    return Ed25519PublicKey.from_public_bytes(bytes.fromhex(text))
+
+
+def keyed_hash(key: bytes, data: bytes) -> bytes:
+    """HMAC-SHA256. `hmac.digest` would set the key up each time, and give up the GIL."""
+    keyed = _keyed(key).copy()
+    keyed.update(data)
+    return keyed.digest()
+
+
+@lru_cache(maxsize=64)
+def _keyed(key: bytes) -> hmac.HMAC:
+    return hmac.new(key, digestmod="sha256")
 
 
 class Answer(Input):

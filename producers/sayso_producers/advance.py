@@ -90,20 +90,10 @@ def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[s
     if worker := runtime.local.worker:
         worker.take([run.announced() for run in saved if run.waits_in == CLAIM])
     try:
-        send(runtime, saved)
         runtime.transport.announce(saved, release=release)
     except Unavailable as error:
         log.warning("%s A sweeper will catch up.", error)
     reputation.learn(runtime, saved)
-
-
-def send(runtime: Runtime, saved: Sequence[Record]) -> None:
-    messages: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for run in saved:
-        if run.waits_in in QUEUES and run.message_id:
-            messages[run.waits_in, run.message_id].append(run.id)
-    for (queue, message_id), ids in messages.items():
-        runtime.transport.broker.send(queue, message_id, ids)
 
 
 def _report(runtime: Runtime, run: Record) -> None:

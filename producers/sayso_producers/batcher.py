@@ -2,6 +2,7 @@
 
 import queue
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Generic, TypeVar
@@ -11,6 +12,16 @@ from sayso_core.threads import start_thread
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_COMPANY = 24  # items that are worth a round trip, however busy the worker is
+_LONGEST_LINGER = 0.15  # seconds
+
+
+def linger(busy: Callable[[], bool]) -> None:
+    """Under a backlog, let company gather: a round trip for each run would only lengthen it."""
+    until = time.monotonic() + _LONGEST_LINGER
+    while busy() and time.monotonic() < until:
+        time.sleep(_LONGEST_LINGER / 15)
 
 
 def settle(future: Future[Outcome], outcome: Outcome | Exception) -> None:
@@ -30,9 +41,9 @@ class Batcher(Generic[Item, Outcome]):
         name: str,
         work: Callable[[list[Item]], Sequence[Outcome | Exception]],
         size: int = 128,
-        linger: Callable[[], None] = lambda: None,
+        busy: Callable[[], bool] = lambda: False,
     ) -> None:
-        self._work, self._size, self._linger = work, size, linger
+        self._work, self._size, self._busy = work, size, busy
         self._waiting: queue.SimpleQueue[tuple[Item, Future[Outcome] | None] | None]
         self._waiting = queue.SimpleQueue()
         self._closed = False
@@ -60,8 +71,7 @@ class Batcher(Generic[Item, Outcome]):
     def _serve(self) -> None:
         while not (self._closed and self._waiting.empty()):
             taken = [self._waiting.get()]
-            if self._waiting.qsize() < self._size:
-                self._linger()
+            linger(lambda: self._busy() and self._waiting.qsize() < _COMPANY)
             taken += (
                 self._waiting.get() for _ in range(min(self._waiting.qsize(), self._size - 1))
             )

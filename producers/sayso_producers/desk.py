@@ -87,6 +87,7 @@ class Desk(ControlDesk):
     ) -> Future[Run]:
         drafted = draft(self.runtime, acting, submission, key)
         if db is None:
+            self._watcher.expect(drafted.run.id)
             return self._submits.ask((acting, drafted))
         # The caller's transaction belongs to the caller's thread.
         future: Future[Run] = Future()

@@ -20,7 +20,7 @@ from sayso_core.runs import Stage, State, Submission
 from sayso_core.values import new_id
 from sayso_policies import access
 from sayso_producers.admission import Admission, check_size
-from sayso_producers.advance import announce, route, send
+from sayso_producers.advance import announce, route
 from sayso_producers.cancel import supersede
 from sayso_producers.control import budgets
 from sayso_producers.runtime import Runtime
@@ -163,7 +163,7 @@ def _start(runtime: Runtime, saved: list[Record]) -> None:
     for run in queued:
         runtime.observers.tell(run.events, run.audit)
     try:
-        send(runtime, queued)
+        runtime.transport.send(queued)
     except Unavailable as error:
         log.warning("%s A sweeper will start the runs.", error)
     if over_budget := [run for run in saved if run.state is not State.QUEUED]:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from sayso_core.errors import Unavailable
 from sayso_core.records import Record
-from sayso_core.runs import WORKING
+from sayso_core.runs import WORKING, State
 from sayso_core.threads import start_thread
 from sayso_producers.batcher import settle
 from sayso_producers.runtime import Runtime
@@ -35,7 +35,7 @@ class Watcher:
         self._waiters: dict[str, list[_Waiter]] = {}
         self._dirty: set[str] = set()
         self._under_way: set[str] = set()
-        self._closed = False
+        self._closed = self._is_asleep = False
         self._subscription = runtime.transport.listen(self._hear)
         self._thread = start_thread("watcher", self._watch)
 
@@ -59,8 +59,13 @@ class Watcher:
             # What was last heard of it says that a read would be wasted, and more will be heard.
             if every_change or not seconds or run_id not in self._under_way:
                 self._dirty.add(run_id)
-            self._changed.notify()
+            if self._dirty or self._is_asleep:
+                self._changed.notify()
         return waiter.future
+
+    def expect(self, run_id: str) -> None:
+        """Of a run that is about to be stored, so that nothing can have been heard of it yet."""
+        self._hear({run_id: State.QUEUED})
 
     def close(self) -> None:
         """Give every waiter its last look."""
@@ -90,7 +95,9 @@ class Watcher:
         while not (self._closed and not self._waiters):
             with self._changed:
                 if not self._dirty and not self._closed:
-                    self._changed.wait(_TICK if self._waiters else None)
+                    self._is_asleep = not self._waiters
+                    self._changed.wait(None if self._is_asleep else _TICK)
+                    self._is_asleep = False
                 now = time.monotonic()
                 # Redis only hints, so every waiter also looks now and then.
                 if now >= next_poll or self._closed:

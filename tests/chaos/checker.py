@@ -11,7 +11,7 @@ VIOLATIONS = ("lost", "twice", "partial", "unapproved", "after halt", "stuck", "
 # A run may honestly fail with these when its workers or its database keep dying.
 FAULT_CODES = ("worker_lost", "database_error", "deadline")
 # Keys that stay for good. The streams among them must be empty.
-FIXED_KEYS = re.compile(r"sayso:(metrics|workers|__heartbeats__|decisions|reviews:\w+)")
+FIXED_KEYS = re.compile(r"sayso:(metrics|workers|decisions|reviews:\w+)")
 
 _PARTS = """
     SELECT ticket, part, date_part('epoch', pg_xact_commit_timestamp(xmin)) FROM ledger

@@ -138,6 +138,6 @@ class Faults:
         with suppress(Unavailable):
             for start in range(0, len(ids), 32):
                 for queue in QUEUES:
-                    self._broker.send(queue, new_id(), ids[start : start + 32])
+                    self._broker.send({(queue, new_id()): ids[start : start + 32]})
         for _, fields in self._redis.xrange("sayso:decisions"):
             self._redis.xadd("sayso:decisions", fields)

@@ -84,7 +84,7 @@ def test_a_message_delivered_again_during_and_after_its_run_does_nothing(shop):
 
     def deliver_again():
         for queue in QUEUES:
-            transport.broker.send(queue, "again", [run.id, run.id])
+            transport.broker.send({(queue, "again"): [run.id, run.id]})
         eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in QUEUES))
 
     held.wait()

@@ -45,7 +45,7 @@ def test_a_pruned_run_cannot_execute_again(shop):
         app.client().submit(actions=[call("record")], key="ticket-7")
     transport = app.runtime.transport
     for queue in QUEUES:
-        transport.broker.send(queue, "late", [run.id])
+        transport.broker.send({(queue, "late"): [run.id]})
     eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in QUEUES))
     app.close(drain=60)
     assert shop.ledger() == ["noted"]

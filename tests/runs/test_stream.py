@@ -103,10 +103,10 @@ def test_a_forged_message_starts_nothing_and_strands_nothing(shop):
     app = shop.start()
     broker = app.runtime.transport.broker
     parked = app.client().ask(actions=[call("record", note="unapproved")])
-    broker.send("execute", "forged", [parked.id, "nosuchrun"])
+    broker.send({("execute", "forged"): [parked.id, "nosuchrun"]})
     for junk in (b"\xff", b"[]", json.dumps({"args": ["execute", [{"id": 1}]]})):
         broker.do_enqueue("execute", repr(junk), junk)
-    broker.send("execute", "wake", ["nosuchrun"])
+    broker.send({("execute", "wake"): ["nosuchrun"]})
     eventually(lambda: readings(app.runtime).get("sayso_dropped_total|message") == 3)
     run = app.client().approve(app.client().ask(actions=[call("record")]))
     assert app.client().wait(run).state == "executed"

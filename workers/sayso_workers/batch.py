@@ -1,7 +1,6 @@
 """A run's batch in a worker's hands: bound to the catalog, put to policy, and made safe to show."""
 
 import copy
-import hmac
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from sayso_core.logs import describe
 from sayso_core.records import Record, moment
 from sayso_core.redaction import Figure, Redactor
 from sayso_core.rulings import Reputation, Step
+from sayso_core.signing import keyed_hash
 from sayso_core.values import JsonObject
 from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
@@ -49,7 +49,7 @@ class Batch:
         return self.sign([(call.action.version, call.arguments.json) for call in self.calls])
 
     def sign(self, value: Any) -> str:
-        return hmac.digest(self.runtime.secret, to_json(value), "sha256").hex()[:32]
+        return keyed_hash(self.runtime.secret, to_json(value)).hex()[:32]
 
     @lazy
     def facts(self) -> JsonObject:

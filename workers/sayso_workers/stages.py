@@ -17,7 +17,7 @@ from sayso_core.metrics import LEASE_CONFLICTS, STAGE_SECONDS
 from sayso_core.records import ACTORS, CLAIM, Record
 from sayso_core.runs import OPEN, Stage, State
 from sayso_producers.advance import advance, tell
-from sayso_producers.batcher import Batcher
+from sayso_producers.batcher import Batcher, linger
 from sayso_producers.runtime import Runtime
 from sayso_workers.agent_loop.model_loop import ModelLoop
 from sayso_workers.claims import SUSPECT_FROM, Claim, Claims
@@ -31,7 +31,6 @@ log = logging.getLogger("sayso")
 
 _BLOCKING = {Stage.RESOLVE: resolve, Stage.EXECUTE: execute, Stage.DELIVER: deliver}
 _BACKLOG = 24  # runs waiting for a thread: enough to keep it busy while more are fetched
-_LONGEST_LINGER = 0.15  # seconds
 _LAST_WAIT = 2  # seconds that a transaction in flight gets after an abort
 
 
@@ -49,13 +48,13 @@ class Stages:
             for stage in _BLOCKING
             if self.has_room(stage)
         }
-        self._finished = Batcher("advance", self._advance_all, linger=self.linger)
+        self._finished = Batcher("advance", self._advance_all, busy=self.is_behind)
 
     def claim(self, queue: str, run_ids: list[str]) -> None:
         """What each actor does with a message."""
         reach(Failpoint.AFTER_TAKE)
-        self.claims.wait_for_room(Stage(queue.partition(".")[0]))
-        runtime = self._runtime
+        runtime, stage = self._runtime, Stage(queue.partition(".")[0])
+        self.claims.wait_for_room(stage)
         # Beside a suspect, even a brief claim could cost another its last lapse. It is sent again.
         lapses_below = SUSPECT_FROM if self.claims.holds_a_suspect() else None
         try:
@@ -70,14 +69,11 @@ class Stages:
                 chosen = [] if self.claims.holds_a_suspect() else [suspects.pop(0)]
                 advance(runtime, [lifecycle.hand_back(r, runtime.limits.sweep) for r in suspects])
                 self.take(chosen)
-        self.linger()
+        if stage is not Stage.PROPOSE:  # a model call waits for no thread, and may be long
+            linger(self.is_behind)
 
-    def linger(self) -> None:
-        """Under a backlog, let company gather: a round trip for each run would only lengthen it."""
-        until = time.monotonic() + _LONGEST_LINGER
-        pools = [pool for stage, pool in self._pools.items() if stage in ACTORS]
-        while sum(pool.backlog() for pool in pools) > _BACKLOG and time.monotonic() < until:
-            time.sleep(_LONGEST_LINGER / 15)
+    def is_behind(self) -> bool:
+        return sum(pool.backlog() for at, pool in self._pools.items() if at in ACTORS) > _BACKLOG
 
     def take(self, runs: Sequence[Record]) -> None:
         claims = []

@@ -16,7 +16,7 @@ log = logging.getLogger("sayso")
 
 Item = TypeVar("Item")
 
-_EAGER = 3
+_EAGER = 2
 _STALL, _STINT = 0.02, 0.15  # seconds
 
 

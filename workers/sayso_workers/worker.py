@@ -10,6 +10,7 @@ import dramatiq
 from sayso_core.errors import Unavailable
 from sayso_core.records import ACTORS, BULK
 from sayso_core.runs import Stage
+from sayso_producers.batcher import linger
 from sayso_producers.runtime import Runtime
 from sayso_workers import answers
 from sayso_workers.stages import Stages
@@ -72,12 +73,11 @@ class Worker:
 
     def _take_answers(self) -> None:
         answers.take_new(self._runtime)
-        self._stages.linger()
+        linger(self._stages.is_behind)
 
     def _beat(self) -> None:
         self._stages.renew()
         self._runtime.transport.beat(self._served)
-        self._runtime.transport.announce(())
 
     def _hear(self, states: dict[str, str]) -> None:
         # The heartbeat asks the record, so a false rumour on Redis aborts nothing.

@@ -1,12 +1,12 @@
 """What a pass over a batch did: for people as changes, and for the next pass as pins."""
 
-import hmac
 import json
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
 
 from sayso_core.changes import GENERATED, Change, Op, Row, Tally
+from sayso_core.signing import keyed_hash
 from sayso_core.values import JsonObject
 from sayso_storage.tables.counters import Counts
 from sayso_storage.tables.entries import Entry
@@ -21,13 +21,13 @@ UNSEEN = "trigger or raw SQL"
 
 class Fingerprints:
     def __init__(self, secret: bytes, run_id: str) -> None:
-        self._key = hmac.digest(secret, f"rows of {run_id}".encode(), "sha256")
+        self._key = keyed_hash(secret, f"rows of {run_id}".encode())
 
     def value(self, shape: Shape, place: str, name: str, value: Any) -> str:
         field = shape.fields[name]
         if field.zoned or field.app_reader:  # stored text can vary with the time zone, or a nonce
             value = show(field, value)
-        return hmac.digest(self._key, repr((place, name, value)).encode(), "sha256")[:12].hex()
+        return keyed_hash(self._key, repr((place, name, value)).encode())[:12].hex()
 
     def row(self, shape: Shape, image: Image) -> dict[str, str]:
         """One for each column, so that a new review can say which of them changed."""

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -13,11 +13,11 @@ from dramatiq.brokers.redis import RedisBroker
 from sayso_core.metrics import DROPPED, Metrics
 from sayso_core.records import BULK
 from sayso_storage.transport.connection import reaching_redis, script
-from sayso_storage.transport.line import Line
+from sayso_storage.transport.line import Command, Line
 
 NAMESPACE = "sayso"
 RUNS_PER_MESSAGE = 32
-_TAKE = script("take")
+_SEND, _TAKE = script("send"), script("take")
 
 
 class Broker(RedisBroker):
@@ -35,19 +35,27 @@ class Broker(RedisBroker):
         """Without a delay queue: timers belong to the record."""
         self.queues.add(queue_name)
 
-    def send(self, queue: str, message_id: str, run_ids: Sequence[str]) -> None:
+    def send(self, messages: Mapping[tuple[str, str], Sequence[str]], *beside: Command) -> None:
+        """Run ids by queue and message id, in one round trip with the other commands."""
+        sending = [
+            ("EVAL", _SEND, 2, *_keys(queue), id, orjson.dumps(_message(queue, id, run_ids)))
+            for (queue, id), run_ids in messages.items()
+        ]
         with reaching_redis():
-            self.do_enqueue(queue, message_id, _message(queue, message_id, run_ids).encode())
-        if self.arrival:
+            self.line.send(*sending, *beside)
+        if messages and self.arrival:
             with self.arrival:
                 self.arrival.notify_all()
 
     def still_queued(self, queue: str, message_ids: Sequence[str]) -> set[str]:
-        with reaching_redis(), self.client.pipeline(transaction=False) as pipeline:
-            pipeline.llen(f"{NAMESPACE}:{queue}")
-            pipeline.hmget(f"{NAMESPACE}:{queue}.msgs", message_ids)
-            length, messages = pipeline.execute()
+        ids, bodies = _keys(queue)
+        with reaching_redis():
+            length, messages = self.line.send(("LLEN", ids), ("HMGET", bodies, *message_ids))
         return {id for id, message in zip(message_ids, messages, strict=True) if length and message}
+
+
+def _keys(queue: str) -> tuple[str, str]:
+    return f"{NAMESPACE}:{queue}", f"{NAMESPACE}:{queue}.msgs"
 
 
 def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
@@ -58,7 +66,6 @@ def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
 class _BlockingConsumer(Consumer):
     def __init__(self, broker: Broker, queue: str, prefetch: int, timeout: int) -> None:
         self._broker, self._queue, self._seconds = broker, queue, timeout / 1000
-        self._key = f"{NAMESPACE}:{queue}"
         self._room = threading.Semaphore()  # no prefetch: what waits, waits in Redis
 
     def __next__(self) -> MessageProxy | None:
@@ -83,14 +90,14 @@ class _BlockingConsumer(Consumer):
 
     def _take(self) -> Any:
         client: Any = self._broker.client
-        keys = self._key, f"{self._key}.msgs"
+        ids, bodies = _keys(self._queue)
         if arrival := self._broker.arrival:
             with arrival:
-                if not arrival.wait_for(lambda: client.llen(self._key), self._seconds):
+                if not arrival.wait_for(lambda: client.llen(ids), self._seconds):
                     return []
-            return client.eval(_TAKE, 2, *keys)
-        wait = ("BLMOVE", self._key, self._key, "LEFT", "LEFT", self._seconds)
-        waited, taken = self._broker.line.attempt(wait, ("EVAL", _TAKE, 2, *keys))
+            return client.eval(_TAKE, 2, ids, bodies)
+        wait = ("BLMOVE", ids, ids, "LEFT", "LEFT", self._seconds)
+        waited, taken = self._broker.line.attempt(wait, ("EVAL", _TAKE, 2, ids, bodies))
         if isinstance(taken, Exception):
             raise taken
         # A full Redis refuses the wait, yet the messages have been taken.

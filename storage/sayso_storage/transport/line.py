@@ -26,6 +26,8 @@ class Line:
 
     def attempt(self, *commands: Command) -> list[Any]:
         """A command that Redis refuses has its error for a reply."""
+        if not commands:
+            return []
         try:
             return self._exchange(self._idle.pop(), commands)
         except (IndexError, redis.ConnectionError):  # none was idle, or it had died meanwhile

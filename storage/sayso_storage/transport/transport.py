@@ -1,17 +1,19 @@
 """Everything that Sayso keeps in Redis, as one object."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Literal
 
 from sayso_core.errors import Unavailable
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
-from sayso_core.records import Record
+from sayso_core.records import QUEUES, Record
 from sayso_core.runs import State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
 from sayso_storage.transport.connection import check, connect, reaching_redis, script
-from sayso_storage.transport.line import Command, Line
+from sayso_storage.transport.line import Command
 from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
@@ -32,9 +34,10 @@ class Transport:
         self.broker = Broker(self.client, metrics, embedded=self.embedded)
         self.streams = Streams(self.client)
         self._redis: Any = self.client
-        self._line = Line(self.client)
+        self._line = self.broker.line
         self._limits, self._metrics = limits, metrics
         self._owner = new_id()
+        self._beating = False
 
     def check(self) -> None:
         check(self.client)
@@ -45,23 +48,37 @@ class Transport:
             self._redis.set(_PROBE, "", xx=True)
 
     def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
-        """In one round trip: update the review streams, drop leases, count, and wake waiters."""
-        counts = self._metrics.take()
+        """In one round trip: enqueue, update the review streams, drop leases, and wake waiters."""
         commands: list[Command] = []
         if listing := [part for run in runs for part in _listing(run)]:
             commands.append(("EVAL", _LIST, 1, LISTED, *listing))
         if release:
             commands.append(self._change_leases(release, "release"))
-        if counts:
-            added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
-            commands.append(("EVAL", _COUNT, 1, _METRICS, added))
         cancelled = [run for run in runs if run.state is State.CANCELLED]
         for channel, told in ((_CHANGED, runs), (_CANCELLED, cancelled)):
             if told:
                 commands.append(("PUBLISH", channel, " ".join(f"{r.id}:{r.state}" for r in told)))
+        self.send(runs, *commands)
+
+    def send(self, runs: Sequence[Record], *beside: Command) -> None:
+        """Enqueue those that wait in a queue. With no heartbeat to take them, counts go too."""
+        messages: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
+        for run in runs:
+            if run.waits_in in QUEUES and run.message_id:
+                messages[run.waits_in, run.message_id].append(run.id)
+        with nullcontext(()) if self._beating else self._counts() as counting:
+            self.broker.send(messages, *beside, *counting)
+
+    def send_counts(self) -> None:
+        with self._counts() as counting, reaching_redis():
+            self._line.send(*counting)
+
+    @contextmanager
+    def _counts(self) -> Iterator[Sequence[Command]]:
+        counts = self._metrics.take()
+        added = " ".join(f"{series} {amount:.6f}" for series, amount in counts.items())
         try:
-            with reaching_redis():
-                self._line.send(*commands)
+            yield [("EVAL", _COUNT, 1, _METRICS, added)] if counts else []
         except Unavailable:
             self._metrics.put_back(counts)
             raise
@@ -97,18 +114,19 @@ class Transport:
 
     def totals(self) -> dict[str, float]:
         """The fleet's counters and histograms, by series."""
-        self.announce(())
+        self.send_counts()
         with reaching_redis():
             found = self._redis.hgetall(_METRICS)
         return {series.decode(errors="replace"): _number(total) for series, total in found.items()}
 
     def beat(self, queues: Collection[str], *, alive: bool = True) -> None:
-        name = f"{self._owner} {' '.join(queues)}"
+        name, self._beating = f"{self._owner} {' '.join(queues)}", alive
         with reaching_redis():
             now = self._redis.time()[0]
             with self._redis.pipeline(transaction=False) as pipeline:
                 pipeline.zadd(_WORKERS, {name: now + self._limits.claim + 1 if alive else 0})
                 pipeline.zremrangebyscore(_WORKERS, 0, now).execute()
+        self.send_counts()
 
     def workers(self) -> list[list[str]]:
         """The queues that each live worker serves."""
@@ -121,6 +139,8 @@ class Transport:
             return "noeviction" if self.embedded else self._redis.info("memory")["maxmemory_policy"]
 
     def close(self) -> None:
+        with suppress(Unavailable):
+            self.send_counts()
         self.client.close()
 
 
