@@ -113,7 +113,7 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
         rules.append(f"next {previous}")
     drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):
-        for draft in dict.fromkeys(GRAMMAR.rule(rule)(reading, drafts)):
+        for draft in dict.fromkeys(GRAMMAR.rule(rule).match(reading, drafts)):
             after = _next_start(reading, draft.at)
             if after is None or draft.at in taken or not _stands_alone(reading, draft, after):
                 continue

@@ -8,6 +8,7 @@ A pattern takes every reading so far to every way of going on, so no choice is m
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from typing import NamedTuple
 
 from sayso_workers.providers.local.reading import Draft, Reading
 
@@ -18,17 +19,24 @@ _PART = re.compile(r"'[^\w\s]+'|[][(){}|]|[^][(){}|\s]+")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 
+class Pattern(NamedTuple):
+    match: Matcher
+    opens: frozenset[str] | None = None  # the words that it can begin with; None if a slot decides
+    optional: bool = False
+
+
 class Grammar:
     def __init__(self, rules: Mapping[str, str], slots: Mapping[str, Slot]) -> None:
         self._rules = rules
         self._slots = slots
         self.rule = cache(self._compile)
 
-    def _compile(self, name: str) -> Matcher:
-        return self._choice([*_PART.findall(self._rules[name]), ""][::-1], "")
+    def _compile(self, name: str) -> Pattern:
+        rule = self._choice([*_PART.findall(self._rules[name]), ""][::-1], "")
+        return rule._replace(match=_remembered(name, rule.match))
 
-    def _choice(self, parts: list[str], closer: str) -> Matcher:
-        options: list[list[str | Matcher]] = [[]]
+    def _choice(self, parts: list[str], closer: str) -> Pattern:
+        options: list[list[str | Pattern]] = [[]]
         while (part := parts.pop()) != closer:
             if part == "|":
                 options.append([])
@@ -36,39 +44,69 @@ class Grammar:
                 options[-1].append(self._item(part, parts))
         return _choice(options)
 
-    def _item(self, part: str, parts: list[str]) -> str | Matcher:
+    def _item(self, part: str, parts: list[str]) -> str | Pattern:
         if part in _CLOSERS:
             inner = self._choice(parts, _CLOSERS[part])
-            return {"(": inner, "[": _optional(inner), "{": _repeated(inner)}[part]
+            if part == "(":
+                return inner
+            match = (_optional if part == "[" else _repeated)(inner.match)
+            return Pattern(match, inner.opens, optional=True)
         if part[0] == "<":
             return self.rule(part[1:-1])
         if part[0] == "$":
             name, _, argument = part[1:].partition(":")
-            return _slot(self._slots[name], argument)
+            return Pattern(_slot(self._slots[name], argument))
         return part[1:-1] if part[0] == part[-1] == "'" else part
 
 
-def _choice(options: list[list[str | Matcher]]) -> Matcher:
-    """Options that open with a word are found by that word, not tried in turn."""
+def _choice(options: list[list[str | Pattern]]) -> Pattern:
+    """Options that open with a word are found by it. Others are tried only where they can begin."""
     by_word: dict[str, list[list[Matcher]]] = {}
-    others: list[list[Matcher]] = []
-    for option in options:
-        steps = [_choice([[item]]) if isinstance(item, str) else item for item in option[1:]]
-        if isinstance(first := option[0], str):
+    others: list[tuple[frozenset[str] | None, list[Matcher]]] = []
+    for first, *rest in options:
+        patterns = [_choice([[item]]) if isinstance(item, str) else item for item in rest]
+        steps = [pattern.match for pattern in patterns]
+        if isinstance(first, str):
             by_word.setdefault(first, []).append(steps)
         else:
-            others.append([first, *steps])
+            others.append((_opening([first, *patterns]), [first.match, *steps]))
 
     def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
         found: list[Draft] = []
         reading.spend(len(drafts))
-        for draft in drafts if by_word else ():
-            for steps in by_word.get(reading.text.word(draft.at), ()):
+        words = [reading.text.word(draft.at) for draft in drafts]
+        for word, draft in zip(words, drafts, strict=True) if by_word else ():
+            for steps in by_word.get(word, ()):
                 reading.advance(draft.at + 1, draft.table)
                 found += _sequence(reading, steps, [draft._replace(at=draft.at + 1)])
-        for steps in others:
-            found += _sequence(reading, steps, drafts)
+        for opens, steps in others:
+            if opens is None or not opens.isdisjoint(words):
+                found += _sequence(reading, steps, drafts)
         return found
+
+    known = [opens for opens, _ in others if opens is not None]
+    return Pattern(match, frozenset(by_word).union(*known) if len(known) == len(others) else None)
+
+
+def _opening(sequence: list[Pattern]) -> frozenset[str] | None:
+    words: frozenset[str] = frozenset()
+    for pattern in sequence:
+        if pattern.opens is None:
+            break
+        words |= pattern.opens
+        if not pattern.optional:
+            return words
+    return None
+
+
+def _remembered(name: str, rule: Matcher) -> Matcher:
+    """Many options of a choice begin with the same rule, and hand it the same list."""
+
+    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+        last = reading.matched.get(name)
+        if last is None or last[0] is not drafts:
+            last = reading.matched[name] = drafts, rule(reading, drafts)
+        return last[1]
 
     return match
 

@@ -1,6 +1,6 @@
 """The state of one attempt to read an intent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from sayso_core.runs import Selection
@@ -9,7 +9,7 @@ from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
-STEPS = 250_000
+STEPS = 200_000
 
 
 class Gap(NamedTuple):
@@ -63,6 +63,7 @@ class Reading:
     reached: int = 0  # the first token that no reading got past
     table: Table | None = None  # of the reading that got furthest
     doubt: tuple[int, Unclear] | None = None
+    matched: dict[str, tuple[list[Draft], list[Draft]]] = field(default_factory=dict)  # by rule
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps

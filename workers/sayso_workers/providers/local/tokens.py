@@ -44,6 +44,7 @@ class Text:
     def __init__(self, source: str) -> None:
         self.source = source
         self.tokens: list[Token] = []
+        self._names: dict[int, str] = {}
         for match in _TOKEN.finditer(source):
             text, (start, end) = match[0], match.span()
             if match.lastgroup == "quoted":
@@ -82,9 +83,10 @@ class Text:
 
     def name(self, at: int) -> str:
         """The token as part of a name, or nothing if it cannot be one."""
-        if at >= len(self.tokens) or not _NAME_LIKE.fullmatch(self.tokens[at].text[:200]):
-            return ""
-        return fold(self.tokens[at].word[:200])
+        if (name := self._names.get(at)) is None:
+            can_be = at < len(self.tokens) and _NAME_LIKE.fullmatch(self.tokens[at].text[:200])
+            name = self._names[at] = fold(self.tokens[at].word[:200]) if can_be else ""
+        return name
 
     def quoted(self, at: int) -> str | None:
         if at < len(self.tokens) and self.tokens[at].kind == "quoted":
