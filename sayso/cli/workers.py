@@ -4,8 +4,10 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from multiprocessing.process import BaseProcess
 
 from sayso.cli import apps
@@ -27,6 +29,8 @@ def work(
 ) -> None:
     """The others start only once this one has, so a mistake in the settings is reported once."""
     configure_logs(log_level)
+    own_core, *other_cores = _cores_for(processes)
+    _stay_on(own_core)
     app = apps.load_for_fleet()
     bound = None if port is None else bind(host, port)
 
@@ -35,8 +39,8 @@ def work(
         log.info("The worker is ready.", extra={"queues": queues, "pid": os.getpid(), **where})
 
     with running(app, workers=queues) as stopping:
-        for _ in range(processes - 1):
-            threading.Thread(target=_keep_child, args=(queues, log_level, stopping)).start()
+        for core in other_cores:
+            threading.Thread(target=_keep_child, args=(queues, log_level, core, stopping)).start()
         if bound:
             serve_http(app, bound, stopping, announce, probes_only=True)
         else:
@@ -44,11 +48,29 @@ def work(
             stopping.wait()
 
 
-def _keep_child(queues: Sequence[str], log_level: str, stopping: Stopping) -> None:
+def _cores_for(processes: int) -> Sequence[int | None]:
+    """Threads that pass the GIL between cores waste time, so each process keeps to one.
+
+    Only when there is one for each core: on a shared machine, all would pick the same few.
+    """
+    cores = sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else []
+    return cores if len(cores) == processes > 1 else [None] * processes
+
+
+def _stay_on(core: int | None) -> None:
+    """Before any thread starts, since each inherits it."""
+    if sys.platform == "linux" and core is not None:
+        with suppress(OSError):  # a sandbox may forbid it, or the core may have been taken away
+            os.sched_setaffinity(0, {core})
+
+
+def _keep_child(
+    queues: Sequence[str], log_level: str, core: int | None, stopping: Stopping
+) -> None:
     """Not a daemon thread, so the parent outlives its child's drain."""
     spawn = multiprocessing.get_context("spawn")  # this process already has threads
     while not stopping.asked:
-        child = spawn.Process(target=_child, args=(queues, log_level))
+        child = spawn.Process(target=_child, args=(queues, log_level, core))
         child.start()
         while not stopping.wait(_RESTART_SECONDS):
             if not child.is_alive():
@@ -58,11 +80,12 @@ def _keep_child(queues: Sequence[str], log_level: str, stopping: Stopping) -> No
         child.join()
 
 
-def _child(queues: Sequence[str], log_level: str) -> None:
+def _child(queues: Sequence[str], log_level: str, core: int | None) -> None:
     def stop_with(parent: BaseProcess) -> None:
         parent.join()
         os.kill(os.getpid(), signal.SIGTERM)
 
+    _stay_on(core)
     parent = multiprocessing.parent_process()
     threading.Thread(target=stop_with, args=(parent,), daemon=True).start()
     with reporting_errors():

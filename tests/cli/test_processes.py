@@ -61,6 +61,26 @@ def test_worker_processes_are_replaced_and_never_outlive_their_parent(sayso, sho
     assert parent.logs[-1]["event"] == "Stopped."
 
 
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux pins processes")
+@pytest.mark.parametrize("backend", ["fleet"])
+@pytest.mark.parametrize("processes", [2, 3])
+def test_workers_keep_to_a_core_each_only_if_they_match_the_cores(
+    sayso, shop, monkeypatch, processes
+):
+    use_desk_app(sayso, shop, monkeypatch)
+    shop.app().migrate()
+    allowed = os.sched_getaffinity(0)
+    cores = sorted(allowed)[:2]
+    os.sched_setaffinity(0, cores)
+    try:
+        parent = sayso.start("worker", "--processes", processes)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    pids = [int(parent.expect(r'"pid": (\d+)', n + 1)) for n in range(processes)]
+    found = [sorted(os.sched_getaffinity(pid)) for pid in pids]
+    assert found == ([[core] for core in cores] if len(cores) == processes else [cores] * processes)
+
+
 @pytest.mark.parametrize("backend", ["fleet"])
 def test_ctrl_c_drains_every_worker_process(sayso, shop, monkeypatch):
     use_desk_app(sayso, shop, monkeypatch)
