@@ -1,5 +1,7 @@
 """App code that never returns ends its own run, and holds up no other."""
 
+import asyncio
+
 import pytest
 
 from tests.agents.support import DONE, Model
@@ -26,3 +28,37 @@ def test_a_run_ends_though_the_apps_code_hangs(shop, part, code):
         assert app.client().ask("hello").state == "answered"
     finally:
         gate.opened.set()
+
+
+class Silent:
+    """An index, a transcriber and a memory that never answer."""
+
+    def __init__(self):
+        self.gate = Gate()
+
+    async def relevant(self, *_):
+        await asyncio.Future()
+
+    transcribe = relevant
+
+    def recall(self, *_):
+        self.gate()
+
+
+@pytest.mark.parametrize(
+    ("part", "asked"),
+    [
+        ("index", {}),
+        ("transcriber", {"attachments": [{"media_type": "audio/wav", "data": "AAAA"}]}),
+        ("memory", {"conversation": "c"}),
+    ],
+)
+def test_a_run_ends_though_a_part_that_the_app_brought_hangs(shop, part, asked):
+    silent, limits = Silent(), {"batch_deadline": 3 if part == "memory" else 0.3, "tools": 1}
+    app = shop.start(provider=Model(DONE), limits=limits, **{part: silent})
+    try:
+        error = app.client().ask("hello", timeout=30, **asked).error
+    finally:
+        silent.gate.opened.set()
+    assert error.code == "deadline"
+    assert error.message.startswith(f"The {part} took over 3 s")

@@ -2,12 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from contextvars import copy_context
 from typing import TypeVar
 
 from sayso_core.errors import Code, SaysoError
+from sayso_core.limits import Limits
 
 Found = TypeVar("Found")
 
@@ -30,7 +31,23 @@ async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
         thread.daemon = True
         thread.start()
         if not wait([outcome], seconds).done:
-            raise SaysoError(Code.DEADLINE, f"{what} took over {seconds:g} s. Nothing was changed.")
+            raise _overran(what, seconds)
         return outcome.result()
 
     return await asyncio.to_thread(watch)
+
+
+async def in_the_end(limits: Limits, what: str, work: Awaitable[Found]) -> Found:
+    """For a part that may wait on a slow model of its own. It only must not hang for ever."""
+    seconds = 10 * limits.batch_deadline
+    try:
+        async with asyncio.timeout(seconds) as deadline:
+            return await work
+    except TimeoutError:
+        if deadline.expired():
+            raise _overran(what, seconds) from None
+        raise
+
+
+def _overran(what: str, seconds: float) -> SaysoError:
+    return SaysoError(Code.DEADLINE, f"{what} took over {seconds:g} s. Nothing was changed.")

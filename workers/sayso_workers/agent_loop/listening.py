@@ -1,6 +1,7 @@
 """All that a run's agent is told before its first turn: voice notes, history and steering."""
 
 import asyncio
+from functools import partial
 
 from sayso_core.agents import Agent
 from sayso_core.errors import Code, SaysoError
@@ -8,6 +9,7 @@ from sayso_core.providers import Message
 from sayso_core.recollection import to_transcript
 from sayso_producers import conversations
 from sayso_workers.agent_loop import turns
+from sayso_workers.agent_loop.app_code import in_the_end, within
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Proposal, Task, together
 from sayso_workers.agent_loop.secrets import flattened, without_placeholders
@@ -51,7 +53,8 @@ async def open_task(proposal: Proposal) -> Task:
         task.pending, task.refusal = (), None
         proposal.update(steering=())
     if run.conversation:
-        earlier = await asyncio.to_thread(conversations.join, runtime, run, flattened(task.intent))
+        join = partial(conversations.join, runtime, run, flattened(task.intent))
+        earlier = await within(runtime.limits.batch_deadline, "The memory", join)
         task.history = list(to_transcript(earlier, catalog))
     return task
 
@@ -60,7 +63,9 @@ async def _with_voice_notes(proposal: Proposal, intent: str) -> str:
     transcriber, attached = proposal.runtime.agents.transcriber, proposal.run.work.attachments
     notes = [item for item in attached if item.media_type.startswith("audio/")]
     if notes and transcriber:
-        heard = "\n".join(await together(transcriber.transcribe(note) for note in notes)).strip()
+        hearing = together(transcriber.transcribe(note) for note in notes)
+        words = await in_the_end(proposal.runtime.limits, "The transcriber", hearing)
+        heard = "\n".join(words).strip()
         if not heard or len(heard) > proposal.runtime.limits.intent_bytes:
             fault = "is too long" if heard else "holds no words"
             raise SaysoError(Code.INVALID_REQUEST, f"The voice note {fault}. Type the request.")
@@ -87,4 +92,5 @@ async def remember(proposal: Proposal, task: Task) -> None:
             steps += [Message(role="assistant", calls=calls), *(results[c.id] for c in calls)]
     if steps or task.steering:
         texts = [flattened(text) for text in (task.intent, *task.steering)]
-        await asyncio.to_thread(conversations.remember, runtime, proposal.run, texts, steps)
+        add = partial(conversations.remember, runtime, proposal.run, texts, steps)
+        await within(runtime.limits.batch_deadline, "The memory", add)

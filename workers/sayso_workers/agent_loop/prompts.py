@@ -9,6 +9,7 @@ from sayso_core.catalog import Action
 from sayso_core.providers import Message, Prompt, Provider
 from sayso_core.records import moment
 from sayso_core.values import JsonObject
+from sayso_workers.agent_loop.app_code import in_the_end
 from sayso_workers.agent_loop.proposal import Proposal, Task
 from sayso_workers.agent_loop.reads import context_of
 
@@ -78,7 +79,8 @@ async def _relevant(proposal: Proposal, task: Task, said: Sequence[Message]) -> 
     before = [message.text for message in task.history if message.role == "user"][-2:]
     since = [m.text for m in said[-4:] if m.role == "assistant" or m.failed]
     query = "\n".join(text[:_QUERY] for text in (*before, task.request, *since) if text)
-    ranked = await runtime.agents.index.relevant(catalog.actions, query, runtime.limits.tools)
+    ranking = runtime.agents.index.relevant(catalog.actions, query, runtime.limits.tools)
+    ranked = await in_the_end(runtime.limits, "The index", ranking)
     used = [catalog.get(call.name) for message in said for call in message.calls]
     chosen = list(dict.fromkeys(filter(None, [*used[::-1], *ranked])))[: runtime.limits.tools]
     return [action for action in catalog.actions if action in chosen]
