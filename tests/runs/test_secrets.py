@@ -4,7 +4,7 @@ import logging
 
 import pytest
 from pydantic import SecretStr
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from sayso import Acting, App, Context, Principal, Ref, Refuse, SaysoError
 from tests.support.shop import Customer, Order, Script, call
@@ -71,6 +71,31 @@ def test_an_error_does_not_carry_a_hidden_value_out(shop, caplog):
         seen = everything_outside(shop, app, caplog, run)
         assert "cannot bill [redacted]" in seen
         assert "TAX-0001" not in seen
+
+
+@pytest.mark.parametrize(
+    "fetch",
+    [
+        lambda db: db.scalar(text("SELECT tax_id FROM customer WHERE id = 1")),
+        lambda db: db.execute(text("SELECT * FROM customer ORDER BY id")).first().tax_id,
+        lambda db: db.scalars(select(Customer.tax_id).order_by(Customer.id)).first(),
+        lambda db: db.query(Customer.name, Customer.tax_id).filter_by(id=1).one()[1],
+        lambda db: (
+            db.execute(select(Customer.__table__).filter_by(id=1)).mappings().one()["tax_id"]
+        ),
+    ],
+)
+def test_an_error_does_not_carry_out_a_hidden_value_that_the_action_selected(shop, caplog, fetch):
+    app = shop.app()
+
+    @app.action(preview=True)
+    def blurt(ctx: Context) -> None:
+        raise ValueError(f"cannot bill {fetch(ctx.db)}")
+
+    run = shop.start(app).client().ask(actions=[call("blurt")])
+    seen = everything_outside(shop, app, caplog, run)
+    assert "cannot bill [redacted]" in seen
+    assert "TAX-0001" not in seen
 
 
 def test_the_digest_changes_with_a_redacted_value(shop):

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import sessionmaker
+from sqlalchemy.orm import joinedload, sessionmaker
 
 from sayso_core.changes import GENERATED
 from sayso_core.errors import Code, Refuse, Stale
@@ -331,6 +331,14 @@ def test_the_apps_listeners_fire_and_can_tell_a_rehearsal(shop):
     shop.expose(sessionmaker=maker)
     shop.run(running(shop, lambda db: db.add(Note(body="x"))))
     assert heard == [{"app": 1, "rehearsing": True}, {"app": 1, "rehearsing": False}]
+
+
+def test_a_hidden_column_can_be_selected_beside_a_joined_collection(shop):
+    query = sa.select(Customer, Customer.tax_number).options(joinedload(Customer.orders))
+    ctx = shop.context()
+    assert shop.tables.hidden
+    with shop.database.reading() as connection, shop.tables.with_db(connection, ctx):
+        assert ctx.db.execute(query.where(Customer.id == 1)).unique().one()[0].name == "Ana"
 
 
 def test_with_db_opens_a_session_only_for_its_block(shop):

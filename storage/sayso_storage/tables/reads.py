@@ -1,11 +1,13 @@
 """Running find actions, and turning what a look-up returns into JSON without hidden columns."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from itertools import compress
+from operator import not_
+from typing import Any, cast
 
 import sqlalchemy as sa
 from pydantic import BaseModel
@@ -66,6 +68,11 @@ def read_only(connection: sa.Connection) -> Iterator[None]:
         driver.execute(f"PRAGMA query_only = {earlier}")
 
 
+def _note(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> None:
+    ctx.secrets.update(Figure(value) for value in hidden if type(value) in _FIGURES)
+    ctx.secrets.update(only_hidden(hidden, visible, ctx))
+
+
 class Concealer:
     """Knows which attributes of the app's classes hold hidden columns."""
 
@@ -75,11 +82,25 @@ class Concealer:
         self._folded = {name.casefold() for name in self.names}
         self._attributes: dict[Any, set[str]] = {}
 
-    def learn(self, execution: ORMExecuteState) -> None:
-        """A Row names its values after attributes, which need not be spelled like columns."""
+    def learn(self, ctx: Context, execution: ORMExecuteState) -> sa.Result[Any] | None:
+        """Note the hidden values of a query that selects them as columns, and pass its rows on."""
         if execution.is_orm_statement and execution.is_select:
+            # A Row names its values after attributes, which need not be spelled like columns.
             for mapper in execution.all_mappers:
                 self._folded.update(key.casefold() for key in self._hidden(mapper))
+        is_query = execution.is_select or isinstance(execution.statement, sa.TextClause)
+        if not is_query or execution.is_relationship_load or execution.is_column_load:
+            return None
+        result: Any = execution.invoke_statement()
+        names = result.keys() if getattr(result, "returns_rows", True) else ()
+        hidden = [str(name).casefold() in self._folded for name in names]
+        # Rows with a joined collection cannot be read before the app has called unique().
+        if any(hidden) and not result._unique_filter_state:
+            frozen = result.freeze()
+            for row in frozen():
+                _note(ctx, list(compress(row, hidden)), compress(row, map(not_, hidden)))
+            result = frozen()
+        return cast(sa.Result[Any], result)
 
     def _hidden(self, mapper: Any) -> set[str]:
         if mapper not in self._attributes:
@@ -99,10 +120,7 @@ class Concealer:
         if not (hidden := self._hidden(state.mapper)):
             return
         values = [state.dict.get(key) for key in hidden]
-        ctx.secrets.update(Figure(v) for v in values if type(v) in _FIGURES)
-        ctx.secrets.update(
-            only_hidden(values, (v for k, v in state.dict.items() if k not in hidden), ctx)
-        )
+        _note(ctx, values, (v for k, v in state.dict.items() if k not in hidden))
 
     def plain(self, ctx: Context, value: Any) -> Any:
         state = None if isinstance(value, type) else sa.inspect(value, raiseerr=False)

@@ -72,7 +72,11 @@ class Lender:
                 "loaded_as_persistent",
                 lambda session, instance: concealer.remember(session.loan.ctx, instance),
             )
-            event.listen(self.session_class, "do_orm_execute", concealer.learn)
+            event.listen(
+                self.session_class,
+                "do_orm_execute",
+                lambda execution: concealer.learn(execution.session.loan.ctx, execution),
+            )
         if not event.contains(engine, "before_cursor_execute", _before_sql):
             event.listen(engine, "before_cursor_execute", _before_sql, retval=True)
 
