@@ -5,9 +5,9 @@ import threading
 
 from sayso import Context
 from sayso_producers.admission import BULK_FROM
-from sayso_workers.claims import Claims
+from sayso_workers.claims import SUSPECT_FROM, Claims
 from sayso_workers.sweeper import Sweeper
-from tests.faults.support import allowing, on_a_fleet
+from tests.faults.support import Held, allowing, on_a_fleet, stored
 from tests.support.shop import call, eventually, record
 
 FLOOD = 2000
@@ -70,3 +70,19 @@ def test_a_parked_run_holds_no_thread_connection_or_lock(shop):
            WHERE datname = current_database() AND state LIKE 'idle in transaction%'"""
     )
     shop.sql("LOCK TABLE orders, ledger IN ACCESS EXCLUSIVE MODE NOWAIT")
+
+
+@on_a_fleet
+def test_a_run_that_keeps_losing_workers_is_not_claimed_beside_another_such_run(shop):
+    held = Held()
+    caller = shop.start(allowing(shop, held.action, limits={"claim": 600}), workers=False)
+    first, second = (caller.client().submit(actions=b) for b in (held.batch, [call("record")]))
+    redis = caller.runtime.transport.client
+    redis.flushall()
+    shop.sql("UPDATE sayso.runs SET lapses = :lapses", lapses=SUSPECT_FROM)
+    worker = shop.start(allowing(shop, held.action)).runtime.local.worker
+    worker.claim("resolve", [first.id])
+    held.wait()
+    worker.claim("resolve", [second.id])
+    assert stored(shop, second, "version, waits_in") == (1, "resolve")
+    held.opened.set()

@@ -1,0 +1,75 @@
+"""What is done to save a round trip changes no answer."""
+
+import pytest
+import redis
+
+from sayso import Acting, Principal, SaysoError
+from sayso_producers.health import readings
+from sayso_storage.transport.connection import connect
+from sayso_storage.transport.line import Line
+from tests.faults.support import on_a_fleet
+from tests.support.shop import call, eventually
+
+
+def test_a_refused_command_leaves_no_reply_for_the_next_caller(redis_url):
+    with connect(redis_url) as client:
+        line = Line(client)
+        with pytest.raises(redis.ResponseError, match="WRONGTYPE"):
+            line.send(("SET", "key", "text"), ("LPOP", "key"), ("ECHO", "stale"))
+        assert line.send(("ECHO", "fresh")) == [b"fresh"]
+
+
+def test_a_connection_that_died_while_idle_is_replaced(real_redis_url):
+    with connect(real_redis_url) as client:
+        line = Line(client)
+        (first,) = line.send(("CLIENT", "ID"))
+        client.client_kill_filter(_id=first)
+        assert line.send(("CLIENT", "ID")) != [first]
+
+
+@on_a_fleet
+def test_a_read_survives_the_loss_of_every_idle_connection(shop):
+    database = shop.start(workers=False).runtime.store.database
+    database._kept += [database._record.connect() for _ in range(3)]
+    shop.sql(
+        """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
+           WHERE datname = current_database() AND pid <> pg_backend_pid()"""
+    )
+    assert database.read("SELECT 1") == [(1,)]
+
+
+def test_a_run_that_is_under_way_is_read_once_it_stops_and_not_before(shop, monkeypatch):
+    app = shop.start(workers=False, limits={"poll": 600})
+    client, queries, read = app.client(), app.runtime.store.queries, []
+    other, run = (client.submit(actions=[call("record")]) for _ in range(2))
+    assert client.get(other).state == "queued"  # the first look also sets the time of the next poll
+
+    def load(ids, really=queries.load, **options):
+        read.extend(ids)
+        return really(ids, **options)
+
+    monkeypatch.setattr(queries, "load", load)
+    waiting = app.desk.get(Acting(principal=Principal(name="app")), run.id, 60)
+    client.get(other)
+    assert run.id not in read
+    client.cancel(run)
+    assert waiting.result(30).state == "cancelled"
+
+
+def test_a_wait_on_another_tenants_run_that_is_under_way_is_refused(shop):
+    app = shop.start(workers=False)
+    run = app.client().submit(actions=[call("record")])
+    with pytest.raises(SaysoError, match="no such run"):
+        app.client(tenant="other").wait(run)
+
+
+@on_a_fleet
+def test_a_process_with_no_worker_reports_its_counts(shop):
+    server, caller = shop.start(workers=False), shop.start(workers=False)
+    run = caller.client().submit(actions=[call("record")])
+    assert readings(server.runtime)["sayso_submitted_total|"] == 1
+    shop.start()
+    caller.client().approve(caller.client().wait(run))
+    caller.close()
+    assert readings(server.runtime)["sayso_decisions_total|approve"] == 1
+    eventually(lambda: readings(server.runtime).get("sayso_runs_total|executed") == 1)
