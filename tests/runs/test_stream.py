@@ -99,6 +99,19 @@ def test_an_answer_that_comes_before_the_review_is_listed_counts(shop):
         eventually(lambda: not list(approver.reviews(timeout=0)))
 
 
+def test_an_answer_counts_only_for_a_valid_token_and_a_run_that_exists(shop):
+    app = shop.start()
+    run = app.client().ask(actions=[call("record")])
+    token = app.create_token("bo", ["approve"])
+    with app.approver(token) as approver:
+        with pytest.raises(SaysoError, match="no such run"):
+            approver.reject(run.review.model_copy(update={"run_id": "missing"}), "No.")
+        app.runtime.store.tokens.revoke("default", [Token.parse(token).id], "test", "left")
+        with pytest.raises(SaysoError, match="not signed by a valid token"):
+            approver.reject(run.review, "No.")
+    assert app.client().get(run).state == "parked"
+
+
 def test_a_forged_message_starts_nothing_and_strands_nothing(shop):
     app = shop.start()
     broker = app.runtime.transport.broker

@@ -335,8 +335,8 @@ def test_the_apps_listeners_fire_and_can_tell_a_rehearsal(shop):
 
 def test_a_hidden_column_can_be_selected_beside_a_joined_collection(shop):
     query = sa.select(Customer, Customer.tax_number).options(joinedload(Customer.orders))
+    shop.expose(table("customer", hide=["tax_id"]))
     ctx = shop.context()
-    assert shop.tables.hidden
     with shop.database.reading() as connection, shop.tables.with_db(connection, ctx):
         assert ctx.db.execute(query.where(Customer.id == 1)).unique().one()[0].name == "Ana"
 
