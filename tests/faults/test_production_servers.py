@@ -109,16 +109,20 @@ def test_sentinel_with_a_failover(postgres_url, open_shop):
         replica = start(*guarded, "--replicaof", "127.0.0.1", primary.port)
         direct = stack.enter_context(redis.Redis("127.0.0.1", replica.port, password=PASSWORD))
         eventually(lambda: direct.info("replication")["master_link_status"] == "up")
+        # Sentinel pings once a second, so with less patience it takes a live master for down.
         sentinel = start(
             config=f"requirepass watch\nsentinel monitor shop 127.0.0.1 {primary.port} 1\n"
-            f"sentinel auth-pass shop {PASSWORD}\nsentinel down-after-milliseconds shop 1000\n"
+            f"sentinel auth-pass shop {PASSWORD}\nsentinel down-after-milliseconds shop 3000\n"
             "sentinel failover-timeout shop 3000\n"
         )
         url = f"redis+sentinel://:{IN_A_URL}@127.0.0.1:{sentinel.port}/shop/0"
         shop = open_shop(postgres_url, f"{url}?sentinel_password=watch")
         app = stack.enter_context(closing(shop)).start(limits={"claim": 1})
         go_the_whole_way(shop, app)
-        eventually(lambda: "+slave" in (sentinel.folder / "log").read_text())
+        watch = stack.enter_context(redis.Redis("127.0.0.1", sentinel.port, password="watch"))
+        eventually(
+            lambda: [r for r in watch.sentinel_slaves("shop") if r["master-link-status"] == "ok"]
+        )
         with Approver(shop.redis_url, app.create_token("cy", ["approve"])) as approver:
             primary.crash()
             during = app.client().submit(actions=[call("record")])
