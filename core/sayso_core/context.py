@@ -37,6 +37,8 @@ class Context:
     action_id: str = field(default="", repr=False)
     inverse: Any = field(default=None, repr=False)  # of the run that this one undoes
     secrets: set[str] = field(default_factory=set, repr=False)  # to keep out of logs and errors
+    # Read under a hidden column's name, perhaps from another table. Only errors lose these.
+    glimpsed: set[str] = field(default_factory=set, repr=False)
     effects: list[tuple[Callable[..., Any], JsonObject]] = field(default_factory=list, repr=False)
     _drawn: dict[str, int] = field(default_factory=dict, repr=False)
 

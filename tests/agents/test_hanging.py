@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from sayso_workers.agent_loop import app_code
 from tests.agents.support import DONE, Model
 from tests.support.shop import Gate, call
 
@@ -53,8 +54,9 @@ class Silent:
         ("memory", {"conversation": "c"}),
     ],
 )
-def test_a_run_ends_though_a_part_that_the_app_brought_hangs(shop, part, asked):
-    silent, limits = Silent(), {"batch_deadline": 3 if part == "memory" else 0.3, "tools": 1}
+def test_a_run_ends_though_a_part_that_the_app_brought_hangs(shop, monkeypatch, part, asked):
+    monkeypatch.setattr(app_code, "PATIENCE", 1)
+    silent, limits = Silent(), {"batch_deadline": 3, "tools": 1}
     app = shop.start(provider=Model(DONE), limits=limits, **{part: silent})
     try:
         error = app.client().ask("hello", timeout=30, **asked).error

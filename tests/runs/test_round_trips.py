@@ -27,6 +27,22 @@ def test_a_connection_that_died_while_idle_is_replaced(real_redis_url):
         assert line.send(("CLIENT", "ID")) != [first]
 
 
+def test_a_command_in_flight_at_close_gives_its_connection_back(real_redis_url):
+    with redis.Redis.from_url(real_redis_url, max_connections=1) as client:
+        line = Line(client)
+        line.close()
+        line.send(("PING",))
+        assert client.ping()
+
+
+def test_a_connection_that_the_pool_has_disowned_is_not_used(real_redis_url, monkeypatch):
+    with connect(real_redis_url) as client:
+        line = Line(client)
+        first = line.send(("CLIENT", "ID"))
+        monkeypatch.setattr(client.connection_pool, "owns_connection", lambda _: False)
+        assert line.send(("CLIENT", "ID")) != first
+
+
 @on_a_fleet
 def test_a_read_survives_the_loss_of_every_idle_connection(shop):
     database = shop.start(workers=False).runtime.store.database
@@ -59,6 +75,7 @@ def test_a_run_that_is_under_way_is_read_once_it_stops_and_not_before(shop, monk
 def test_a_wait_on_another_tenants_run_that_is_under_way_is_refused(shop):
     app = shop.start(workers=False)
     run = app.client().submit(actions=[call("record")])
+    app.client().get(run)  # so that the wait is not the watcher's first look
     with pytest.raises(SaysoError, match="no such run"):
         app.client(tenant="other").wait(run)
 

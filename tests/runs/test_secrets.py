@@ -98,6 +98,20 @@ def test_an_error_does_not_carry_out_a_hidden_value_that_the_action_selected(sho
     assert "TAX-0001" not in seen
 
 
+def test_a_column_that_only_shares_a_hidden_ones_name_reads_and_shows_as_usual(shop):
+    app = shop.app()
+
+    @app.action(preview=True)
+    def rename(ctx: Context, customer: Ref[Customer]) -> None:
+        customer.name = ctx.db.scalar(text("SELECT 'For all to see' AS tax_id"))
+        touch = text("UPDATE customer SET name = name WHERE id > 3 RETURNING tax_id")
+        if ctx.db.execute(touch).rowcount != 2:
+            raise Refuse("The count was lost.")
+
+    run = shop.start(app).client().ask(actions=[call("rename", customer=1)])
+    assert run.review.changes[0].after == {"name": "For all to see"}
+
+
 def test_the_digest_changes_with_a_redacted_value(shop):
     client = shop.start().client()
     run = client.ask(actions=[call("record", note="password: first-one")])

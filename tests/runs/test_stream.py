@@ -3,8 +3,9 @@
 import json
 
 import pytest
+from redis import Redis
 
-from sayso import Review, SaysoError, confirm
+from sayso import Approver, Review, SaysoError, confirm
 from sayso_core import failpoints
 from sayso_core.failpoints import Failpoint
 from sayso_core.reviews import Decision
@@ -112,13 +113,33 @@ def test_an_answer_counts_only_for_a_valid_token_and_a_run_that_exists(shop):
     assert app.client().get(run).state == "parked"
 
 
+def test_an_answer_to_a_run_that_cannot_be_read_is_refused_and_not_left_pending(shop):
+    app = shop.start()
+    run = app.client().ask(actions=[call("record")])
+    shop.sql("UPDATE sayso.runs SET work = '[]'")
+    approver = app.approver(app.create_token("bo", ["approve"]))
+    with approver, pytest.raises(SaysoError, match="raised ValidationError"):
+        approver.approve(run.review)
+
+
+@pytest.mark.parametrize("backend", ["fleet"])
+def test_an_approver_reads_on_a_client_of_the_apps_own(shop):
+    app = shop.start()
+    run = app.client().ask(actions=[call("record")])
+    token = app.create_token("bo", ["approve"])
+    with Redis.from_url(shop.redis_url, protocol=3) as client, Approver(client, token) as approver:
+        approver.approve(next(approver.reviews(timeout=30)))
+    assert app.client().wait(run).state == "executed"
+
+
 def test_a_forged_message_starts_nothing_and_strands_nothing(shop):
     app = shop.start()
     broker = app.runtime.transport.broker
     parked = app.client().ask(actions=[call("record", note="unapproved")])
     broker.send({("execute", "forged"): [parked.id, "nosuchrun"]})
     for junk in (b"\xff", b"[]", json.dumps({"args": ["execute", [{"id": 1}]]})):
-        broker.do_enqueue("execute", repr(junk), junk)
+        broker.client.hset("sayso:execute.msgs", repr(junk), junk)
+        broker.client.rpush("sayso:execute", repr(junk))
     broker.send({("execute", "wake"): ["nosuchrun"]})
     eventually(lambda: readings(app.runtime).get("sayso_dropped_total|message") == 3)
     run = app.client().approve(app.client().ask(actions=[call("record")]))

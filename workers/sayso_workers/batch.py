@@ -35,6 +35,7 @@ class Batch:
     def __init__(self, runtime: Runtime, run: Record, calls: Sequence[Call]) -> None:
         self.runtime, self.run, self._calls = runtime, run, calls
         self._hidden_values: set[str] = set()
+        self._glimpsed: set[str] = set()
 
     @lazy
     def calls(self) -> list[BoundCall]:
@@ -72,6 +73,7 @@ class Batch:
             seed=UUID(self.sign(run.id)),
             inverse=run.work.inverse,
             secrets=self._hidden_values,
+            glimpsed=self._glimpsed,
         )
 
     @property
@@ -171,7 +173,7 @@ class Batch:
 
     def scrub(self, text: str) -> str:
         """For errors and questions, which an action may have built from anything it saw."""
-        return Redactor(self._hidden_values).text(self.redactor.text(text))
+        return Redactor(self._hidden_values | self._glimpsed).text(self.redactor.text(text))
 
     def explain(self, error: BaseException) -> SaysoError:
         """What the requester is told. The exception's own words reach only the log."""

@@ -60,7 +60,10 @@ class Queries:
             answers=as_json(given),
         )
         signers = {id: _to_signer(*rest) for id, *rest in {tuple(row[:3]) for row in found}}
-        return signers, {row[3]: rows.to_record(row[3:]) for row in found if row[3]}
+        try:
+            return signers, {row[3]: rows.to_record(row[3:]) for row in found if row[3]}
+        except ValueError:
+            return signers, {}  # `decide` loads them again, so that the one at fault fails alone
 
     def one(self, id: str) -> Record | None:
         return self.load([id]).get(id)

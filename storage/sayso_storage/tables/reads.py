@@ -68,9 +68,9 @@ def read_only(connection: sa.Connection) -> Iterator[None]:
         driver.execute(f"PRAGMA query_only = {earlier}")
 
 
-def _note(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> None:
-    ctx.secrets.update(Figure(value) for value in hidden if type(value) in _FIGURES)
-    ctx.secrets.update(only_hidden(hidden, visible, ctx))
+def _secrets(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> list[str]:
+    figures = [Figure(value) for value in hidden if type(value) in _FIGURES]
+    return [*figures, *only_hidden(hidden, visible, ctx)]
 
 
 class Concealer:
@@ -91,6 +91,8 @@ class Concealer:
         is_query = execution.is_select or isinstance(execution.statement, sa.TextClause)
         if not is_query or execution.is_relationship_load or execution.is_column_load:
             return None
+        if execution.execution_options.keys() & {"yield_per", "stream_results"}:
+            return None
         result: Any = execution.invoke_statement()
         names = result.keys() if getattr(result, "returns_rows", True) else ()
         hidden = [str(name).casefold() in self._folded for name in names]
@@ -98,8 +100,10 @@ class Concealer:
         if any(hidden) and not result._unique_filter_state:
             frozen = result.freeze()
             for row in frozen():
-                _note(ctx, list(compress(row, hidden)), compress(row, map(not_, hidden)))
+                visible = compress(row, map(not_, hidden))
+                ctx.glimpsed.update(_secrets(ctx, list(compress(row, hidden)), visible))
             result = frozen()
+            result.rowcount = len(frozen.data)
         return cast(sa.Result[Any], result)
 
     def _hidden(self, mapper: Any) -> set[str]:
@@ -120,7 +124,8 @@ class Concealer:
         if not (hidden := self._hidden(state.mapper)):
             return
         values = [state.dict.get(key) for key in hidden]
-        _note(ctx, values, (v for k, v in state.dict.items() if k not in hidden))
+        visible = (value for key, value in state.dict.items() if key not in hidden)
+        ctx.secrets.update(_secrets(ctx, values, visible))
 
     def plain(self, ctx: Context, value: Any) -> Any:
         state = None if isinstance(value, type) else sa.inspect(value, raiseerr=False)

@@ -88,10 +88,11 @@ class Streams:
             )
 
     def _read(self, *command: str | bytes | int) -> list[Entry]:
-        (streams,) = self._line.send(command)
+        (reply,) = self._line.send(command)
+        streams = reply.items() if isinstance(reply, dict) else reply or ()  # RESP3 or RESP2
         return [
             Entry(id, dict(zip(fields[::2], fields[1::2], strict=True)))
-            for _, entries in streams or ()
+            for _, entries in streams
             for id, fields in entries
         ]
 

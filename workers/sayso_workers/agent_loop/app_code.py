@@ -12,6 +12,8 @@ from sayso_core.limits import Limits
 
 Found = TypeVar("Found")
 
+PATIENCE = 10  # batch deadlines
+
 
 async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
     """The loop's few threads bound how much runs at once, and each is free again on time.
@@ -39,7 +41,7 @@ async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
 
 async def in_the_end(limits: Limits, what: str, work: Awaitable[Found]) -> Found:
     """For a part that may wait on a slow model of its own. It only must not hang for ever."""
-    seconds = 10 * limits.batch_deadline
+    seconds = PATIENCE * limits.batch_deadline
     try:
         async with asyncio.timeout(seconds) as deadline:
             return await work
