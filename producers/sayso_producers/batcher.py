@@ -13,7 +13,7 @@ from sayso_core.threads import start_thread
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_COMPANY = 24  # items that are worth a round trip, however busy the worker is
+_COMPANY = 32  # items that are worth a round trip, however busy the worker is
 _LONGEST_LINGER = 0.15  # seconds
 
 

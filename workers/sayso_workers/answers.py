@@ -20,7 +20,7 @@ from sayso_storage.transport.streams import Entry
 
 log = logging.getLogger("sayso")
 
-_AT_ONCE = 128
+_AT_ONCE = 64  # more would leave one worker with a queue while another has nothing
 _UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
 
 
