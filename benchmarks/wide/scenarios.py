@@ -30,11 +30,12 @@ def _median_ms(work: Callable[[], Any], times: int) -> float:
 
 
 def doors(servers: Servers) -> Rows:
-    for name, request in (("plain", settle), ("chinook", retitle)):
-        for door in DOORS:
+    for door in DOORS:
+        for name, request in (("plain", settle), ("chinook", retitle)):
             with servers.fleet(name) as fleet:
                 drive(fleet, door, request, WARM)
-                small, large = (drive(fleet, door, request, range(n)) for n in (1000, 10_000))
+                _, small, _ = sorted(drive(fleet, door, request, range(1000)) for _ in range(3))
+                large = drive(fleet, door, request, range(10_000))
             speeds = f"{small.runs_per_second:.0f} and {large.runs_per_second:.0f} runs/s"
             yield (
                 f"{name} through {door}, 1,000 and 10,000 runs",
