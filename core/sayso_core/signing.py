@@ -60,15 +60,11 @@ class Token:
 
 def is_signed(answer: bytes, signature: bytes, public_key: str) -> bool:
     try:
-        _public_key(public_key).verify(bytes.fromhex(signature.decode()), _ANSWER_DOMAIN + answer)
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key))
+        key.verify(bytes.fromhex(signature.decode()), _ANSWER_DOMAIN + answer)
     except (InvalidSignature, ValueError):
         return False
     return True
-
-
-@lru_cache(maxsize=256)
-def _public_key(text: str) -> Ed25519PublicKey:
-    return Ed25519PublicKey.from_public_bytes(bytes.fromhex(text))
 
 
 def keyed_hash(key: bytes, data: bytes) -> bytes:

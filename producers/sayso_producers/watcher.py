@@ -35,7 +35,7 @@ class Watcher:
         self._waiters: dict[str, list[_Waiter]] = {}
         self._dirty: set[str] = set()
         self._under_way: set[str] = set()
-        self._closed = self._is_asleep = False
+        self._closed = False
         self._subscription = runtime.transport.listen(self._hear)
         self._thread = start_thread("watcher", self._watch)
 
@@ -59,7 +59,7 @@ class Watcher:
             # What was last heard of it says that a read would be wasted, and more will be heard.
             if every_change or not seconds or run_id not in self._under_way:
                 self._dirty.add(run_id)
-            if self._dirty or self._is_asleep:
+            if self._dirty or len(self._waiters) == 1:  # with none, it was keeping no time
                 self._changed.notify()
         return waiter.future
 
@@ -95,9 +95,7 @@ class Watcher:
         while not (self._closed and not self._waiters):
             with self._changed:
                 if not self._dirty and not self._closed:
-                    self._is_asleep = not self._waiters
-                    self._changed.wait(None if self._is_asleep else _TICK)
-                    self._is_asleep = False
+                    self._changed.wait(_TICK if self._waiters else None)
                 now = time.monotonic()
                 # Redis only hints, so every waiter also looks now and then.
                 if now >= next_poll or self._closed:

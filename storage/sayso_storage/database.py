@@ -3,7 +3,7 @@
 import threading
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -16,6 +16,7 @@ from sayso_core.limits import Limits
 from sayso_core.redaction import redact
 from sayso_storage.dialects import for_postgres, for_sqlite
 from sayso_storage.engines import parse_url, postgres_engine, sqlite_engine
+from sayso_storage.spares import Spares
 from sayso_storage.sql_errors import translate
 
 Rows = Sequence[Any]
@@ -48,9 +49,7 @@ class Database:
         self._owned: list[Engine] = []
         self.engine: Engine
         self._record: Engine
-        # A turn through the pool costs as much as a statement, so its own keeps a few out.
-        self._kept: list[Connection] = []
-        self._most_kept = 0
+        most_spares = 0
         if not self.is_postgres:
             # Even beside the app's own engine, whose transaction handling is unknown.
             self.engine = sqlite_engine(self.url, limits)
@@ -63,7 +62,8 @@ class Database:
             self.engine = postgres_engine(self.url, limits, for_record=False)
             self._record = postgres_engine(self.url, limits, for_record=True)
             self._owned = [self.engine, self._record]
-            self._most_kept = limits.threads // 2
+            most_spares = limits.threads // 2
+        self._spares = Spares[Connection](most_spares, Connection.close)
 
     def check(self) -> None:
         """Connect once, and say what to change if that fails."""
@@ -107,31 +107,17 @@ class Database:
 
     def _alone(self, statement: str, parameters: dict[str, Any]) -> Rows:
         try:
-            connection = self._take()
+            connection = self._spares.take() or self._record.connect()
             try:
                 rows = self.run(connection, statement, **parameters)
             except BaseException:
                 connection.close()
-                self._release_kept()  # if they died with it, the pool replaces them
+                self._spares.release_all()
                 raise
         except SQLAlchemyError as error:
             raise translate(error) from None
-        if len(self._kept) < self._most_kept:
-            self._kept.append(connection)
-        else:
-            connection.close()
+        self._spares.keep(connection)
         return rows
-
-    def _take(self) -> Connection:
-        try:
-            return self._kept.pop()
-        except IndexError:
-            return self._record.connect()
-
-    def _release_kept(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._kept.pop().close()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -190,8 +176,7 @@ class Database:
             self.run(connection, f"SELECT {function}(:key)", key=tenant_lock_key(tenant))
 
     def close(self) -> None:
-        self._most_kept = 0
-        self._release_kept()
+        self._spares.close()
         for engine in self._owned:
             engine.dispose()
 

@@ -46,7 +46,8 @@ def test_a_connection_that_the_pool_has_disowned_is_not_used(real_redis_url, mon
 @on_a_fleet
 def test_a_read_survives_the_loss_of_every_idle_connection(shop):
     database = shop.start(workers=False).runtime.store.database
-    database._kept += [database._record.connect() for _ in range(3)]
+    for _ in range(3):
+        database._spares.keep(database._record.connect())
     shop.sql(
         """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
            WHERE datname = current_database() AND pid <> pg_backend_pid()"""

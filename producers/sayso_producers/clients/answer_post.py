@@ -32,8 +32,8 @@ class _Unacknowledged:
 
 
 class AnswerPost:
-    def __init__(self, client: redis.Redis, token: Token, timeout: float) -> None:
-        self._streams, self._token, self._timeout = Streams(client), token, timeout
+    def __init__(self, client: redis.Redis, streams: Streams, token: Token, timeout: float) -> None:
+        self._streams, self._token, self._timeout = streams, token, timeout
         self._name = new_id()
         self._waiting: dict[str, _Unacknowledged] = {}
         self._closed = threading.Event()
@@ -59,7 +59,6 @@ class AnswerPost:
     def close(self) -> None:
         self._closed.set()
         self._outgoing.close()
-        self._streams.close()
         self._replies.close()
         for id in list(self._waiting):
             self._finish(id, Unavailable("The approver was closed. The answer may still count."))

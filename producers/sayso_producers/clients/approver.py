@@ -66,7 +66,7 @@ class _OnStreams:
         self._client = connect(redis_url, _BLOCK) if isinstance(redis_url, str) else redis_url
         check(self._client)
         self._streams = Streams(self._client)
-        self._post = AnswerPost(self._client, self._token, timeout)
+        self._post = AnswerPost(self._client, self._streams, self._token, timeout)
 
     def _answer(self, review: Review, verdict: str, **said: Any) -> Future[None]:
         return self._post.send(*decision_on(review, verdict, **said))

@@ -9,14 +9,16 @@ from typing import Any
 
 import redis
 
+from sayso_storage.spares import Spares
+
 Command = Sequence[str | bytes | float]
 
 
 class Line:
     def __init__(self, client: redis.Redis) -> None:
         self._pool: Any = client.connection_pool
-        self._idle: list[Any] = []
-        self._most_idle = 8
+        self._spares = Spares[Any](8, self._pool.release)
+        self.close = self._spares.close
 
     def send(self, *commands: Command) -> list[Any]:
         """One round trip. The replies are as Redis gives them, and the first error is raised."""
@@ -30,20 +32,16 @@ class Line:
         """A command that Redis refuses has its error for a reply."""
         if not commands:
             return []
-        try:
-            return self._exchange(self._take_idle(), commands)
-        except (IndexError, redis.ConnectionError):  # none was idle, or it had died meanwhile
-            return self._exchange(self._pool.get_connection(), commands)
+        if spare := self._take_spare():
+            with suppress(redis.ConnectionError):  # it died while it was idle
+                return self._exchange(spare, commands)
+        return self._exchange(self._pool.get_connection(), commands)
 
-    def close(self) -> None:
-        self._most_idle = 0
-        self._release_idle()
-
-    def _take_idle(self) -> Any:
+    def _take_spare(self) -> Any:
         # After a failover, Sentinel's pool disowns the connections to the old master.
-        while not self._pool.owns_connection(connection := self._idle.pop()):
-            self._pool.release(connection)
-        return connection
+        while (spare := self._spares.take()) and not self._pool.owns_connection(spare):
+            self._pool.release(spare)
+        return spare
 
     def _exchange(self, connection: Any, commands: Sequence[Command]) -> list[Any]:
         try:
@@ -52,18 +50,10 @@ class Line:
         except BaseException:
             connection.disconnect()  # or the next caller would read these replies
             self._pool.release(connection)
-            self._release_idle()  # for the pool to check, since they may have died with it
+            self._spares.release_all()
             raise
-        if len(self._idle) < self._most_idle:
-            self._idle.append(connection)
-        else:
-            self._pool.release(connection)
+        self._spares.keep(connection)
         return replies
-
-    def _release_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._pool.release(self._idle.pop())
 
 
 def _reply(connection: Any) -> Any:
