@@ -15,14 +15,14 @@ from uuid import uuid4
 
 from sqlalchemy import event
 
-from sayso_core.calls import Call
-from sayso_core.catalog import Catalog
-from sayso_core.context import Context
+from sayso_changes import Tables
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Catalog
+from sayso_core.actions.context import Context
+from sayso_core.actions.tables import Exposure, TableOptions
 from sayso_core.errors import Code, SaysoError
 from sayso_core.limits import Limits
-from sayso_core.tables import Exposure, TableOptions
 from sayso_storage.database import Database
-from sayso_storage.tables import Tables
 from tests.support.servers import Postgres
 
 COLUMNS = "id int PRIMARY KEY, team int NOT NULL, name text, price numeric(10,2), made timestamptz"

@@ -5,30 +5,30 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sayso.app import App
-    from sayso.config import from_toml
-    from sayso.console.oidc import Oidc
+    from sayso.config.toml_file import from_toml
     from sayso.feature import Feature
-    from sayso_core.agents import Agent
-    from sayso_core.calls import Call
-    from sayso_core.changes import Change
-    from sayso_core.context import Context
-    from sayso_core.control import Source
-    from sayso_core.conversations import Chat, ChatMessage, Memory
+    from sayso.server.oidc import Oidc
+    from sayso_core.access.identity import Acting, Principal, Scope
+    from sayso_core.actions.calls import Call
+    from sayso_core.actions.context import Context
+    from sayso_core.actions.refs import Ref
     from sayso_core.errors import Ask, Code, NotDelivered, Refuse, SaysoError
-    from sayso_core.events import AuditEntry, Event
-    from sayso_core.identity import Acting, Principal, Scope
     from sayso_core.limits import Limits
-    from sayso_core.notifications import Notification
-    from sayso_core.plans import Plan
-    from sayso_core.providers import Message, Prompt, Provider, ProviderError, Reply, Usage
-    from sayso_core.refs import Ref
-    from sayso_core.reviews import Review
-    from sayso_core.rulings import Ruling, Step, allow, confirm, deny
-    from sayso_core.runs import Attachment, Overrides, Run, State
+    from sayso_core.models.agents import Agent
+    from sayso_core.models.conversations import Chat, ChatMessage, Memory
+    from sayso_core.models.providers import Message, Prompt, Provider, ProviderError, Reply, Usage
+    from sayso_core.oversight.control import Source
+    from sayso_core.oversight.notifications import Notification
+    from sayso_core.oversight.plans import Plan
+    from sayso_core.review.changes import Change
+    from sayso_core.review.reviews import Review
+    from sayso_core.review.rulings import Ruling, Step, allow, confirm, deny
+    from sayso_core.state.events import AuditEntry, Event
+    from sayso_core.state.runs import Attachment, Overrides, Run, State
     from sayso_policies.budgets import Budget
     from sayso_policies.rules import Rule
-    from sayso_producers.clients.approver import Approver, AsyncApprover
-    from sayso_producers.clients.client import AsyncClient, Client
+    from sayso_producers.approver import Approver, AsyncApprover
+    from sayso_producers.client import AsyncClient, Client
     from sayso_workers.providers.anthropic import Anthropic
     from sayso_workers.providers.failover import Failover
     from sayso_workers.providers.http import HttpProvider
@@ -38,30 +38,30 @@ else:
     # Names load on first use, so that a client never pays for importing the server.
     _HOMES = {
         "sayso.app": "App",
-        "sayso.config": "from_toml",
-        "sayso.console.oidc": "Oidc",
+        "sayso.config.toml_file": "from_toml",
+        "sayso.server.oidc": "Oidc",
         "sayso.feature": "Feature",
-        "sayso_core.agents": "Agent",
-        "sayso_core.calls": "Call",
-        "sayso_core.changes": "Change",
-        "sayso_core.context": "Context",
-        "sayso_core.control": "Source",
-        "sayso_core.conversations": "Chat ChatMessage Memory",
+        "sayso_core.models.agents": "Agent",
+        "sayso_core.actions.calls": "Call",
+        "sayso_core.review.changes": "Change",
+        "sayso_core.actions.context": "Context",
+        "sayso_core.oversight.control": "Source",
+        "sayso_core.models.conversations": "Chat ChatMessage Memory",
         "sayso_core.errors": "Ask Code NotDelivered Refuse SaysoError",
-        "sayso_core.events": "AuditEntry Event",
-        "sayso_core.identity": "Acting Principal Scope",
+        "sayso_core.state.events": "AuditEntry Event",
+        "sayso_core.access.identity": "Acting Principal Scope",
         "sayso_core.limits": "Limits",
-        "sayso_core.notifications": "Notification",
-        "sayso_core.plans": "Plan",
-        "sayso_core.providers": "Prompt Provider ProviderError Reply Usage Message",
-        "sayso_core.refs": "Ref",
-        "sayso_core.reviews": "Review",
-        "sayso_core.rulings": "Ruling Step allow confirm deny",
-        "sayso_core.runs": "Run State Attachment Overrides",
+        "sayso_core.oversight.notifications": "Notification",
+        "sayso_core.oversight.plans": "Plan",
+        "sayso_core.models.providers": "Prompt Provider ProviderError Reply Usage Message",
+        "sayso_core.actions.refs": "Ref",
+        "sayso_core.review.reviews": "Review",
+        "sayso_core.review.rulings": "Ruling Step allow confirm deny",
+        "sayso_core.state.runs": "Run State Attachment Overrides",
         "sayso_policies.budgets": "Budget",
         "sayso_policies.rules": "Rule",
-        "sayso_producers.clients.approver": "Approver AsyncApprover",
-        "sayso_producers.clients.client": "AsyncClient Client",
+        "sayso_producers.approver": "Approver AsyncApprover",
+        "sayso_producers.client": "AsyncClient Client",
         "sayso_workers.providers.anthropic": "Anthropic",
         "sayso_workers.providers.failover": "Failover",
         "sayso_workers.providers.http": "HttpProvider",

@@ -7,14 +7,14 @@ from graphlib import CycleError, TopologicalSorter
 
 from pydantic import BaseModel
 
+from sayso.config.options import Options
 from sayso.feature import Contributions
-from sayso.options import Options
-from sayso_core.agents import Agent, Agents
-from sayso_core.answer_schemas import AnswerSchema
-from sayso_core.catalog import Action, Catalog
-from sayso_core.context import Context
+from sayso_core.actions.catalog import Action, Catalog
+from sayso_core.actions.context import Context
+from sayso_core.actions.signatures import action_from
 from sayso_core.errors import Misconfigured, SaysoError
-from sayso_core.signatures import action_from
+from sayso_core.models.agents import Agent, Agents
+from sayso_core.models.answer_schemas import AnswerSchema
 from sayso_core.values import did_you_mean
 from sayso_storage.database import Database
 from sayso_storage.record.memory import SqlMemory

@@ -8,20 +8,20 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Self
 
 from sayso.assembly import assemble, open_database
+from sayso.config.options import Options
 from sayso.feature import Contributions, Feature
-from sayso.options import Options
+from sayso_core.access.identity import DEFAULT_TENANT, Principal, Scope
 from sayso_core.errors import Misconfigured
-from sayso_core.identity import DEFAULT_TENANT, Principal, Scope
-from sayso_core.records import ACTORS
-from sayso_core.runs import Stage
+from sayso_core.state.records import ACTORS
+from sayso_core.state.runs import Stage
 from sayso_core.values import seconds
-from sayso_producers import tokens
-from sayso_producers.clients.approver import Approver
-from sayso_producers.clients.calls import checked
-from sayso_producers.clients.client import AsyncClient, Client
-from sayso_producers.clients.local import AsyncLocalChannel, LocalChannel
-from sayso_producers.desk import Desk
-from sayso_producers.runtime import Runtime
+from sayso_producers.approver import Approver
+from sayso_producers.calls import checked
+from sayso_producers.client import AsyncClient, Client
+from sayso_producers.local import AsyncLocalChannel, LocalChannel
+from sayso_runs.access import tokens
+from sayso_runs.desk import Desk
+from sayso_runs.runtime import Runtime
 from sayso_storage.record import migrations
 from sayso_workers.worker import Worker
 
@@ -107,7 +107,7 @@ class App(Options, Feature):
 
     def asgi(self) -> "FastAPI":
         """The HTTP API and the console, to run or to mount in your own app."""
-        from sayso.console.server import create_server  # workers never need it
+        from sayso.server.application import create_server  # workers never need it
 
         return create_server(self)
 

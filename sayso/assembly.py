@@ -10,25 +10,25 @@ from typing import TypeVar
 from sqlalchemy import URL, Engine
 
 from sayso.agent_setup import assemble_agents
+from sayso.config.options import Options
+from sayso.config.settings import Settings
 from sayso.feature import Contributions
-from sayso.options import Options
-from sayso.settings import Settings
-from sayso_core.agents import Agents
-from sayso_core.catalog import Catalog
+from sayso_changes import Tables
+from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import Metrics
+from sayso_core.models.agents import Agents
 from sayso_policies.rules import Rule
-from sayso_producers import idempotency
-from sayso_producers.observers import Observers
-from sayso_producers.runtime import Runtime
+from sayso_runs.access import idempotency
+from sayso_runs.live.observers import Observers
+from sayso_runs.runtime import Runtime
 from sayso_storage.database import Database
 from sayso_storage.record import migrations
 from sayso_storage.record.store import Store
-from sayso_storage.tables import Tables
 from sayso_storage.transport.transport import Transport
 from sayso_workers import notifications
 from sayso_workers.agent_loop.model_loop import start_models
-from sayso_workers.outbox import path_of
+from sayso_workers.stages.outbox import path_of
 
 log = logging.getLogger("sayso")
 

@@ -6,16 +6,16 @@ from typing import Any, TypeVar, overload
 
 from pydantic import ValidationError
 
-from sayso_core.agents import Agent, Guardrail
-from sayso_core.catalog import Action, Kind
-from sayso_core.context import Context
-from sayso_core.control import Source
+from sayso_core.actions.catalog import Action, Kind
+from sayso_core.actions.context import Context
+from sayso_core.actions.signatures import action_from
+from sayso_core.actions.tables import Exposure, Operation, TableOptions
 from sayso_core.errors import Misconfigured
-from sayso_core.rulings import Policy
-from sayso_core.signatures import action_from
-from sayso_core.tables import Exposure, Operation, TableOptions
+from sayso_core.models.agents import Agent, Guardrail
+from sayso_core.oversight.control import Source
+from sayso_core.review.rulings import Policy
 from sayso_core.values import problems
-from sayso_producers.runtime import DeclaredEffect
+from sayso_runs.runtime import DeclaredEffect
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 AnyPolicy = TypeVar("AnyPolicy", bound=Policy)

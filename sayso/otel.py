@@ -12,7 +12,7 @@ from opentelemetry.sdk.trace import SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.id_generator import IdGenerator
 from opentelemetry.sdk.trace.sampling import TraceIdRatioBased
 
-from sayso_core.events import Event
+from sayso_core.state.events import Event
 
 _NEXT: ContextVar[tuple[int, int]] = ContextVar("trace and span ids")
 _NAMES = {

@@ -18,8 +18,8 @@ from pathlib import Path
 from typing import Any
 
 from sayso import App
-from sayso_core.providers import Prompt, Provider, Reply
-from sayso_core.runs import Run
+from sayso_core.models.providers import Prompt, Provider, Reply
+from sayso_core.state.runs import Run
 from sayso_workers.providers.choices import TypedChoices
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.local import Local

@@ -3,9 +3,9 @@
 import asyncio
 import time
 
-from sayso_core.catalog import Action
-from sayso_core.providers import Prompt
-from sayso_core.tables import ColumnInfo, Operation, TableInfo
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import ColumnInfo, Operation, TableInfo
+from sayso_core.models.providers import Prompt
 from sayso_workers.providers.local import Local
 
 OPERATIONS: tuple[Operation, ...] = ("find", "create", "update", "delete")

@@ -6,8 +6,8 @@ Like a provider, any of them may have `start(http)` and `async aclose()`, which 
 from collections.abc import Sequence
 from typing import Protocol
 
-from sayso_core.providers import Message, Reply
-from sayso_core.runs import Attachment
+from sayso_core.models.providers import Message, Reply
+from sayso_core.state.runs import Attachment
 from sayso_core.values import JsonObject
 
 

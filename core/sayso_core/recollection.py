@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from pydantic_core import to_json
 
-from sayso_core.catalog import Catalog
-from sayso_core.conversations import ChatMessage, Ending, Exchange
+from sayso_core.actions.catalog import Catalog
 from sayso_core.limits import Limits
-from sayso_core.providers import Message
-from sayso_core.records import Record
-from sayso_core.runs import Result, State
+from sayso_core.models.conversations import ChatMessage, Ending, Exchange
+from sayso_core.models.providers import Message
+from sayso_core.state.records import Record
+from sayso_core.state.runs import Result, State
 from sayso_core.values import Value
 
 _BRIEF = 400  # characters that an older exchange keeps of each text

@@ -11,7 +11,7 @@ from helpdesk import Sessions, Staff, Ticket, signed_in
 from sqlalchemy.exc import IntegrityError
 
 from sayso import SaysoError
-from sayso.console.server import create_server
+from sayso.server.application import create_server
 
 
 @asynccontextmanager

@@ -1,8 +1,8 @@
 """What a caller may see and do."""
 
+from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError
-from sayso_core.identity import Acting, Scope
-from sayso_core.records import Record
+from sayso_core.state.records import Record
 
 
 def check_acting(acting: Acting) -> None:

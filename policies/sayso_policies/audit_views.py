@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sayso_core.audit import Entry
+from sayso_core.oversight.audit import Entry
 
 # Only what is named here is shown, so a new kind of entry starts out withheld.
 _ASKED = dict.fromkeys(("through", "agent", "intent", "actions"))

@@ -5,9 +5,9 @@ from typing import Self
 
 from pydantic import NonNegativeFloat, NonNegativeInt, model_validator
 
-from sayso_core.catalog import matches
-from sayso_core.control import Meter
+from sayso_core.actions.catalog import matches
 from sayso_core.errors import Code, SaysoError
+from sayso_core.oversight.control import Meter
 from sayso_core.values import Input, Seconds
 
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
-from sayso_core.catalog import matches
+from sayso_core.access.identity import Principal, Scope
+from sayso_core.actions.catalog import matches
 from sayso_core.errors import Code, SaysoError
-from sayso_core.identity import Principal, Scope
 
 DEEPEST = 8
 _LONGEST_NAME = 200

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from sayso_core.agents import Agent
-from sayso_core.catalog import BoundCall, matches
-from sayso_core.records import Record
+from sayso_core.actions.catalog import BoundCall, matches
+from sayso_core.models.agents import Agent
+from sayso_core.state.records import Record
 
 
 def authors(run: Record, named: Mapping[str, Agent], call: BoundCall) -> list[str | None]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from sayso_core.identity import Acting, Scope
-from sayso_core.records import Record
-from sayso_core.reviews import Vote
-from sayso_core.rulings import Requirement
+from sayso_core.access.identity import Acting, Scope
+from sayso_core.review.reviews import Vote
+from sayso_core.review.rulings import Requirement
+from sayso_core.state.records import Record
 
 
 def counts_toward(voter: Acting, requirement: Requirement, run: Record) -> bool:

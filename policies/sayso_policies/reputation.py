@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sayso_core.rulings import Reputation
+from sayso_core.review.rulings import Reputation
 
 HALF_LIFE_DAYS = 30
 REMEMBERED_DAYS = 6 * HALF_LIFE_DAYS

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
-from sayso_core.catalog import matches
-from sayso_core.changes import Change
-from sayso_core.rulings import Ruling, Step, Verdict, allow, confirm, deny
+from sayso_core.actions.catalog import matches
+from sayso_core.review.changes import Change
+from sayso_core.review.rulings import Ruling, Step, Verdict, allow, confirm, deny
 from sayso_core.values import Input, Seconds
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sayso_core.errors import Code, SaysoError
-from sayso_core.logs import describe
-from sayso_core.rulings import Policy, Requirement, Ruling, Step, allow, deny
+from sayso_core.review.rulings import Policy, Requirement, Ruling, Step, allow, deny
+from sayso_core.text.logs import describe
 
 log = logging.getLogger("sayso")
 

@@ -1,9 +1,9 @@
 """A run as one caller may see it."""
 
+from sayso_core.access.identity import Acting
 from sayso_core.errors import Code
-from sayso_core.identity import Acting
-from sayso_core.records import Record, moment
-from sayso_core.runs import Result, Run, State
+from sayso_core.state.records import Record, moment
+from sayso_core.state.runs import Result, Run, State
 from sayso_policies.access import sees_details
 
 # Any other message may quote an argument or a row: it has an action's, policy's or person's words.

@@ -1,1 +1,1 @@
-"""Asking for things. Every door reaches the same functions here."""
+"""What an app or an approver holds to enqueue runs and answer reviews: the clients."""

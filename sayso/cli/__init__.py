@@ -6,14 +6,12 @@ from typing import Annotated
 
 import typer
 
-from sayso.cli import (
-    operator_commands,
-    review_commands,
-    run_commands,
-    server_commands,
-    start_commands,
-    token_commands,
-)
+from sayso.cli.commands import operators as operator_commands
+from sayso.cli.commands import reviews as review_commands
+from sayso.cli.commands import runs as run_commands
+from sayso.cli.commands import servers as server_commands
+from sayso.cli.commands import start as start_commands
+from sayso.cli.commands import tokens as token_commands
 from sayso.cli.exits import reporting_errors
 
 cli = typer.Typer(

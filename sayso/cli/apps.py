@@ -8,10 +8,10 @@ from pathlib import Path
 
 from sayso.app import App
 from sayso.assembly import open_database
-from sayso.loading import load_app
-from sayso.settings import Settings
+from sayso.config.loading import load_app
+from sayso.config.settings import Settings
 from sayso_core.errors import Misconfigured, SaysoError
-from sayso_core.logs import describe
+from sayso_core.text.logs import describe
 from sayso_storage.record import migrations
 from sayso_storage.record.store import Store
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NoReturn
 
 from sayso_core.errors import Code, SaysoError
-from sayso_core.inert import visible
+from sayso_core.text.inert import visible
 
 
 class Exit(IntEnum):

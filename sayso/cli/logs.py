@@ -7,9 +7,9 @@ import sys
 import structlog
 from structlog.typing import EventDict
 
-from sayso_core.inert import visible
-from sayso_core.logs import describe
-from sayso_core.redaction import redact
+from sayso_core.text.inert import visible
+from sayso_core.text.logs import describe
+from sayso_core.text.redaction import redact
 
 # At a lower level, these would log URLs, SQL parameters or message bodies.
 _LIBRARIES = (

@@ -98,7 +98,7 @@ def serve_http(
     probes_only: bool = False,
 ) -> None:
     """Return once a signal has come and the requests in hand are answered."""
-    from sayso.console.server import create_probes, create_server  # most workers need neither
+    from sayso.server.application import create_probes, create_server  # most workers need neither
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:

@@ -16,13 +16,13 @@ from rich.text import Text
 from sayso.cli.addresses import DEFAULT_URL
 from sayso.cli.exits import Exit, stop
 from sayso.cli.program import command_line
-from sayso.cli.run_view import next_steps, run_lines
-from sayso.cli.terminal import err, out, show, show_json, text
+from sayso.cli.views.run import next_steps, run_lines
+from sayso.cli.views.terminal import err, out, show, show_json, text
 from sayso_core.errors import Code, Misconfigured, SaysoError
-from sayso_core.events import Event
-from sayso_core.runs import OPEN, WORKING, Run, Stage, State
+from sayso_core.state.events import Event
+from sayso_core.state.runs import OPEN, WORKING, Run, Stage, State
 from sayso_core.values import Value
-from sayso_producers.clients.client import Client
+from sayso_producers.client import Client
 
 PATIENCE = 300  # seconds, for a wait that involves no person
 

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from starlette.requests import Request
 
-from sayso.console import origins
-from sayso.console.oidc import Issuer
+from sayso.server import origins
+from sayso.server.oidc import Issuer
+from sayso_core.access.identity import Principal
 from sayso_core.errors import Code, Misconfigured, SaysoError
-from sayso_core.identity import Principal
-from sayso_producers import sessions
-from sayso_producers.desk import Desk
+from sayso_runs.access import sessions
+from sayso_runs.desk import Desk
 
 if TYPE_CHECKING:
     from sayso.app import App

@@ -10,7 +10,7 @@ from unittest.mock import patch
 from sqlalchemy import URL, Engine, event, make_url
 
 from sayso.app import App
-from sayso.settings import Settings
+from sayso.config.settings import Settings
 from sayso_core.errors import Misconfigured
 
 # What decides a run. Any other option may reach outside, so it is left at its default.

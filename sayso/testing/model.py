@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from sayso_core.calls import Call
-from sayso_core.providers import Prompt, Provider, ProviderError, Reply
+from sayso_core.actions.calls import Call
+from sayso_core.models.providers import Prompt, Provider, ProviderError, Reply
 
 # One call, a batch of calls, text, a whole reply, or a failure.
 Turn = Call | Sequence[Call] | str | Reply | ProviderError

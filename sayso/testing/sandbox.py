@@ -13,12 +13,12 @@ from sqlalchemy import URL, text
 from sqlalchemy.orm import Session
 
 from sayso.app import App
-from sayso.loading import load_app
+from sayso.config.loading import load_app
 from sayso.testing import isolation, scratch
 from sayso.testing.model import ScriptedModel, Turn
-from sayso_core.calls import Call
-from sayso_core.identity import DEFAULT_TENANT
-from sayso_core.runs import Run
+from sayso_core.access.identity import DEFAULT_TENANT
+from sayso_core.actions.calls import Call
+from sayso_core.state.runs import Run
 from sayso_storage.engines import parse_url
 from sayso_workers.providers.local import Local
 

@@ -13,7 +13,7 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from sayso_core.errors import Contended, Unavailable
 from sayso_core.limits import Limits
-from sayso_core.redaction import redact
+from sayso_core.text.redaction import redact
 from sayso_storage.dialects import for_postgres, for_sqlite
 from sayso_storage.engines import parse_url, postgres_engine, sqlite_engine
 from sayso_storage.spares import Spares

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import Acting, Agent, Context, Limits, Reply, SaysoError
-from sayso_core.conversations import Ending, Exchange
-from sayso_core.providers import Message
+from sayso_core.models.conversations import Ending, Exchange
+from sayso_core.models.providers import Message
 from sayso_core.recollection import compact
 from tests.agents.support import DONE, FIND, Held, Model, commit, start
 from tests.support.shop import call, eventually

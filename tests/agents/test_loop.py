@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, field_validator
 
 from sayso import Agent, Context, ProviderError, Reply, SaysoError, deny, from_toml
-from sayso_core.runs import Attachment
+from sayso_core.state.runs import Attachment
 from sayso_storage.database import Database
 from sayso_workers.agent_loop import proposal
 from sayso_workers.providers.failover import Failover

@@ -15,7 +15,7 @@ import psycopg
 import redis
 
 from sayso_core.errors import Unavailable
-from sayso_core.records import QUEUES
+from sayso_core.state.records import QUEUES
 from sayso_core.values import new_id
 from tests.support.servers import Postgres, Redis, free_port
 

@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import from_toml
-from sayso.cli.first_config import config_text
-from sayso.cli.sensitive import looks_secret
-from sayso_core.tables import ColumnInfo
-from sayso_storage.tables import Described
+from sayso.cli.setup.first_config import config_text
+from sayso.cli.setup.sensitive import looks_secret
+from sayso_changes import Described
+from sayso_core.actions.tables import ColumnInfo
 
 
 def test_init_writes_a_read_only_config_that_hides_secrets_and_keeps_an_old_one(sayso, shop):

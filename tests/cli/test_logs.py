@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from sayso.cli.logs import configure_logs
-from sayso_core.signing import Token
+from sayso_core.access.signing import Token
 
 
 @pytest.fixture

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from rich.console import Console
 
 from sayso import Change, Review, Run
-from sayso.cli.run_view import run_lines, runs_table
-from sayso.cli.terminal import show
-from sayso_core.changes import GENERATED
+from sayso.cli.views.run import run_lines, runs_table
+from sayso.cli.views.terminal import show
+from sayso_core.review.changes import GENERATED
 
 HOSTILE = "\x1b[2J\x9b1m\x1b]8;;x\x07[red]a[/red] :smile: \u202egpj\r\n  c9  delete"
 NOW = datetime.now(UTC)

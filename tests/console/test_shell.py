@@ -5,8 +5,8 @@ from fastapi import FastAPI
 from playwright.sync_api import Error, expect
 
 from sayso import Principal
-from sayso.console.server import create_server
 from sayso.console.sign_in import link
+from sayso.server.application import create_server
 from tests.console.pages import PHONE, button, review, section
 from tests.support.shop import call, set_email
 

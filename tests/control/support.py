@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from sayso import Client, Principal, SaysoError, allow
-from sayso_producers.clients.local import LocalChannel
+from sayso_producers.local import LocalChannel
 
 
 def caller(app, name, *scopes, tenant="default"):

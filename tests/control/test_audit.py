@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
-from sayso_core.audit import Entry
-from sayso_producers.control.audit_export import FORMATS
+from sayso_core.oversight.audit import Entry
+from sayso_runs.control.audit_export import FORMATS
 from sayso_storage.database import Database
 from sayso_storage.record import audit, audit_search
 from tests.control.support import caller, refused

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sayso import Budget, Principal, SaysoError, Scope
 from sayso_policies.delegation import narrow
-from sayso_producers.control import delegations
+from sayso_runs.control import delegations
 from tests.control.support import allow_all, caller, ending, holder, refused, start
 from tests.support.shop import call, set_email
 

@@ -6,7 +6,7 @@ import pytest
 from sayso import SaysoError
 from sayso_core import failpoints
 from sayso_core.failpoints import Failpoint
-from sayso_producers.control import kill_switch
+from sayso_runs.control import kill_switch
 from tests.control.support import agent, allow_all, caller, ending, holder, refused, start
 from tests.support.shop import Gate, call, eventually
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sayso import Client, Scope
-from sayso.console.routes import audit
+from sayso.server.routes import audit
 from tests.support.shop import call
 
 NOTE = [{"name": "record", "arguments": {"note": "hello"}}]

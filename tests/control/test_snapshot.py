@@ -1,5 +1,5 @@
 from sayso import Budget, Reply, Scope
-from sayso_producers.control import fleet, snapshot
+from sayso_runs.control import fleet, snapshot
 from tests.control.support import agent, allow_all, caller, holder, refused, start
 from tests.support.shop import Script, call, eventually, set_email
 

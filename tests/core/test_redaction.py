@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso_core.redaction import Mask, Redactor, is_secret_key, redact
+from sayso_core.text.redaction import Mask, Redactor, is_secret_key, redact
 
 
 @pytest.mark.parametrize(

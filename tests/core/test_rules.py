@@ -2,7 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from sayso import Change, Rule, Step
-from sayso_core.changes import Preview, Tally
+from sayso_core.review.changes import Preview, Tally
 
 
 def step(*updates, cascaded=0):

@@ -1,7 +1,7 @@
 import pytest
 
 from sayso import Context, allow
-from sayso_producers.health import readings
+from sayso_runs.control.health import readings
 from tests.support.shop import Gate, call, record
 
 # For what takes several processes, or a transaction open beside another.

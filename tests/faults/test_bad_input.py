@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from pydantic import AfterValidator
 
 from sayso import Context, SaysoError
-from sayso_core.signing import Token
-from sayso_producers.clients.approver import _parse
+from sayso_core.access.signing import Token
+from sayso_producers.approver import _parse
 from sayso_storage.transport.broker import RUNS_PER_MESSAGE, _run_ids
 from sayso_storage.transport.streams import Entry
 from sayso_workers import answers

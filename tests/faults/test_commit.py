@@ -10,8 +10,8 @@ from sayso import Context
 from sayso_core import failpoints
 from sayso_core.errors import Unavailable
 from sayso_core.failpoints import Failpoint
-from sayso_core.records import QUEUES
-from sayso_workers.execute import execute
+from sayso_core.state.records import QUEUES
+from sayso_workers.stages.execute import execute
 from tests.faults.support import Held, allowing, on_a_fleet, reading, stored
 from tests.support.shop import Gate, call, eventually, record
 

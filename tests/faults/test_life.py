@@ -18,14 +18,14 @@ from hypothesis.stateful import (
 )
 
 from sayso import SaysoError
-from sayso_core import lifecycle
-from sayso_core.records import CLAIM, QUEUES, REVIEW, TIMER
-from sayso_core.runs import OPEN, Stage, State
+from sayso_core.state import lifecycle
+from sayso_core.state.records import CLAIM, QUEUES, REVIEW, TIMER
+from sayso_core.state.runs import OPEN, Stage, State
 from sayso_core.values import new_id
-from sayso_producers.advance import advance
+from sayso_runs.advance import advance
 from sayso_workers.claims import Claims
-from sayso_workers.execute import execute
-from sayso_workers.planning import resolve
+from sayso_workers.stages.execute import execute
+from sayso_workers.stages.planning import resolve
 from sayso_workers.sweeper import Sweeper
 from tests.support.shop import call
 

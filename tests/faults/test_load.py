@@ -4,7 +4,7 @@ import asyncio
 import threading
 
 from sayso import Context
-from sayso_producers.admission import BULK_FROM
+from sayso_runs.admission import BULK_FROM
 from sayso_workers.claims import SUSPECT_FROM, Claims
 from sayso_workers.sweeper import Sweeper
 from tests.faults.support import Held, allowing, on_a_fleet, stored

@@ -1,7 +1,7 @@
 import pytest
 
 from sayso import Context, SaysoError
-from sayso_core.records import QUEUES
+from sayso_core.state.records import QUEUES
 from tests.chaos.checker import left_over
 from tests.faults.support import allowing
 from tests.support.shop import call, eventually

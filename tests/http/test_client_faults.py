@@ -7,8 +7,8 @@ import pytest
 from starlette.responses import HTMLResponse
 
 from sayso import App, AsyncClient, Client, SaysoError
-from sayso_producers.clients import wire
-from sayso_producers.clients.routes import ROUTES
+from sayso_producers import wire
+from sayso_producers.routes import ROUTES
 from tests.support.http import Blocking, Served, Site
 from tests.support.shop import call
 

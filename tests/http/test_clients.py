@@ -6,7 +6,7 @@ import inspect
 import pytest
 
 from sayso import AsyncClient, Client, Reply, SaysoError, allow, confirm
-from sayso_producers.clients.routes import ROUTES
+from sayso_producers.routes import ROUTES
 from tests.support.http import Blocking, mail, send_mail
 from tests.support.shop import Script, call, eventually, set_email
 

@@ -1,5 +1,5 @@
 from sayso import App
-from sayso.console.routes import health
+from sayso.server.routes import health
 from sayso_core.errors import Unavailable
 from tests.support.http import Site, ask, refused
 from tests.support.shop import Gate, call, eventually

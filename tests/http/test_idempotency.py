@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from sayso import Principal
 from sayso_core.errors import Unavailable
-from sayso_producers import idempotency
-from sayso_producers.control import kill_switch
+from sayso_runs.access import idempotency
+from sayso_runs.control import kill_switch
 from tests.support.http import ask, batch, decide, refused, verdict, wait
 from tests.support.shop import Gate, call, eventually, set_email
 

@@ -9,7 +9,7 @@ from joserfc.jwk import ECKey, KeySet, OctKey, RSAKey
 from pydantic import ValidationError
 
 from sayso import Oidc
-from sayso.console import oidc
+from sayso.server import oidc
 from tests.support.http import Served, ask, decide, refused, wait
 from tests.support.shop import call
 

@@ -7,7 +7,7 @@ from itertools import takewhile
 from fastapi import FastAPI
 
 from sayso import Client, Principal, confirm
-from sayso.console.routes import live
+from sayso.server.routes import live
 from tests.support.http import Site, ask, batch, decide, refused, wait
 from tests.support.shop import call, eventually, set_email
 

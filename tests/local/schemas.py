@@ -7,11 +7,11 @@ from typing import Literal
 
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from sayso_core.catalog import Action
-from sayso_core.providers import Message, Prompt
-from sayso_core.refs import Ref
-from sayso_core.signatures import action_from
-from sayso_core.tables import ColumnInfo, TableInfo
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.refs import Ref
+from sayso_core.actions.signatures import action_from
+from sayso_core.actions.tables import ColumnInfo, TableInfo
+from sayso_core.models.providers import Message, Prompt
 from sayso_workers.providers.local import Local
 
 EVERYTHING = ("find", "create", "update", "delete")

@@ -5,8 +5,8 @@ import httpx
 import pytest
 
 from sayso_core.errors import Code
-from sayso_core.providers import Message, Prompt, ProviderError, Reply, Usage
-from sayso_core.runs import Selection
+from sayso_core.models.providers import Message, Prompt, ProviderError, Reply, Usage
+from sayso_core.state.runs import Selection
 from sayso_workers.providers.choices import TypedChoices
 from sayso_workers.providers.openai import OpenAI
 from tests.local.schemas import MUSIC, SHOP, brief, prompt, table

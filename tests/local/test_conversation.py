@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
-from sayso_core.providers import Message, Prompt, Reply
-from sayso_core.runs import Attachment, Selection
+from sayso_core.models.providers import Message, Prompt, Reply
+from sayso_core.state.runs import Attachment, Selection
 from tests.local.schemas import LOCAL, MUSIC, SHOP, ask, brief, table
 
 CUSTOMERS = Selection(table="customer", keys=(3, 4))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from sayso_core.signatures import action_from
+from sayso_core.actions.signatures import action_from
 
 ANSWERED = ("simple_python", "multiple", "parallel", "parallel_multiple")
 SCALARS = {"string": str, "integer": int, "float": float, "boolean": bool, "any": Any}

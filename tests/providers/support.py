@@ -6,8 +6,8 @@ from typing import Any
 import pytest
 from pydantic import BaseModel
 
-from sayso_core.providers import Message, Prompt, ProviderError
-from sayso_core.signatures import action_from
+from sayso_core.actions.signatures import action_from
+from sayso_core.models.providers import Message, Prompt, ProviderError
 from sayso_workers.providers.anthropic import Anthropic
 from sayso_workers.providers.http import HttpProvider
 from sayso_workers.providers.openai import OpenAI

@@ -6,7 +6,7 @@ import random
 import jsonschema
 import pytest
 
-from sayso_core.catalog import Catalog
+from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import SaysoError
 from sayso_core.limits import Limits
 from sayso_workers.providers.schemas import Schema, is_strict

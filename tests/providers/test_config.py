@@ -3,8 +3,8 @@ import tomllib
 import pytest
 from pydantic import ValidationError
 
-from sayso.provider_config import ProviderConfig
-from sayso_core.runs import Attachment
+from sayso.config.providers import ProviderConfig
+from sayso_core.state.runs import Attachment
 from sayso_core.values import problems
 from tests.providers.mock_server import Raw, Say
 from tests.providers.support import ACTIONS, prompt

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
-from sayso_core.providers import ProviderError
-from sayso_core.tables import TableInfo
+from sayso_core.actions.tables import TableInfo
+from sayso_core.models.providers import ProviderError
 from sayso_workers.providers.lexical_index import LexicalIndex
 from sayso_workers.providers.vector_index import VectorIndex
 from tests.providers import bfcl

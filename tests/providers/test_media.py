@@ -1,7 +1,7 @@
 import pytest
 
-from sayso_core.providers import ProviderError
-from sayso_core.runs import Attachment
+from sayso_core.models.providers import ProviderError
+from sayso_core.state.runs import Attachment
 from sayso_workers.providers.openai_media import (
     OpenAIEmbedder,
     OpenAIIllustrator,

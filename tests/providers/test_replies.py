@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sayso_core.catalog import Catalog
+from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Code
 from sayso_core.limits import Limits
-from sayso_core.providers import Message, ProviderError
+from sayso_core.models.providers import Message, ProviderError
 from sayso_workers.providers.prices import Prices
 from tests.providers import mock_server
 from tests.providers.mock_server import Raw, Say, chunk, completion, sse

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
+from sayso_core.actions.tables import ColumnInfo, TableInfo
 from sayso_core.errors import Code
-from sayso_core.providers import Message
-from sayso_core.runs import Attachment, Selection
-from sayso_core.tables import ColumnInfo, TableInfo
+from sayso_core.models.providers import Message
+from sayso_core.state.runs import Attachment, Selection
 from sayso_workers.providers.schemas import is_strict
 from tests.providers.mock_server import Raw, Say, chunk, sse
 from tests.providers.support import ACTIONS, REFUND, VENDORS, pairs

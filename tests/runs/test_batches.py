@@ -7,7 +7,7 @@ from pydantic import Field
 from sqlalchemy import text
 
 from sayso import Call, Context, Feature, Ref, Refuse, SaysoError, allow, confirm, deny
-from sayso_producers import tokens
+from sayso_runs.access import tokens
 from tests.support.shop import Entry, Gate, Order, call, eventually, record, set_email
 
 

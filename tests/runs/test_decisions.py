@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Acting, Principal, SaysoError, allow, confirm, deny
-from sayso_core.reviews import Decision
+from sayso_core.review.reviews import Decision
 from tests.support.shop import call, set_email
 
 

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy.orm import Session
 
 from sayso import App, Reply, SaysoError, allow
-from sayso_producers.health import readings
+from sayso_runs.control.health import readings
 from tests.support.shop import Script, call, eventually, set_email
 
 

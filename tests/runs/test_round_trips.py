@@ -4,7 +4,7 @@ import pytest
 import redis
 
 from sayso import Acting, Principal, SaysoError
-from sayso_producers.health import readings
+from sayso_runs.control.health import readings
 from sayso_storage.transport.connection import connect
 from sayso_storage.transport.line import Line
 from tests.faults.support import on_a_fleet

@@ -7,10 +7,10 @@ from redis import Redis
 
 from sayso import Approver, Review, SaysoError, confirm
 from sayso_core import failpoints
+from sayso_core.access.signing import Answer, Token
 from sayso_core.failpoints import Failpoint
-from sayso_core.reviews import Decision
-from sayso_core.signing import Answer, Token
-from sayso_producers.health import readings
+from sayso_core.review.reviews import Decision
+from sayso_runs.control.health import readings
 from tests.support.shop import Gate, call, eventually, set_email
 
 

@@ -13,8 +13,8 @@ from unittest.mock import patch
 
 import psycopg
 
-from sayso_core import rulings
-from sayso_workers.execute import execute
+from sayso_core.review import rulings
+from sayso_workers.stages.execute import execute
 from tests.stored.app import CENTURY, TABLES, build
 from tests.support.servers import Postgres, postgres_binaries
 from tests.support.shop import call, eventually, set_email

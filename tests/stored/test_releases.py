@@ -8,8 +8,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from sayso_core import rulings
-from sayso_core.runs import State
+from sayso_core.review import rulings
+from sayso_core.state.runs import State
 from tests.stored import app as stored
 from tests.support.shop import call, eventually
 

@@ -8,7 +8,7 @@ import httpx
 import uvicorn
 
 from sayso import Context, Scope
-from sayso.console.server import create_server
+from sayso.server.application import create_server
 from tests.support.shop import eventually
 
 EVERYTHING = tuple(Scope)

@@ -9,16 +9,16 @@ from uuid import UUID
 import pytest
 import sqlalchemy as sa
 
-from sayso_core.calls import Call
-from sayso_core.catalog import Catalog
-from sayso_core.changes import Preview
-from sayso_core.context import Context
+from sayso_changes import Tables
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Catalog
+from sayso_core.actions.context import Context
+from sayso_core.actions.signatures import action_from
+from sayso_core.actions.tables import Exposure, TableOptions
 from sayso_core.errors import SaysoError
 from sayso_core.limits import Limits
-from sayso_core.signatures import action_from
-from sayso_core.tables import Exposure, TableOptions
+from sayso_core.review.changes import Preview
 from sayso_storage.database import Database
-from sayso_storage.tables import Tables
 
 ALL = ("find", "create", "update", "delete")
 

@@ -8,9 +8,9 @@ from decimal import Decimal
 import pytest
 import sqlalchemy as sa
 
-from sayso_core.changes import GENERATED
+from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, SaysoError, Stale
-from sayso_core.refs import Ref
+from sayso_core.review.changes import GENERATED
 from tests.tables.harness import call, create, delete, having, update, where
 from tests.tables.shop import Customer, Line, Order
 

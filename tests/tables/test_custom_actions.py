@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import joinedload, sessionmaker
 
-from sayso_core.changes import GENERATED
+from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, Refuse, Stale
-from sayso_core.refs import Ref
+from sayso_core.review.changes import GENERATED
 from tests.tables.harness import brief, call, counts, fails, table, update, where
 from tests.tables.shop import Customer, Line, Note, Order
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sayso_changes.tables.dates import read_moment
 from sayso_core.errors import Ask
-from sayso_storage.tables.dates import read_moment
 
 DAYS = st.dates(date(1000, 1, 1))
 CLEAR = [

@@ -7,10 +7,10 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from sayso_core.changes import GENERATED
+from sayso_changes import describe_database
+from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, Stale
-from sayso_core.refs import Ref
-from sayso_storage.tables import describe_database
+from sayso_core.review.changes import GENERATED
 from tests.tables.harness import (
     Bench,
     brief,

@@ -2,9 +2,9 @@ import pytest
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, Stale
-from sayso_core.refs import Ref
-from sayso_core.runs import Selection
+from sayso_core.state.runs import Selection
 from tests.tables.harness import brief, call, create, delete, fails, having, table, update, where
 from tests.tables.shop import Customer, Order
 

@@ -1,9 +1,9 @@
 import pytest
 
-from sayso_core.changes import GENERATED
+from sayso_changes import describe_database
 from sayso_core.errors import Ask, Code
-from sayso_core.runs import Selection
-from sayso_storage.tables import describe_database
+from sayso_core.review.changes import GENERATED
+from sayso_core.state.runs import Selection
 from tests.tables.harness import (
     brief,
     call,

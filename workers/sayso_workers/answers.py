@@ -8,14 +8,14 @@ from contextlib import suppress
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from sayso_core.access.signing import Acknowledgement, Answer, is_signed
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
-from sayso_core.logs import describe
 from sayso_core.metrics import DROPPED
-from sayso_core.records import Record
-from sayso_core.signing import Acknowledgement, Answer, is_signed
-from sayso_producers.decide import Ballot, decide
-from sayso_producers.runtime import Runtime
+from sayso_core.state.records import Record
+from sayso_core.text.logs import describe
+from sayso_runs.decide import Ballot, decide
+from sayso_runs.runtime import Runtime
 from sayso_storage.transport.streams import Entry
 
 log = logging.getLogger("sayso")

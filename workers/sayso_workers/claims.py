@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from sayso_core.limits import Limits
-from sayso_core.records import Record, actor_for
-from sayso_core.runs import Stage
+from sayso_core.state.records import Record, actor_for
+from sayso_core.state.runs import Stage
 
 _WAITING_PER_THREAD = 32
 SUSPECT_FROM = 3  # lapses, after which a run is not worked on beside another such run

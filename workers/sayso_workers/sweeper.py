@@ -3,13 +3,13 @@
 import time
 from collections import defaultdict
 
-from sayso_core import lifecycle
 from sayso_core.metrics import RECOVERED
-from sayso_core.records import CLAIM, QUEUES, REVIEW, TIMER, Record
-from sayso_core.runs import State
+from sayso_core.state import lifecycle
+from sayso_core.state.records import CLAIM, QUEUES, REVIEW, TIMER, Record
+from sayso_core.state.runs import State
 from sayso_policies.reputation import REMEMBERED_DAYS
-from sayso_producers.advance import advance
-from sayso_producers.runtime import Runtime
+from sayso_runs.advance import advance
+from sayso_runs.runtime import Runtime
 from sayso_storage.record.queries import Waiting
 from sayso_workers import answers
 from sayso_workers.claims import Claims

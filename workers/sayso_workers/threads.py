@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
-from sayso_core.logs import describe
+from sayso_core.text.logs import describe
 from sayso_core.threads import start_thread
 
 log = logging.getLogger("sayso")

@@ -8,12 +8,12 @@ from functools import partial
 import dramatiq
 
 from sayso_core.errors import Unavailable
-from sayso_core.records import ACTORS, BULK
-from sayso_core.runs import Stage
-from sayso_producers.batcher import linger
-from sayso_producers.runtime import Runtime
+from sayso_core.state.records import ACTORS, BULK
+from sayso_core.state.runs import Stage
+from sayso_runs.batcher import linger
+from sayso_runs.runtime import Runtime
 from sayso_workers import answers
-from sayso_workers.stages import Stages
+from sayso_workers.dispatch import Stages
 from sayso_workers.sweeper import Sweeper
 from sayso_workers.threads import Repeater
 

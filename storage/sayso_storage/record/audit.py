@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from sayso_core.events import AuditEntry
-from sayso_core.redaction import redact
+from sayso_core.state.events import AuditEntry
+from sayso_core.text.redaction import redact
 from sayso_storage.database import Database, as_json
 
 APPEND = """

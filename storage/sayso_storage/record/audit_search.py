@@ -4,8 +4,8 @@ import re
 
 import orjson
 
-from sayso_core.audit import AuditSearch, Entry
-from sayso_core.records import moment
+from sayso_core.oversight.audit import AuditSearch, Entry
+from sayso_core.state.records import moment
 from sayso_storage.database import Database
 
 MOST_SCANNED = 20_000  # entries for one page

@@ -3,7 +3,7 @@
 import orjson
 from sqlalchemy import Connection
 
-from sayso_core.records import Record
+from sayso_core.state.records import Record
 from sayso_core.values import JsonObject
 from sayso_storage.database import Database, as_json
 

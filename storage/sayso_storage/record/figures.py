@@ -5,7 +5,7 @@ Every query reads a bounded stretch of the listing's index, and adds no index fo
 
 from collections.abc import Sequence
 
-from sayso_core.runs import OPEN, State
+from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database, as_json
 
 _IN_STATE = "FROM sayso.runs WHERE tenant = :tenant AND state = :state"

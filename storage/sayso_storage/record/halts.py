@@ -1,8 +1,8 @@
 """The kill switch."""
 
-from sayso_core.control import Halt
-from sayso_core.events import AuditEntry
-from sayso_core.records import moment
+from sayso_core.oversight.control import Halt
+from sayso_core.state.events import AuditEntry
+from sayso_core.state.records import moment
 from sayso_storage.database import Database
 from sayso_storage.record import audit
 from sayso_storage.record.rows import agent_key

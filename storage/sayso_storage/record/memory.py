@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sayso_core.conversations import ConversationInfo, ConversationKey, Exchange
-from sayso_core.records import moment
+from sayso_core.models.conversations import ConversationInfo, ConversationKey, Exchange
+from sayso_core.state.records import moment
 from sayso_storage.database import Database, as_json
 
 _KEY = "tenant, requester, conversation"

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sayso_core.events import AuditEntry
-from sayso_core.plans import Plan
-from sayso_core.records import Record, Request, Work
+from sayso_core.oversight.plans import Plan
+from sayso_core.state.events import AuditEntry
+from sayso_core.state.records import Record, Request, Work
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import audit, rows
 

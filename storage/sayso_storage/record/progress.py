@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from sayso_core.records import Record
+from sayso_core.state.records import Record
 from sayso_storage.database import Database
 from sayso_storage.record import rows
 

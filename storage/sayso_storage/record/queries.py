@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from sayso_core.access.identity import Principal
 from sayso_core.errors import Code, SaysoError
-from sayso_core.events import Event
-from sayso_core.identity import Principal
-from sayso_core.records import CLAIM, QUEUES, REVIEW, SETTLEMENT, TIMER, Record
-from sayso_core.runs import OPEN, State
+from sayso_core.state.events import Event
+from sayso_core.state.records import CLAIM, QUEUES, REVIEW, SETTLEMENT, TIMER, Record
+from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import rows
 from sayso_storage.record.tokens import VALID

@@ -1,7 +1,7 @@
 """Pruning, a small batch at a time."""
 
 from sayso_core.limits import Limits
-from sayso_core.records import RETENTION
+from sayso_core.state.records import RETENTION
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import audit
 from sayso_storage.record.memory import SqlMemory

@@ -6,10 +6,10 @@ from typing import Any
 
 import orjson
 
-from sayso_core.events import Event
-from sayso_core.records import REVIEW, Outcome, Record, Request, Work
-from sayso_core.reviews import Review
-from sayso_core.runs import Stage, State
+from sayso_core.review.reviews import Review
+from sayso_core.state.events import Event
+from sayso_core.state.records import REVIEW, Outcome, Record, Request, Work
+from sayso_core.state.runs import Stage, State
 from sayso_core.values import Value
 
 

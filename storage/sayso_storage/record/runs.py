@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from sayso_core.records import CLAIM, Record
+from sayso_core.state.records import CLAIM, Record
 from sayso_storage.database import Database, Rows, as_json, tenant_lock_key
 from sayso_storage.record import audit, rows
 

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection
 
-from sayso_core.control import Meter
+from sayso_core.oversight.control import Meter
 from sayso_storage.database import Database
 
 _COLUMNS = "ends_at, runs, tokens, cost, changed, calls, called_at, peak_tokens, peak_cost"

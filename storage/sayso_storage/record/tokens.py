@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
-from sayso_core.control import TokenInfo
+from sayso_core.access.identity import Principal
 from sayso_core.errors import Code, SaysoError
-from sayso_core.events import AuditEntry
-from sayso_core.identity import Principal
-from sayso_core.records import moment
+from sayso_core.oversight.control import TokenInfo
+from sayso_core.state.events import AuditEntry
+from sayso_core.state.records import moment
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import audit
 

@@ -11,7 +11,7 @@ from dramatiq import Consumer, Message, MessageProxy
 from dramatiq.brokers.redis import RedisBroker
 
 from sayso_core.metrics import DROPPED, Metrics
-from sayso_core.records import BULK
+from sayso_core.state.records import BULK
 from sayso_storage.transport.connection import reaching_redis, script
 from sayso_storage.transport.line import Command, Line
 

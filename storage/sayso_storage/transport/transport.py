@@ -8,8 +8,8 @@ from typing import Any, Literal
 from sayso_core.errors import Unavailable
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
-from sayso_core.records import QUEUES, Record
-from sayso_core.runs import State
+from sayso_core.state.records import QUEUES, Record
+from sayso_core.state.runs import State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
 from sayso_storage.transport.connection import check, connect, reaching_redis, script

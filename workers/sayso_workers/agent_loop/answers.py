@@ -6,8 +6,8 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from sayso_core.answer_schemas import AnswerSchema, invalid_answer
 from sayso_core.errors import SaysoError
+from sayso_core.models.answer_schemas import AnswerSchema, invalid_answer
 from sayso_core.values import JsonObject, problems
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Proposal, Task

@@ -8,14 +8,14 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from sayso_core.answer_schemas import AnswerSchema
-from sayso_core.calls import Call
-from sayso_core.catalog import Catalog
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Code, SaysoError
-from sayso_core.providers import Message
-from sayso_core.records import Record
-from sayso_producers.control import budgets
-from sayso_producers.runtime import Runtime
+from sayso_core.models.answer_schemas import AnswerSchema
+from sayso_core.models.providers import Message
+from sayso_core.state.records import Record
+from sayso_runs.control import budgets
+from sayso_runs.runtime import Runtime
 from sayso_storage.record import progress
 from sayso_workers.agent_loop import reads, turns
 from sayso_workers.agent_loop.guardrails import guard

@@ -6,12 +6,12 @@ import logging
 from collections.abc import Sequence
 from functools import partial
 
-from sayso_core.agents import Guardrail
 from sayso_core.errors import Code, Refuse, SaysoError
-from sayso_core.logs import describe
+from sayso_core.models.agents import Guardrail
+from sayso_core.text.logs import describe
 from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal
-from sayso_workers.batch import Batch
+from sayso_workers.stages.batch import Batch
 
 log = logging.getLogger("sayso")
 

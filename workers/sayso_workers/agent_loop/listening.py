@@ -3,11 +3,11 @@
 import asyncio
 from functools import partial
 
-from sayso_core.agents import Agent
 from sayso_core.errors import Code, SaysoError
-from sayso_core.providers import Message
+from sayso_core.models.agents import Agent
+from sayso_core.models.providers import Message
 from sayso_core.recollection import to_transcript
-from sayso_producers import conversations
+from sayso_runs import conversations
 from sayso_workers.agent_loop import turns
 from sayso_workers.agent_loop.app_code import in_the_end, within
 from sayso_workers.agent_loop.guardrails import guard

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.errors import Ask, Code, SaysoError
-from sayso_core.providers import Message, Prompt, Reply
-from sayso_core.runs import Stage
+from sayso_core.models.providers import Message, Prompt, Reply
+from sayso_core.state.runs import Stage
 from sayso_storage.record import progress
 from sayso_workers.agent_loop import answers, children, reads, turns
 from sayso_workers.agent_loop.model_calls import call_model

@@ -5,8 +5,8 @@ import time
 
 from sayso_core.limits import check_nesting
 from sayso_core.metrics import PROVIDER_TOKENS
-from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
-from sayso_producers.control import budgets
+from sayso_core.models.providers import Prompt, Provider, ProviderError, Reply, Usage
+from sayso_runs.control import budgets
 from sayso_workers.agent_loop.proposal import Proposal, Task
 
 _NOTHING = Usage()

@@ -5,11 +5,11 @@ from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
-from sayso_core.agents import Agents
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
+from sayso_core.models.agents import Agents
 from sayso_core.threads import start_thread
-from sayso_producers.runtime import Runtime
+from sayso_runs.runtime import Runtime
 from sayso_storage.transport.throttle import RedisThrottle
 from sayso_storage.transport.transport import Transport
 from sayso_workers.providers.failover import Failover

@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from pydantic import BaseModel
 
-from sayso_core.catalog import Action
-from sayso_core.providers import Message, Prompt, Provider
-from sayso_core.records import moment
+from sayso_core.actions.catalog import Action
+from sayso_core.models.providers import Message, Prompt, Provider
+from sayso_core.state.records import moment
 from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.app_code import in_the_end
 from sayso_workers.agent_loop.proposal import Proposal, Task

@@ -5,16 +5,16 @@ from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from sayso_core.agents import Agent, Guardrail
-from sayso_core.calls import Call
-from sayso_core.catalog import Catalog
-from sayso_core.events import EventKind
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Catalog
 from sayso_core.lazy import lazy
-from sayso_core.providers import Message
-from sayso_core.records import Record
-from sayso_core.runs import RunError
+from sayso_core.models.agents import Agent, Guardrail
+from sayso_core.models.providers import Message
+from sayso_core.state.events import EventKind
+from sayso_core.state.records import Record
+from sayso_core.state.runs import RunError
 from sayso_core.values import JsonObject
-from sayso_producers.runtime import Runtime
+from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.secrets import Secrets
 from sayso_workers.agent_loop.text_stream import TextStream
 

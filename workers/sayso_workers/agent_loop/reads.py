@@ -7,17 +7,17 @@ from typing import Any, TypeVar
 
 from pydantic_core import to_json
 
-from sayso_core.calls import Call
-from sayso_core.catalog import BoundCall, Catalog
-from sayso_core.changes import Preview
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import BoundCall, Catalog
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.lazy import lazy
 from sayso_core.recollection import clipped
+from sayso_core.review.changes import Preview
 from sayso_core.values import JsonObject
-from sayso_workers import lookups
 from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal, Task
-from sayso_workers.batch import Batch
+from sayso_workers.stages import lookups
+from sayso_workers.stages.batch import Batch
 
 Found = TypeVar("Found")
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from sayso_core.calls import Call
-from sayso_core.catalog import Catalog
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Code, SaysoError
 from sayso_core.lazy import lazy
-from sayso_core.providers import Message
-from sayso_core.redaction import REDACTED, Mask, Redactor
+from sayso_core.models.providers import Message
+from sayso_core.text.redaction import REDACTED, Mask, Redactor
 
 _PLACEHOLDER = re.compile(r"\[redacted-\d{1,4}\]")
 _ANY_MARK = re.compile(rb"\[redacted(?:-\d{1,4})?\]")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from sayso_core import lifecycle
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.errors import Code, SaysoError
-from sayso_core.providers import Message
-from sayso_core.records import Record
-from sayso_core.runs import RunError, Stage
+from sayso_core.models.providers import Message
+from sayso_core.state import lifecycle
+from sayso_core.state.records import Record
+from sayso_core.state.runs import RunError, Stage
 
 WORTH_ANOTHER_TRY = frozenset(
     {

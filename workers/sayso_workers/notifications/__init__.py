@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sayso_core.errors import Misconfigured
-from sayso_core.notifications import Notification
+from sayso_core.oversight.notifications import Notification
 from sayso_workers.notifications.messages import checked_url
 from sayso_workers.notifications.notifier import Notifier
 

@@ -10,9 +10,9 @@ import orjson
 from standardwebhooks import Webhook
 
 from sayso_core.errors import Misconfigured
-from sayso_core.inert import visible
-from sayso_core.notifications import Notification
-from sayso_core.records import Record
+from sayso_core.oversight.notifications import Notification
+from sayso_core.state.records import Record
+from sayso_core.text.inert import visible
 from sayso_core.values import JsonObject
 from sayso_workers.providers.addresses import is_loopback
 

@@ -8,12 +8,12 @@ from contextvars import ContextVar
 
 import httpx
 
-from sayso_core.catalog import matches
+from sayso_core.actions.catalog import matches
 from sayso_core.errors import SaysoError
-from sayso_core.notifications import Notification
-from sayso_core.records import Record
-from sayso_core.runs import State
-from sayso_producers.runtime import Runtime
+from sayso_core.oversight.notifications import Notification
+from sayso_core.state.records import Record
+from sayso_core.state.runs import State
+from sayso_runs.runtime import Runtime
 from sayso_storage.record import figures, notices
 from sayso_storage.record.notices import Notice, Opened
 from sayso_workers.notifications import messages

@@ -7,7 +7,7 @@ import re
 import httpx
 
 from sayso_core.errors import Misconfigured
-from sayso_core.redaction import is_secret_key
+from sayso_core.text.redaction import is_secret_key
 
 
 def checked_url(address: str, *, allow_http: bool) -> httpx.URL:

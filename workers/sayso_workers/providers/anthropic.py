@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sayso_core.errors import Code
-from sayso_core.providers import Prompt, ProviderError, Reply
-from sayso_core.runs import Attachment
+from sayso_core.models.providers import Prompt, ProviderError, Reply
+from sayso_core.state.runs import Attachment
 from sayso_core.values import JsonObject
 from sayso_workers.providers import failures
 from sayso_workers.providers.anthropic_reply import THOUGHTS, AnthropicReply

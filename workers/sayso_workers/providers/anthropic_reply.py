@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from sayso_core.providers import Usage
+from sayso_core.models.providers import Usage
 from sayso_core.values import JsonObject, Value
 from sayso_workers.providers import failures
 from sayso_workers.providers.pieces import Pieces

@@ -18,7 +18,7 @@ from httpx_sse import EventSource
 from pydantic_core import to_json
 
 from sayso_core.limits import Limits
-from sayso_core.providers import ProviderError
+from sayso_core.models.providers import ProviderError
 from sayso_core.values import JsonObject
 from sayso_workers.providers import exact_json, failures
 from sayso_workers.providers.addresses import checked_url, checked_variable, is_loopback, read_key

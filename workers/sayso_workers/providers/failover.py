@@ -10,14 +10,14 @@ from types import EllipsisType
 
 import httpx
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.errors import Ask, Code, Misconfigured, SaysoError
 from sayso_core.limits import Limits
-from sayso_core.logs import describe
 from sayso_core.metrics import PROVIDER_ERRORS, Metrics
-from sayso_core.providers import Prompt, Provider, ProviderError, Reply, Usage
-from sayso_core.redaction import Redactor
-from sayso_core.throttle import Throttle
+from sayso_core.models.providers import Prompt, Provider, ProviderError, Reply, Usage
+from sayso_core.models.throttle import Throttle
+from sayso_core.text.logs import describe
+from sayso_core.text.redaction import Redactor
 from sayso_workers.providers.endpoint import REPLY_BYTES
 from sayso_workers.providers.retries import DEADLINE, Retries
 

@@ -14,7 +14,7 @@ from typing import Any
 import httpx
 
 from sayso_core.errors import Code
-from sayso_core.providers import ProviderError, Usage
+from sayso_core.models.providers import ProviderError, Usage
 
 _PASSING = {
     "api_error", "overloaded_error", "rate_limit_error", "rate_limit_exceeded", "server_error",

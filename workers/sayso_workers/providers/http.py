@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import ConfigDict
 
-from sayso_core.providers import Prompt, Reply, Usage
+from sayso_core.models.providers import Prompt, Reply, Usage
 from sayso_core.values import JsonObject, Value
 from sayso_workers.providers import exact_json, failures
 from sayso_workers.providers.endpoint import Endpoint, Remote

@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import Stemmer  # type: ignore[import-not-found]
 
-from sayso_core.catalog import Action
+from sayso_core.actions.catalog import Action
 
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _WORD = re.compile(r"[^\W\d_]+")

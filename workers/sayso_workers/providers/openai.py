@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
-from sayso_core.providers import Message, Prompt, Reply
+from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.values import JsonObject
 from sayso_workers.providers import exact_json, failures
 from sayso_workers.providers.endpoint import Endpoint, Remote

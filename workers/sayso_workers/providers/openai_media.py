@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 from pydantic import Field, FiniteFloat, ValidationError
 
 from sayso_core.errors import Code
-from sayso_core.providers import ProviderError
-from sayso_core.runs import Attachment
+from sayso_core.models.providers import ProviderError
+from sayso_core.state.runs import Attachment
 from sayso_core.values import JsonObject, Value
 from sayso_workers.providers import failures
 from sayso_workers.providers.endpoint import Remote, document

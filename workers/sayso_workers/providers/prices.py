@@ -2,7 +2,7 @@
 
 from pydantic import NonNegativeFloat
 
-from sayso_core.providers import Usage
+from sayso_core.models.providers import Usage
 from sayso_core.values import Input
 
 

@@ -9,7 +9,7 @@ from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import TypeVar
 
 from sayso_core.errors import Code, Misconfigured
-from sayso_core.providers import ProviderError
+from sayso_core.models.providers import ProviderError
 from sayso_core.values import seconds
 
 T = TypeVar("T")

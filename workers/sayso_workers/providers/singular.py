@@ -5,9 +5,9 @@ from functools import lru_cache
 
 from inflection import pluralize, singularize, underscore
 
-from sayso_core.catalog import Action
-from sayso_core.providers import Prompt
-from sayso_core.tables import TableInfo
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import TableInfo
+from sayso_core.models.providers import Prompt
 from sayso_core.values import JsonObject
 
 _QUOTED = re.compile(r"\"[^\"]{0,500}\"|“[^”]{0,500}”|(?<!\w)'[^']{0,500}'|(?<!\S)[^\s@]+@\S+")

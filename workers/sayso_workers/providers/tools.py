@@ -9,9 +9,9 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from sayso_core.calls import Call
-from sayso_core.catalog import Action
-from sayso_core.providers import Prompt, ProviderError, Reply, Usage
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Action
+from sayso_core.models.providers import Prompt, ProviderError, Reply, Usage
 from sayso_core.values import JsonObject
 from sayso_workers.providers import exact_json, failures
 from sayso_workers.providers.schemas import Schema

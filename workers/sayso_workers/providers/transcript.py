@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.errors import Code
-from sayso_core.providers import Message, Prompt, ProviderError
-from sayso_core.runs import Attachment
+from sayso_core.models.providers import Message, Prompt, ProviderError
+from sayso_core.state.runs import Attachment
 from sayso_core.values import JsonObject
 
 _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")

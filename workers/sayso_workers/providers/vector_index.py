@@ -11,9 +11,9 @@ import httpx
 import numpy as np
 from numpy.typing import NDArray
 
-from sayso_core.catalog import Action
+from sayso_core.actions.catalog import Action
 from sayso_core.media import Embedder
-from sayso_core.providers import ProviderError
+from sayso_core.models.providers import ProviderError
 from sayso_workers.providers.lexical_index import LexicalIndex, best, details, headline
 
 log = logging.getLogger("sayso")

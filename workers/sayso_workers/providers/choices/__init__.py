@@ -6,10 +6,10 @@ from dataclasses import replace
 import httpx
 import orjson
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.errors import Code
 from sayso_core.media import Completer
-from sayso_core.providers import Message, Prompt, ProviderError, Reply, Usage
+from sayso_core.models.providers import Message, Prompt, ProviderError, Reply, Usage
 from sayso_core.values import JsonObject
 from sayso_workers.providers.choices import examples, menus
 from sayso_workers.providers.choices.forms import Form, object_of, off_the_menu

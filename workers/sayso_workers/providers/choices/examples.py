@@ -2,7 +2,7 @@
 
 import json
 
-from sayso_core.providers import Message
+from sayso_core.models.providers import Message
 
 INSTRUCTIONS = (
     "You turn a request into a database action. First name the action. "

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sayso_core.calls import Call
+from sayso_core.actions.calls import Call
 from sayso_core.values import JsonObject
 from sayso_workers.providers.choices.menus import SELECTED, Clause, Menu, Task
 from sayso_workers.providers.local import lexicon

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from sayso_core.catalog import Action
-from sayso_core.tables import ColumnInfo, Operation, Operator
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import ColumnInfo, Operation, Operator
 from sayso_workers.providers.local import lexicon, literals
 from sayso_workers.providers.local.names import Names, split, spoken
 from sayso_workers.providers.local.parameters import signature

@@ -1,6 +1,6 @@
 """The default provider: it parses plain requests against the schema, and uses no model."""
 
-from sayso_core.providers import Prompt, Reply
+from sayso_core.models.providers import Prompt, Reply
 from sayso_workers.providers.local.answers import Conversation, exchange
 from sayso_workers.providers.local.reading import Unclear
 from sayso_workers.providers.local.vocabulary import Vocabularies

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from sayso_core.calls import Call
-from sayso_core.providers import Message
-from sayso_core.runs import Selection
+from sayso_core.actions.calls import Call
+from sayso_core.models.providers import Message
+from sayso_core.state.runs import Selection
 from sayso_workers.providers.local import intents, lexicon, literals
 from sayso_workers.providers.local.names import inflections
 from sayso_workers.providers.local.reading import Gap, Unclear

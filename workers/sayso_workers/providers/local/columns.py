@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal
 
-from sayso_core.tables import ColumnInfo
+from sayso_core.actions.tables import ColumnInfo
 from sayso_workers.providers.local.lexicon import words
 from sayso_workers.providers.local.names import inflections, split
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from sayso_core.calls import Call
-from sayso_core.catalog import Action
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Action
 from sayso_workers.providers.local import lexicon, literals
 from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.names import inflections, split, spoken

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sayso_core.calls import Call
-from sayso_core.runs import Selection
+from sayso_core.actions.calls import Call
+from sayso_core.state.runs import Selection
 from sayso_workers.providers.local import custom, lexicon
 from sayso_workers.providers.local.grammar import GRAMMAR
 from sayso_workers.providers.local.questions import either, explain, overview

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from sayso_core.tables import ColumnInfo
+from sayso_core.actions.tables import ColumnInfo
 from sayso_workers.providers.local import bare_text, lexicon
 from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.names import split

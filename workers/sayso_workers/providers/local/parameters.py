@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from sayso_core.catalog import Action
-from sayso_core.tables import ColumnInfo, ColumnType
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import ColumnInfo, ColumnType
 from sayso_core.values import JsonObject
 from sayso_workers.providers.local.columns import loose_names
 from sayso_workers.providers.local.names import LOOSE, Names, split

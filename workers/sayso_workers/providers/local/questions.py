@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from sayso_core.catalog import Action
-from sayso_core.tables import ColumnInfo, Operation
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import ColumnInfo, Operation
 from sayso_workers.providers.local import lexicon
 from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.names import spoken

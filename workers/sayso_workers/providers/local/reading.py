@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sayso_core.runs import Selection
-from sayso_core.tables import ColumnInfo, Operation, Operator
+from sayso_core.actions.tables import ColumnInfo, Operation, Operator
+from sayso_core.state.runs import Selection
 from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 

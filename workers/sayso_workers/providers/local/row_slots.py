@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, cast
 
-from sayso_core.tables import ColumnInfo, Operation
+from sayso_core.actions.tables import ColumnInfo, Operation
 from sayso_workers.providers.local import bare_text, lexicon, literals
 from sayso_workers.providers.local.names import is_plural, split, spoken
 from sayso_workers.providers.local.patterns import Slot

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from sayso_core.calls import Call
-from sayso_core.tables import ColumnInfo
+from sayso_core.actions.calls import Call
+from sayso_core.actions.tables import ColumnInfo
 from sayso_core.values import JsonObject
 from sayso_workers.providers.local.names import spoken
 from sayso_workers.providers.local.questions import either, example, one_row

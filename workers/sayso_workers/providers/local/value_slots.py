@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any, cast
 
-from sayso_core.tables import ColumnInfo, Operator
+from sayso_core.actions.tables import ColumnInfo, Operator
 from sayso_workers.providers.local import lexicon, literals
 from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.names import spoken

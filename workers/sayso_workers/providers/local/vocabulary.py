@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from sayso_core.catalog import Action
-from sayso_core.tables import ColumnInfo, Operation, TableInfo
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import ColumnInfo, Operation, TableInfo
 from sayso_workers.providers.local.columns import kind_of, loose_names
 from sayso_workers.providers.local.names import (
     EXACT,

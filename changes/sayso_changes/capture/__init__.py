@@ -1,0 +1,1 @@
+"""Observing the rows that a batch changes, and comparing them with its review."""

@@ -1,0 +1,188 @@
+"""What the rest of Sayso asks of the app's tables."""
+
+from collections.abc import Collection, Sequence
+from contextlib import AbstractContextManager
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import sessionmaker
+
+from sayso_changes.capture.outcome import Fingerprints, Outcome
+from sayso_changes.capture.passes import Pass
+from sayso_changes.capture.reviewed import Difference, Reviewed, compare, stale
+from sayso_changes.capture.sessions import Lender, Loan
+from sayso_changes.failures import for_the_log, named
+from sayso_changes.schema.snapshot import Schema
+from sayso_changes.tables.actions import notices_for, table_actions
+from sayso_changes.tables.bad_text import reading_bad_text
+from sayso_changes.tables.reads import Concealer, find, read_only
+from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
+from sayso_changes.tables.rows import Rows
+from sayso_changes.undo.action import UNDO
+from sayso_changes.undo.inverse import inverse_of, why_irreversible
+from sayso_core.actions.catalog import BoundCall
+from sayso_core.actions.context import Context
+from sayso_core.actions.refs import RowKey
+from sayso_core.actions.tables import Exposure
+from sayso_core.errors import Code, SaysoError, Stale
+from sayso_core.review.changes import Applied, Preview
+from sayso_storage.database import Database
+
+_NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
+
+
+class Tables:
+    undo_action = UNDO
+
+    def __init__(
+        self,
+        database: Database,
+        exposures: Sequence[Exposure],
+        *,
+        secret: bytes,
+        sessionmaker: sessionmaker[Any] | None = None,
+    ) -> None:
+        self._exposures, self._secret = exposures, secret
+        with database.reading() as connection:
+            self._schema = schema = Schema(connection, exposures)
+        shapes = schema.exposed.values()
+        self.actions = [action for shape in shapes for action in table_actions(schema, shape)]
+        self.notices = [notice for shape in shapes for notice in notices_for(shape)]
+        if not schema.outline.counts_writes:
+            self.notices.append(
+                "track_counts is off, so reviews cannot show what triggers and raw SQL write."
+            )
+        self._concealer = Concealer(schema)
+        self.hidden = self._concealer.names
+        self._lender = Lender(database.engine, sessionmaker, self._concealer)
+
+    def with_db(self, connection: Connection, ctx: Context) -> AbstractContextManager[Any]:
+        """Make `ctx.db` work on this connection for the length of a block."""
+        return Loan(self._lender, connection, ctx)
+
+    def read(self, connection: Connection, ctx: Context, call: BoundCall) -> Any:
+        """Run a find action or a look-up. The result is JSON, without hidden columns."""
+        action, ctx.action_id = call.action, call.id
+        schema = self._current(connection) if action.table or action.has_refs else self._schema
+        rows = Rows(connection, ctx, schema)
+
+        def load(ref: RowKey) -> Any:
+            read_ref(rows, ref, action.name, lock=False)
+            return load_ref(rows, ref, action.name)
+
+        if action.table:
+            # A scope may use ctx.db.
+            with self.with_db(connection, ctx), reading_bad_text(connection, [call]):
+                return find(rows, schema.named[action.table.name], call.arguments.values)
+        assert action.function
+        with read_only(connection), Loan(self._lender, connection, ctx) as loan:
+            loan.action = action.name
+            try:
+                found = action.function(ctx, **replace_refs(call.arguments.values, load))
+                return self._concealer.plain(ctx, found)
+            except DBAPIError as error:
+                raise named(error, call, schema) from for_the_log(error, call)
+            except Exception as error:
+                error.add_note(action.name)
+                raise
+
+    def rehearse(self, connection: Connection, ctx: Context, batch: Sequence[BoundCall]) -> Preview:
+        """Run the batch in a transaction that the caller rolls back."""
+        schema = self._schema_for(connection, batch)
+        outcome = Outcome(schema, Fingerprints(self._secret, ctx.run_id), masked=True)
+        Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=True)
+        return Preview(
+            changes=tuple(outcome.changes),
+            rows=tuple(outcome.rows),
+            tallies=tuple(outcome.tallies),
+            pins=outcome.as_pins(),
+        )
+
+    def apply(
+        self,
+        connection: Connection,
+        ctx: Context,
+        batch: Sequence[BoundCall],
+        preview: Preview | None,
+        only: Collection[str] | None = None,
+    ) -> Applied:
+        """Run the batch in the caller's transaction, which must be rolled back if this raises."""
+        schema = self._schema_for(connection, batch)
+        if preview is None or not any(_shows_rows(call) for call in batch):
+            outcome = Outcome(schema, None, masked=False)
+            Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=False)
+        else:
+            reviewed = Reviewed(preview, batch, only)
+            try:
+                outcome = self._apply_reviewed(Rows(connection, ctx, schema), batch, reviewed)
+            except SaysoError as error:
+                if only and error.code in _NEEDS_THE_REST:
+                    raise Stale(f"The chosen part cannot commit alone. {error.message}") from None
+                raise
+        blind = next((call.action.name for call in batch if not call.action.preview), None)
+        why = f"{blind} has no preview, so its writes were not recorded." if blind else None
+        why = why or why_irreversible(outcome)
+        return Applied(
+            changes=tuple(outcome.changes),
+            tallies=tuple(outcome.tallies),
+            inverse=None if why else inverse_of(schema, outcome),
+            irreversible=why,
+        )
+
+    def _apply_reviewed(
+        self, rows: Rows, batch: Sequence[BoundCall], reviewed: Reviewed
+    ) -> Outcome:
+        connection, ctx, schema = rows.connection, rows.ctx, rows.schema
+        fingerprints = Fingerprints(self._secret, ctx.run_id)
+        outcome = Outcome(schema, fingerprints, masked=False)
+        outcome.ids = reviewed.ids
+        execution = Pass(self._lender, connection, ctx, schema, outcome, reviewed)
+        # A scope may use ctx.db.
+        with self.with_db(connection, ctx), reading_bad_text(connection, batch):
+            execution.locked = reviewed.lock(rows, fingerprints)
+        may_vary = any(c.action.function for c in batch) and any(c.action.preview for c in batch)
+        if may_vary:
+            again = replace(ctx, rehearsing=True, facts=deepcopy(ctx.facts), effects=[], _drawn={})
+            connection.exec_driver_sql("SAVEPOINT sayso_batch")
+        execution.run(batch, rehearsing=False)
+        reviewed.check_late(rows, outcome)
+        if not (differences := reviewed.differences(rows, outcome) + execution.overwritten):
+            return outcome
+        if may_vary:
+            # A new review helps only if it would show what has just happened.
+            connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sayso_batch")
+            retry = Outcome(schema, fingerprints, masked=True)
+            Pass(self._lender, connection, again, schema, retry, reviewed).run(
+                batch, rehearsing=True
+            )
+            lasting = execution.overwritten or compare(rows, retry.effects, retry.tallies, outcome)
+            if lasting:
+                raise SaysoError(
+                    Code.NOT_REPEATABLE,
+                    f"{_sentences(batch, lasting)[0]} No reviewed row had changed, so a new review "
+                    "would not help. Use ctx.now and ctx.uuid() for times and ids, and give "
+                    "preview=True to each action that writes these rows.",
+                )
+        raise stale(_sentences(batch, differences))
+
+    def _schema_for(self, connection: Connection, batch: Sequence[BoundCall]) -> Schema:
+        return self._current(connection) if any(map(_shows_rows, batch)) else self._schema
+
+    def _current(self, connection: Connection) -> Schema:
+        """A cascade or trigger that a migration adds must show in reviews without a restart."""
+        schema = self._schema
+        if schema.outdated(connection):
+            self._schema = schema = Schema(connection, self._exposures)
+        return schema
+
+
+def _shows_rows(call: BoundCall) -> bool:
+    return call.action.preview or call.action.has_refs
+
+
+def _sentences(batch: Sequence[BoundCall], differences: Sequence[Difference]) -> list[str]:
+    names = {call.id: call.action.name for call in batch}
+    return [f"{names[action]} {what}." for action, what in differences]

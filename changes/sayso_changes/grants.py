@@ -1,0 +1,58 @@
+"""What the database role that a fleet connects as may do, and what it lacks."""
+
+from collections.abc import Iterable
+
+from sayso_changes.schema.shapes import Shape
+from sayso_core.errors import Misconfigured
+from sayso_storage.database import Database, as_json
+
+_FOR_OPERATION = {
+    "find": {"SELECT"},
+    "create": {"SELECT", "INSERT"},
+    "update": {"SELECT", "UPDATE"},
+    "delete": {"SELECT", "UPDATE", "DELETE"},  # locking a row takes UPDATE
+}
+_FOR_RECORD = {"audit": {"SELECT", "INSERT"}, "alembic_version": {"SELECT"}}
+_ALL = {"SELECT", "INSERT", "UPDATE", "DELETE"}
+
+_RECORD_TABLES = """
+    SELECT c.oid, relname FROM pg_class AS c JOIN pg_namespace AS n ON n.oid = relnamespace
+    WHERE nspname = 'sayso' AND relkind IN ('r', 'p')"""
+
+_LACKING = """
+    WITH needed AS (SELECT * FROM $rows(:needed, relation oid, privilege text)),
+    lacking (what, privilege) AS (
+        SELECT CAST(CAST(relation AS regclass) AS text), privilege FROM needed
+        WHERE NOT has_table_privilege(relation, privilege)
+        UNION
+        SELECT 'SCHEMA ' || CAST(relnamespace AS regnamespace), 'USAGE'
+        FROM needed JOIN pg_class ON pg_class.oid = relation
+        WHERE NOT has_schema_privilege(relnamespace, 'USAGE')
+        UNION
+        SELECT 'SEQUENCE ' || CAST(objid AS regclass), 'USAGE'
+        FROM needed JOIN pg_depend ON refobjid = relation AND deptype = 'a'
+             JOIN pg_class ON pg_class.oid = objid AND classid = CAST('pg_class' AS regclass)
+        WHERE privilege = 'INSERT'
+              AND CASE WHEN relkind = 'S' THEN NOT has_sequence_privilege(objid, 'USAGE') END)
+    SELECT 'GRANT ' || string_agg(privilege, ', ' ORDER BY privilege) || ' ON ' || what
+           || ' TO ' || quote_ident(current_user) || ';'
+    FROM lacking GROUP BY what ORDER BY what"""
+
+
+def check_role(database: Database, role: str) -> None:
+    if not database.is_postgres:
+        raise Misconfigured("SQLite has no roles. Leave out --role.")
+    if not database.read("SELECT 1 FROM pg_roles WHERE rolname = :role", role=role):
+        raise Misconfigured(f"The database has no role {role!r}. Make it with CREATE ROLE first.")
+
+
+def missing(database: Database, exposed: Iterable[Shape]) -> list[str]:
+    """The GRANT statements that the present role needs, for the record and the exposed tables."""
+    if not database.is_postgres:
+        return []
+    needs = {oid: _FOR_RECORD.get(name, _ALL) for oid, name in database.read(_RECORD_TABLES)}
+    for shape in exposed:
+        operations = shape.options.operations if shape.key else ["find"]
+        needs[shape.relation.oid] = {"SELECT"}.union(*(_FOR_OPERATION[o] for o in operations))
+    needed = [{"relation": oid, "privilege": each} for oid, all in needs.items() for each in all]
+    return [statement for (statement,) in database.read(_LACKING, needed=as_json(needed))]

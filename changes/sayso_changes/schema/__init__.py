@@ -1,0 +1,1 @@
+"""The structure of the app's database."""

@@ -1,0 +1,215 @@
+"""One table as Sayso works with it: the catalog's facts, the app's model and its exposure."""
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import sqlalchemy as sa
+
+from sayso_changes.schema.structure import Columns, Field, Relation, quote
+from sayso_changes.tables.stored import STORED, Image, Key, parse, show
+from sayso_core.actions.tables import ColumnType, Exposure, TableOptions
+from sayso_core.errors import Misconfigured
+from sayso_core.values import JsonObject, did_you_mean
+
+UNEXPOSED = TableOptions(operations=(), max_rows=1000)
+
+_LABELS = (
+    ("firstname", "lastname"), ("givenname", "familyname"), ("name",), ("fullname",),
+    ("displayname",), ("title",), ("{}name",), ("companyname",), ("label",), ("subject",),
+    ("username",), ("email",), ("sku",), ("code",), ("slug",),
+)  # fmt: skip
+_APP_KINDS: dict[type, ColumnType] = {
+    sa.Enum: "enum", sa.Uuid: "uuid", sa.Boolean: "boolean", sa.JSON: "json",
+    sa.DateTime: "datetime", sa.Date: "date", sa.Time: "time",
+}  # fmt: skip
+
+
+def spelled(name: str, known: Collection[str]) -> str | None:
+    """The one known name that this is, whatever its letter case."""
+    if name in known:
+        return name
+    found = [each for each in known if each.casefold() == name.casefold()]
+    return found[0] if len(found) == 1 else None
+
+
+def squeezed(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name).casefold()
+
+
+def app_table(target: Any) -> sa.Table | None:
+    """The Table behind a mapped class, or None for a name."""
+    if isinstance(target, str):
+        return None
+    table = getattr(sa.inspect(target, raiseerr=False), "local_table", target)
+    if not isinstance(table, sa.Table):
+        raise Misconfigured(f"Cannot expose {target!r}. Give a mapped class, a Table or a name.")
+    return table
+
+
+class Shape:
+    def __init__(
+        self, relation: Relation, columns: Columns, exposure: Exposure | None, dialect: sa.Dialect
+    ) -> None:
+        self.relation, self.id, self.exposure = relation, relation.id, exposure
+        self.postgres = dialect.name == "postgresql"
+        self.options = exposure.options if exposure else UNEXPOSED
+        self.fields = {field.name: field for field in columns.fields}
+        self.key = () if relation.view else tuple(columns.key)
+        declared = app_table(exposure.target) if exposure else None
+        self.name = (
+            self.id if not exposure else exposure.target if declared is None else declared.name
+        )
+        self.table = declared if declared is not None else self.plain_table
+        self.columns = {
+            name: column
+            for column in self.table.columns
+            if (name := spelled(column.name, self.fields))
+        }
+        if declared is not None:
+            for name, column in self.columns.items():
+                self.fields[name] = _as_declared(self.fields[name], column, dialect)
+            if not self.key and not relation.view:
+                self.key = tuple(name for name, own in self.columns.items() if own.primary_key)
+        for name in self.key:
+            self.fields[name] = replace(self.fields[name], kind=self.fields[name].kind or "text")
+
+        self.hidden = frozenset(self._configured("hide", self.options.hide))
+        self.ignored = frozenset(self._configured("ignore", self.options.ignore))
+        tenant = self.options.tenant_column
+        self.tenant = self._configured("tenant_column", [tenant])[0] if tenant else None
+        self.scoped = bool(self.tenant or (exposure and exposure.rows))
+        self.visible = {
+            name: field
+            for name, field in self.fields.items()
+            if field.kind and name in self.columns and name not in self.hidden
+        }
+        self.label = self._label()
+        self._references = {
+            name: sa.literal_column(f"{quote(relation.name)}.{quote(name)}", STORED)
+            for name in self.fields
+        }
+        self.image = self.listing(self.fields)
+        self.returning: list[sa.ColumnElement[Any]] = [
+            sa.literal_column(self.stored(name)) for name in self.fields
+        ]
+
+    @cached_property
+    def plain_table(self) -> sa.Table:
+        """Every column, with none of the app's types or defaults."""
+        columns = (sa.Column(name, STORED, quote=True) for name in self.fields)
+        name, schema = self.relation.name, self.relation.schema
+        return sa.Table(name, sa.MetaData(), *columns, schema=schema, quote=True, quote_schema=True)
+
+    def _configured(self, option: str, names: Iterable[str]) -> list[str]:
+        known = {name: name for name in self.fields}
+        if self.exposure and (mapper := getattr(self.exposure.target, "__mapper__", None)):
+            attributes = {key: c.name for key, c in mapper.columns.items() if c.name in known}
+            known = attributes | known
+        found = []
+        for name in names:
+            if (match := spelled(name, known)) is None:
+                raise Misconfigured(
+                    f"The table {self.name} has no column {name!r}, which its `{option}` names."
+                    f"{did_you_mean(name, known)}"
+                )
+            found.append(known[match])
+        return found
+
+    def _label(self) -> tuple[str, ...]:
+        texts = {squeezed(name): name for name, f in self.visible.items() if f.kind == "text"}
+        own = squeezed(self.relation.name).removesuffix("s")
+        for label in _LABELS:
+            if all(part.format(own) in texts for part in label):
+                return tuple(texts[part.format(own)] for part in label)
+        return ()
+
+    def column(self, name: str) -> sa.ColumnElement[Any]:
+        """A reference that fits whichever Table object a statement is built on."""
+        return self._references[name]
+
+    def stored(self, name: str) -> str:
+        """SQL for a column's stored value."""
+        column = f"{quote(self.relation.name)}.{quote(name)}"
+        return f"CAST({column} AS text)" if self.postgres else column
+
+    def listing(self, names: Iterable[str]) -> sa.TextClause:
+        """The stored values of several columns as one element, which is cheap to compile."""
+        return sa.text(", ".join(map(self.stored, names)).replace(":", "\\:"))
+
+    def among(
+        self, names: tuple[str, ...], keys: Collection[Key], collations: tuple[str, ...] = ()
+    ) -> sa.ColumnElement[bool]:
+        columns = [self.column(name) for name in names]
+        if collations:
+            columns = [c.collate(name) for c, name in zip(columns, collations, strict=True)]
+        if len(columns) == 1 and len(keys) > 1:
+            return columns[0].in_([key[0] for key in keys])
+        # SQLite does not use an index for a row value that is IN a list.
+        each = (sa.and_(*(c == v for c, v in zip(columns, key, strict=True))) for key in keys)
+        return sa.or_(*each)
+
+    @cached_property
+    def one_row(self) -> sa.ColumnElement[bool]:
+        """A condition that is built once, and takes `key_parameters`."""
+        marks = [sa.bindparam(name, type_=STORED) for name in self.key_parameters(self.key)]
+        return self.among(self.key, [tuple(marks)])
+
+    def key_parameters(self, key: Key) -> dict[str, Any]:
+        return {f"sayso_key_{place}": part for place, part in enumerate(key)}
+
+    def having(self, keys: list[Key]) -> tuple[sa.ColumnElement[bool], dict[str, Any]]:
+        """A condition on the primary key, and its parameters."""
+        if len(keys) == 1:
+            return self.one_row, self.key_parameters(keys[0])
+        return self.among(self.key, keys), {}
+
+    def key_of(self, image: Image) -> Key:
+        return tuple(image[name] for name in self.key)
+
+    def order(self, image: Image) -> list[tuple[bool, Any]]:
+        """Sorts rows by key, the same way on every worker."""
+        values = (parse(self.fields[name], image[name]) for name in self.key or self.fields)
+        return [(False, v) if isinstance(v, int) else (True, str(v)) for v in values]
+
+    def shown(self, image: Image, names: Iterable[str] | None = None) -> JsonObject:
+        visible = self.visible
+        return {
+            n: show(visible[n], image[n])
+            for n in (visible if names is None else names)
+            if n in visible
+        }
+
+    def label_of(self, image: Image, skip: Collection[str] = ()) -> str:
+        parts = self.shown(image, (name for name in self.label if name not in skip)).values()
+        return " ".join(str(part) for part in parts if part)[:120]
+
+    def mention(self, key: JsonObject) -> str:
+        """A row in a sentence, given its shown key."""
+        values = ", ".join(str(value)[:80] for value in key.values())
+        return f"{self.name} {values}" if key else f"a row of {self.name}"
+
+
+def _as_declared(field: Field, column: sa.Column[Any], dialect: sa.Dialect) -> Field:
+    """Add what only the app's model knows."""
+    if column.default is not None:
+        field = replace(field, default="constant" if column.default.is_scalar else "generated")
+    declared = inner = column.type
+    if isinstance(declared, sa.Interval) and dialect.name == "postgresql":
+        return field
+    if isinstance(declared, sa.PickleType | sa.Interval):
+        return replace(field, kind=None)
+    if isinstance(declared, sa.TypeDecorator):
+        inner = declared.load_dialect_impl(dialect)
+        reads = type(declared).process_result_value is not sa.TypeDecorator.process_result_value
+        reader = partial(declared.process_result_value, dialect=dialect) if reads else None
+        field = replace(field, app_type=declared, app_reader=reader)
+    kind = next((kind for base, kind in _APP_KINDS.items() if isinstance(inner, base)), None)
+    if isinstance(inner, sa.Enum):
+        return replace(field, kind="enum", choices=tuple(inner.enums))
+    if kind and dialect.name == "sqlite":
+        zoned = kind == "datetime" and field.app_type is not None
+        return replace(field, kind=kind, app_type=declared, zoned=zoned)
+    return field

@@ -1,0 +1,1 @@
+"""The find, create, update and delete actions of exposed tables."""

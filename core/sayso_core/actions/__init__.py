@@ -1,0 +1,1 @@
+"""What an app registers, and what an action is handed."""

@@ -1,0 +1,120 @@
+"""The actions that exist. A name that is not here cannot be run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple, get_args
+
+from pydantic import ValidationError
+
+from sayso_core.actions.calls import Call
+from sayso_core.actions.tables import Operation, TableInfo
+from sayso_core.errors import Code, Misconfigured, SaysoError
+from sayso_core.limits import Limits, check_nesting
+from sayso_core.values import JsonObject, did_you_mean, problems
+
+Kind = Literal["write", "read", "command"]
+
+
+class Arguments(NamedTuple):
+    values: dict[str, Any]  # for the action, with each Ref as a RowKey
+    plain: dict[str, Any]  # for policies: Python values, with each Ref as its key
+    json: JsonObject  # for people: what will be used, after coercion and defaults
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Action:
+    name: str
+    description: str
+    kind: Kind
+    parameters: JsonObject  # JSON Schema
+    # Raises ValidationError, SaysoError or Ask.
+    validate: Callable[[JsonObject], Arguments]
+    summarize: Callable[[JsonObject], str]  # given the redacted JSON arguments
+    version: str  # changes when the code or schema does, which voids open approvals
+    function: Callable[..., Any] | None = None  # None for table actions
+    preview: bool = False
+    has_refs: bool = False
+    aliases: tuple[str, ...] = ()
+    table: TableInfo | None = None
+    operation: Operation | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BoundCall:
+    """A call whose action exists and whose arguments are valid."""
+
+    id: str
+    action: Action
+    arguments: Arguments
+    call: Call
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name.casefold(), pattern.casefold()) for pattern in patterns)
+
+
+class Catalog:
+    def __init__(self, actions: Iterable[Action]) -> None:
+        self.actions = tuple(actions)
+        names = Counter(name for action in self.actions for name in (action.name, *action.aliases))
+        if twice := [name for name, count in names.items() if count > 1]:
+            raise Misconfigured(f"Two actions are named {twice[0]!r}. Rename one of them.")
+        self._by_name = {
+            name: action for action in self.actions for name in (action.name, *action.aliases)
+        }
+        self._narrowed = lru_cache(maxsize=256)(self._narrow)
+
+    def narrowed(self, patterns: Sequence[str] | None) -> "Catalog":
+        """The part of the catalog whose names match. None keeps all of it."""
+        return self if patterns is None else self._narrowed(tuple(patterns))
+
+    def _narrow(self, patterns: tuple[str, ...]) -> "Catalog":
+        return Catalog(action for action in self.actions if matches(action.name, patterns))
+
+    def get(self, name: str) -> Action | None:
+        return self._by_name.get(name)
+
+    def bind(self, calls: Sequence[Call], limits: Limits) -> list[BoundCall]:
+        """Validate a whole batch, or raise an error that names the action and field."""
+        if not calls:
+            raise SaysoError(Code.INVALID_BATCH, "The batch is empty. Give at least one action.")
+        if len(calls) > limits.actions:
+            raise SaysoError(
+                Code.TOO_LARGE,
+                f"The batch has {len(calls)} actions, and the limit is {limits.actions}.",
+            )
+        batch: dict[str, BoundCall] = {}
+        for place, call in enumerate(calls, 1):
+            id = call.id or f"a{place}"
+            if id in batch:
+                raise SaysoError(
+                    Code.INVALID_BATCH,
+                    f"The id {id!r} of {call.name} is used twice. Give each action its own.",
+                )
+            batch[id] = self._bind_one(id, call, limits)
+        return list(batch.values())
+
+    def _table_allows(self, name: str) -> str:
+        """For a table that exists, the spelling of another table's action would be no help."""
+        operation, _, table = name.partition("_")
+        operations = get_args(Operation)
+        found = [a for each in operations if (a := self.get(f"{each}_{table}")) and a.table]
+        if operation not in operations or not found:
+            return ""
+        allowed = ", ".join(str(action.operation) for action in found)
+        if allowed == "find" and found[0].table and not found[0].table.key:
+            return f" {table} has no primary key, so it is find only."
+        return f" {table} allows only {allowed}."
+
+    def _bind_one(self, id: str, call: Call, limits: Limits) -> BoundCall:
+        if (action := self.get(call.name)) is None:
+            hint = self._table_allows(call.name) or did_you_mean(call.name, self._by_name)
+            raise SaysoError(Code.UNKNOWN_ACTION, f"There is no action {call.name!r}.{hint}")
+        check_nesting(call.arguments, limits.nesting, f"An argument of {action.name}")
+        try:
+            return BoundCall(id, action, action.validate(call.arguments), call)
+        except ValidationError as error:
+            raise SaysoError(Code.INVALID_ARGUMENTS, f"{action.name}: {problems(error)}") from None

@@ -1,0 +1,57 @@
+"""What an action is handed besides its arguments."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from uuid import UUID, uuid5
+
+from sayso_core.errors import Misconfigured
+from sayso_core.state.runs import Selection
+from sayso_core.values import JsonObject
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+
+def _no_database() -> "Session":
+    raise Misconfigured("ctx.db is only open inside actions, look-ups and context functions.")
+
+
+@dataclass(slots=True, kw_only=True)
+class Context:
+    run_id: str
+    requester: str
+    tenant: str
+    now: datetime  # the same in rehearsal and execution
+    agent: str | None = None
+    conversation: str | None = None
+    roles: tuple[str, ...] = ()
+    selection: Selection | None = None
+    facts: JsonObject = field(default_factory=dict)  # kept per conversation; the model sets none
+    rehearsing: bool = False
+
+    # The rest is how Sayso's own parts talk to each other.
+    seed: UUID = field(repr=False)
+    open_db: Callable[[], "Session"] = field(default=_no_database, repr=False)
+    action_id: str = field(default="", repr=False)
+    inverse: Any = field(default=None, repr=False)  # of the run that this one undoes
+    secrets: set[str] = field(default_factory=set, repr=False)  # to keep out of logs and errors
+    # Read under a hidden column's name, perhaps from another table. Only errors lose these.
+    glimpsed: set[str] = field(default_factory=set, repr=False)
+    effects: list[tuple[Callable[..., Any], JsonObject]] = field(default_factory=list, repr=False)
+    _drawn: dict[str, int] = field(default_factory=dict, repr=False)
+
+    @property
+    def db(self) -> "Session":
+        """The batch's transaction. `commit()` on it only flushes."""
+        return self.open_db()
+
+    def uuid(self) -> UUID:
+        """A new UUID that is the same in rehearsal and execution."""
+        count = self._drawn[self.action_id] = self._drawn.get(self.action_id, 0) + 1
+        return uuid5(self.seed, f"{self.action_id}:{count}")
+
+    def after_commit(self, effect: Callable[..., Any], /, **arguments: Any) -> None:
+        """Call `effect(**arguments)` once the batch has committed, and never if it does not."""
+        self.effects.append((effect, arguments))

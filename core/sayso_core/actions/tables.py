@@ -1,0 +1,59 @@
+"""How an app exposes a table, and how providers see the result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import PositiveInt
+
+from sayso_core.actions.context import Context
+from sayso_core.values import Input
+
+Operation = Literal["find", "create", "update", "delete"]
+Operator = Literal[
+    "eq", "ne", "lt", "le", "gt", "ge", "in", "contains", "starts_with", "is_null", "not_null"
+]
+ColumnType = Literal[
+    "integer", "number", "decimal", "text", "boolean", "date", "datetime", "time", "interval",
+    "uuid", "enum", "json", "array", "bytes",
+]  # fmt: skip
+
+
+class TableOptions(Input):
+    operations: tuple[Operation, ...] = ("find",)
+    hide: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()  # volatile columns, whose changes do not make a review stale
+    aliases: tuple[str, ...] = ()
+    max_rows: PositiveInt = 25
+    tenant_column: str | None = None
+
+
+@dataclass(frozen=True)
+class Exposure:
+    target: Any  # a mapped class, a Table, or the name of a table to reflect
+    options: TableOptions
+    # Returns a condition on the table. Also given the Table, if it takes a second argument.
+    rows: Callable[[Context], Any] | Callable[[Context, Any], Any] | None = None
+
+
+@dataclass(frozen=True)
+class ColumnInfo:
+    name: str
+    type: ColumnType
+    nullable: bool = True
+    required: bool = False  # a create must give it
+    writable: bool = True
+    choices: tuple[str, ...] = ()
+    references: str | None = None  # the exposed table that it is a foreign key to
+
+
+@dataclass(frozen=True)
+class TableInfo:
+    """An exposed table without its hidden columns."""
+
+    name: str  # as in its actions' names
+    columns: tuple[ColumnInfo, ...]
+    key: tuple[str, ...]
+    operations: tuple[Operation, ...]
+    aliases: tuple[str, ...] = ()
+    label: tuple[str, ...] = ()  # the columns that name a row to a person

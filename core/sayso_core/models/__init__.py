@@ -1,0 +1,1 @@
+"""What agents and their models are given, and what they give back."""

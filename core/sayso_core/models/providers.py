@@ -1,0 +1,79 @@
+"""What a provider is asked, and what it answers. Everything in a prompt is already redacted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import Action
+from sayso_core.errors import Code, SaysoError
+from sayso_core.state.runs import Attachment, Selection
+from sayso_core.values import JsonObject, Value
+
+
+class Message(Value):
+    """One entry of the model's transcript."""
+
+    role: Literal["user", "assistant", "tool"]
+    text: str = ""
+    calls: tuple[Call, ...] = ()  # an assistant's, each with an id
+    call_id: str | None = None  # the call that a tool message answers
+    failed: bool = False  # the tool message reports an error
+    question: bool = False  # the assistant's text asked the requester something
+    opaque: Any = None  # from the Reply, for the provider that wrote it
+
+
+class Usage(Value):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0  # the part of the input that the vendor had cached
+    cost: float = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: value + getattr(other, name) for name, value in self})
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Prompt:
+    intent: str
+    # Earlier runs of the conversation, then the intent as a user message, then this run's turns.
+    messages: Sequence[Message]
+    actions: Sequence[Action]  # a provider reads only their names, descriptions and schemas
+    catalog: Sequence[Action] | None = None  # all that the run may use; `actions` may be fewer
+    instructions: str = ""
+    context: str = ""  # changes from run to run, so it goes after what a vendor can cache
+    selection: Selection | None = None
+    attachments: Sequence[Attachment] = ()  # they belong to the intent's message
+    answer_schema: JsonObject | None = None
+    on_text: Callable[[str], None] | None = None  # takes text as it streams
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Reply:
+    """Calls, or else text or a question. With none of them, the run ends on its last result."""
+
+    calls: Sequence[Call] = ()
+    text: str = ""
+    question: str = ""
+    usage: Usage | None = None
+    opaque: Any = None  # JSON that the vendor wants back on the next turn
+
+
+class Provider(Protocol):
+    async def propose(self, prompt: Prompt) -> Reply:
+        """Make one model call, or raise ProviderError."""
+
+
+class ProviderError(SaysoError):
+    def __init__(
+        self,
+        message: str,
+        *,
+        code: Code = Code.PROVIDER_FAILED,
+        retryable: bool = False,
+        retry_after: float | None = None,
+        usage: Usage | None = None,
+    ) -> None:
+        super().__init__(code, message, retry_after=retry_after)
+        self.retryable = retryable
+        self.usage = usage  # of a reply that came but cannot be used, for budgets

@@ -1,0 +1,1 @@
+"""Changes, rulings, and the review that people answer."""

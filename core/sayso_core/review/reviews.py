@@ -1,0 +1,83 @@
+"""What an approver is shown, and how they answer."""
+
+import hashlib
+from datetime import datetime
+from typing import Literal, Self
+
+import orjson
+from pydantic import Field, model_validator
+
+from sayso_core.access.identity import Acting
+from sayso_core.review.changes import Change, Row, Tally
+from sayso_core.review.rulings import Requirement, Verdict
+from sayso_core.values import Input, JsonObject, Name, Value
+
+
+class ReviewedAction(Value):
+    id: str
+    name: str
+    arguments: JsonObject
+    summary: str
+    ruling: Verdict
+    reason: str = ""
+    previewed: bool = False
+    divisible: bool = False  # whether `only` may pick among its changes
+
+
+class Approval(Value):
+    name: str
+    at: datetime
+    reason: str = ""
+    only: tuple[str, ...] | None = None
+
+
+class Review(Value):
+    run_id: str
+    generation: int
+    tenant: str
+    requester: str
+    intent: str | None = None
+    explanation: str = ""
+    expires_at: datetime
+    quorum: int
+    requirements: tuple[Requirement, ...]
+    actions: tuple[ReviewedAction, ...]
+    changes: tuple[Change, ...] = ()
+    rows: tuple[Row, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+    differences: tuple[str, ...] = ()  # from the run's previous review
+    seal: str  # an HMAC of what is not shown: fingerprints and redacted values
+    digest: str = ""
+    approvals: tuple[Approval, ...] = ()
+
+    def compute_digest(self) -> str:
+        """Hash all that is displayed. Approvers call this, and never trust the `digest` field."""
+        # Defaults are left out so that a field added later keeps older digests valid.
+        shown = self.model_dump_json(exclude={"digest", "approvals"}, exclude_defaults=True)
+        canonical = orjson.dumps(orjson.loads(shown), option=orjson.OPT_SORT_KEYS)
+        return hashlib.sha256(canonical).hexdigest()
+
+
+class Decision(Input):
+    verdict: Literal["approve", "reject"]
+    digest: str = Field(max_length=128)
+    reason: str = Field(min_length=1, max_length=1000, pattern=r"\S")
+    only: tuple[Name, ...] | None = Field(None, min_length=1)
+    edit: dict[Name, JsonObject] | None = Field(None, min_length=1)
+    requester: Name | None = None
+    conversation: Name | None = None
+
+    @model_validator(mode="after")
+    def _one_meaning(self) -> Self:
+        if self.only and self.edit:
+            raise ValueError("give `only` or `edit`, not both")
+        if self.verdict == "reject" and (self.only or self.edit):
+            raise ValueError("`only` and `edit` go with the verdict approve")
+        return self
+
+
+class Vote(Value):
+    """An approval as the record keeps it, with the standing that is rechecked at commit."""
+
+    voter: Acting
+    approval: Approval

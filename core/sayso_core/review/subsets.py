@@ -1,0 +1,54 @@
+"""Approving part of a review."""
+
+from collections.abc import Collection
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.review.changes import Preview
+from sayso_core.review.reviews import Review
+
+
+def normalise(review: Review, only: Collection[str] | None) -> tuple[str, ...] | None:
+    """Spell a choice one way, so that equal choices agree. None is the whole batch."""
+    if only is None:
+        return None
+    chosen = set(only)
+    if unknown := chosen - {
+        item.id for items in (review.actions, review.changes) for item in items
+    }:
+        raise _refusal(f"{min(unknown)!r} is not an action or change of this review")
+    causes = {change.id: change.cause for change in review.changes}
+    picked: list[str] = []
+    for action in review.actions:
+        changes = [change.id for change in review.changes if change.action == action.id]
+        roots = {id: _root(id, causes) for id in changes}
+        if action.id in chosen:
+            picked.append(action.id)
+            continue
+        if stray := [id for id in changes if id in chosen and roots[id] not in chosen]:
+            raise _refusal(f"{stray[0]} only happens together with {roots[stray[0]]}")
+        kept = [id for id in changes if roots[id] in chosen]
+        if kept and kept == changes:
+            picked.append(action.id)
+        elif kept and not action.divisible:
+            raise _refusal(f"{action.name} cannot be split, so choose all its changes or none")
+        else:
+            picked += kept
+    return None if picked == [action.id for action in review.actions] else tuple(picked)
+
+
+def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:
+    """The chosen part of a preview, and the ids of the actions that remain."""
+    changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
+    actions = {*only, *(change.action for change in changes)}
+    tallies = tuple(tally for tally in preview.tallies if tally.action in actions)
+    return Preview(changes=changes, tallies=tallies), actions
+
+
+def _root(id: str, causes: dict[str, str | None]) -> str:
+    while cause := causes[id]:
+        id = cause
+    return id
+
+
+def _refusal(why: str) -> SaysoError:
+    return SaysoError(Code.INVALID_REQUEST, f"only: {why}.")

@@ -1,0 +1,149 @@
+"""A run as callers see it, and what they send to start one."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+from typing import Any, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from sayso_core.actions.calls import Call
+from sayso_core.errors import Code
+from sayso_core.review.changes import Change, Tally
+from sayso_core.review.reviews import Review
+from sayso_core.state.events import Event
+from sayso_core.values import Input, JsonObject, Name, Value
+
+
+class State(StrEnum):
+    QUEUED = auto()
+    PARKED = auto()
+    APPROVED = auto()
+    EXECUTED = auto()
+    ANSWERED = auto()
+    CANCELLED = auto()
+    FAILED = auto()
+
+
+WORKING = frozenset({State.QUEUED, State.APPROVED})
+OPEN = WORKING | {State.PARKED}
+
+
+class Stage(StrEnum):
+    PROPOSE = auto()
+    RESOLVE = auto()
+    REVIEW = auto()
+    EXECUTE = auto()
+    DELIVER = auto()
+
+
+class Selection(Input):
+    """Rows that the user has picked in the calling app: "these customers"."""
+
+    table: Name
+    keys: tuple[int | str | JsonObject, ...] = Field(min_length=1)
+
+
+class Attachment(Input):
+    """An image or a voice note."""
+
+    media_type: str = Field(pattern=r"^(image|audio)/[\w.+-]+$")
+    data: str = Field(pattern=r"^[A-Za-z0-9+/]+={0,2}$", repr=False)  # base64
+
+
+class Overrides(Input):
+    """Changes to an agent for one run. They can only narrow what it may do."""
+
+    actions: tuple[Name, ...] | None = None
+    turns: PositiveInt | None = None
+    instructions: str = ""
+
+
+class Submission(Input):
+    intent: str | None = Field(None, pattern=r"\S")
+    actions: tuple[Call, ...] | None = None
+    agent: Name | None = None
+    requester: Name | None = None
+    conversation: Name | None = None
+    selection: Selection | None = None
+    context: JsonObject | str | None = None
+    supersedes: Name | None = None
+    attachments: tuple[Attachment, ...] = ()
+    overrides: Overrides | None = None
+    answer_schema: JsonObject | None = None
+    reason: str | None = Field(None, max_length=1000)
+
+    @model_validator(mode="after")
+    def _asks_for_something(self) -> Self:
+        if self.intent is None and self.actions is None and not self.attachments:
+            raise ValueError("give an `intent` or a list of `actions`")
+        return self
+
+
+class RunError(Value):
+    code: Code
+    stage: Stage
+    message: str
+
+
+class Receipt(Value):
+    committed_at: datetime
+    digest: str | None = None  # None when policy allowed the batch without a review
+    approvers: tuple[str, ...] = ()
+    actions: tuple[Call, ...] = ()
+    changes: tuple[Change, ...] = ()
+    tallies: tuple[Tally, ...] = ()
+
+
+class Result(Value):
+    records: list[Any] | None = None
+    text: str | None = None
+    question: str | None = None
+    commands: tuple[Call, ...] | None = None
+    answer: Any = None  # matches the submission's `answer_schema`
+    receipt: Receipt | None = None
+    refusal: RunError | None = None  # why a batch that the model tried first was turned down
+
+
+EffectState = Literal["pending", "sending", "done", "uncertain", "skipped"]
+
+
+class Effect(Value):
+    """Something outside the database that happens after the commit."""
+
+    id: str
+    name: str
+    arguments: JsonObject
+    idempotent: bool = False
+    state: EffectState = "pending"
+    attempts: int = 0
+
+
+class Run(Value):
+    id: str
+    state: State
+    stage: Stage
+    tenant: str
+    requester: str
+    agent: str | None = None
+    conversation: str | None = None
+    intent: str | None = None
+    created_at: datetime
+    updated_at: datetime
+    review: Review | None = None
+    result: Result | None = None
+    error: RunError | None = None
+    effects: tuple[Effect, ...] = ()
+
+    @property
+    def ended(self) -> bool:
+        return self.state not in OPEN
+
+
+class Events(Value):
+    events: tuple[Event, ...]
+    ended: bool  # there will be no more
+
+
+class Page(Value):
+    runs: tuple[Run, ...]
+    next: str | None = None  # pass it back as `after`

@@ -1,0 +1,1 @@
+"""Making text safe to show, send and log."""

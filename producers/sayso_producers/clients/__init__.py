@@ -1,1 +1,0 @@
-"""Clients. Importing one loads none of the server."""

@@ -1,0 +1,113 @@
+"""Moving runs on: store their transitions, tell everyone, and start each one's next stage."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+
+from sayso_core import metrics
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.failpoints import Failpoint, reach
+from sayso_core.state.records import CLAIM, QUEUES, Record
+from sayso_core.state.runs import OPEN, State
+from sayso_core.values import new_id
+from sayso_runs.control import reputation
+from sayso_runs.runtime import Runtime
+from sayso_storage.transport.broker import RUNS_PER_MESSAGE
+
+log = logging.getLogger("sayso")
+
+MOST_RACES = 50
+
+
+def advance(
+    runtime: Runtime, runs: Sequence[Record], *, release: Collection[str] = ()
+) -> list[Record]:
+    """Return the runs whose transition was stored. Someone else moved the others first."""
+    reach(Failpoint.BEFORE_SAVE)
+    saved = runtime.store.runs.save(route(runtime, [run for run in runs if not run.saved]))
+    saved += [run for run in runs if run.saved]
+    reach(Failpoint.AFTER_SAVE)
+    announce(runtime, saved, release=release)
+    return saved
+
+
+def change(runtime: Runtime, run_id: str, step: Callable[[Record | None], Record]) -> Record:
+    """Apply `step` to a run as it now stands, again if a worker moves it meanwhile."""
+    for _ in range(MOST_RACES):
+        run = step(runtime.store.queries.one(run_id))
+        if run.stored is None:
+            return run
+        if saved := advance(runtime, [run]):
+            return saved[0]
+    raise keeps_changing()
+
+
+def keeps_changing() -> SaysoError:
+    return SaysoError(Code.CONFLICT, "The run keeps changing. Try again.", retry_after=1)
+
+
+def tell(runtime: Runtime, runs: Sequence[Record]) -> None:
+    """Store and announce the new events of runs that are still in the middle of a stage."""
+    runtime.store.runs.tell(runs)
+    for run in runs:
+        runtime.observers.tell(run.events)
+    with suppress(Unavailable):
+        runtime.transport.announce(runs)
+
+
+def route(runtime: Runtime, runs: Sequence[Record]) -> list[Record]:
+    """A next stage runs in place if this process serves it, and is otherwise sent by name."""
+    worker, claim = runtime.local.worker, runtime.limits.claim
+    routed: list[Record] = []
+    queued: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+    for run in runs:
+        if not run.waits_in and worker and worker.has_room(run.stage):
+            routed.append(run.but(waits_in=CLAIM, due_in=claim))
+        elif not run.waits_in or run.waits_in in QUEUES:
+            queued[run.queue, run.id if run.lapses else ""].append(run)
+        else:
+            routed.append(run)
+    for (queue, _), together in queued.items():
+        for start in range(0, len(together), RUNS_PER_MESSAGE):
+            message_id = new_id()
+            routed += (
+                run.but(waits_in=queue, message_id=message_id, due_in=_grace(claim, run.resends))
+                for run in together[start : start + RUNS_PER_MESSAGE]
+            )
+    return routed
+
+
+def _grace(claim: float, resends: int) -> float:
+    """How long a message may be out of its queue and unclaimed before it is sent again."""
+    return claim * (0.5 if resends < 2 else min(resends / 2, 3))
+
+
+def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[str] = ()) -> None:
+    """The record already holds all this, so whatever Redis misses a sweeper repairs."""
+    for run in saved:
+        _report(runtime, run)
+    if worker := runtime.local.worker:
+        worker.take([run.announced() for run in saved if run.waits_in == CLAIM])
+    try:
+        runtime.transport.announce(saved, release=release)
+    except Unavailable as error:
+        log.warning("%s A sweeper will catch up.", error)
+    reputation.learn(runtime, saved)
+
+
+def _report(runtime: Runtime, run: Record) -> None:
+    runtime.observers.tell(run.events, run.audit)
+    before = run.before
+    if run.state is before.state:
+        return
+    error = run.outcome.error
+    if before.state is State.PARKED and before.parked_at:
+        runtime.metrics.observe(metrics.APPROVAL_WAIT, run.updated_at - before.parked_at)
+    if run.state not in OPEN:
+        runtime.metrics.count(metrics.RUNS, run.state)
+    if error:
+        runtime.metrics.count(metrics.RUN_ERRORS, error.code)
+    if log.isEnabledFor(logging.INFO) and run.state is not State.APPROVED:
+        extra = {"run_id": run.id, "tenant": run.tenant, **({"code": error.code} if error else {})}
+        log.info("The run is %s.", run.state, extra=extra)

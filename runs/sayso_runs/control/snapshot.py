@@ -1,0 +1,164 @@
+"""The operator's snapshot of a tenant, and the catalog as one caller may use it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from sayso_core.access.identity import Acting, Scope
+from sayso_core.oversight.control import Halt
+from sayso_core.oversight.overview import (
+    ActionReputation,
+    AgentStatus,
+    BudgetStatus,
+    Offer,
+    OfferedAction,
+    OpenRuns,
+    PendingApproval,
+    RecentRun,
+    Snapshot,
+    Status,
+)
+from sayso_core.state.records import Record, Request, moment
+from sayso_core.state.runs import OPEN, State, Submission
+from sayso_policies import access
+from sayso_policies.budgets import meters
+from sayso_runs.control import delegations, reputation
+from sayso_runs.runtime import Runtime
+from sayso_storage.record import figures
+from sayso_storage.record.spending import Spent
+
+MOST_ATTRIBUTED = 5000  # open runs in each state that are counted toward their agents
+MOST_LISTED = 200
+_RUNS_SHOWN = 20
+
+
+def snapshot(runtime: Runtime, acting: Acting) -> Snapshot:
+    access.require(acting, Scope.READ)
+    store, tenant = runtime.store, acting.principal.tenant
+    now, counts = figures.now(store.database), figures.open_counts(store.database, tenant)
+    halts, spent = store.halts.active(tenant), store.spending.of_tenant(tenant)
+    grants = delegations.live(runtime, acting, None)
+    reputations = sorted(reputation.look_up(runtime, tenant, None).items())
+    memory = runtime.agents.memory.listing(tenant, MOST_LISTED + 1)
+    working, parked = _open_by_agent(runtime, tenant)
+    names = sorted(
+        {
+            *runtime.agents.named,
+            *store.tokens.agent_names(tenant, MOST_LISTED + 1),
+            *(halt.agent for halt in halts if halt.agent),
+            *(agent for agent, _ in spent if agent),
+            *working,
+            *parked,
+        }
+    )
+    listed = names[:MOST_LISTED]
+    budgets = tuple(_budgets(runtime, tenant, listed, spent, now))
+    cut = {
+        "agents": len(names) > MOST_LISTED or max(counts.values()) > MOST_ATTRIBUTED,
+        "pending": counts[State.PARKED] > _RUNS_SHOWN,
+        "delegations": grants.next is not None,
+        "memory": len(memory) > MOST_LISTED,
+        "reputation": len(reputations) > MOST_LISTED,
+    }
+    return Snapshot(
+        tenant=tenant,
+        at=moment(now),
+        halts=halts,
+        agents=tuple(_agent(n, halts, budgets, working[n], parked[n]) for n in listed),
+        runs=OpenRuns(**counts),
+        recent=tuple(map(_recent, store.queries.newest(tenant, list(State), None, _RUNS_SHOWN))),
+        pending=tuple(map(_pending, store.queries.expiring(tenant, (0, ""), _RUNS_SHOWN))),
+        budgets=budgets,
+        delegations=grants.delegations,
+        memory=tuple(memory[:MOST_LISTED]),
+        reputation=tuple(
+            ActionReputation(agent=agent, action=action, **dict(known))
+            for (agent, action), known in reputations[:MOST_LISTED]
+        ),
+        partial=tuple(part for part, was_cut in cut.items() if was_cut),
+    )
+
+
+def _open_by_agent(runtime: Runtime, tenant: str) -> tuple[Counter[str], Counter[str]]:
+    working, parked = Counter[str](), Counter[str]()
+    for state in OPEN:
+        found = figures.open_by_agent(runtime.store.database, tenant, state, MOST_ATTRIBUTED)
+        for names, count in found:
+            (parked if state is State.PARKED else working).update(dict.fromkeys(names, count))
+    return working, parked
+
+
+def _agent(
+    name: str, halts: Sequence[Halt], budgets: Sequence[BudgetStatus], working: int, parked: int
+) -> AgentStatus:
+    status: Status = "working" if working else "waiting" if parked else "idle"
+    if any(budget.exhausted and budget.agent in (None, name) for budget in budgets):
+        status = "over_budget"
+    if any(halt.agent in (None, name) for halt in halts):
+        status = "halted"
+    return AgentStatus(name=name, status=status, working=working, parked=parked)
+
+
+def _budgets(
+    runtime: Runtime,
+    tenant: str,
+    agents: Sequence[str],
+    spending: dict[tuple[str, float], Spent],
+    now: float,
+) -> Iterator[BudgetStatus]:
+    for meter in meters(runtime.budgets, tenant, agents):
+        unused = Spent(ends_at=0, now=now).in_window(meter.window)
+        spent = spending.get((meter.agent, meter.window), unused)
+        used = {kind: getattr(spent, kind) for kind in meter.limits}
+        yield BudgetStatus(
+            agent=meter.agent or None,
+            window=meter.window,
+            resets_at=moment(spent.ends_at),
+            limits=meter.limits,
+            used=used,
+            exhausted=any(used[kind] >= limit for kind, limit in meter.limits.items()),
+        )
+
+
+def _recent(run: Record) -> RecentRun:
+    return RecentRun(
+        id=run.id,
+        state=run.state,
+        requester=run.requester,
+        agent=run.request.agent,
+        updated_at=moment(run.updated_at),
+        code=run.outcome.error and run.outcome.error.code,
+    )
+
+
+def _pending(run: Record) -> PendingApproval:
+    assert run.review
+    return PendingApproval(
+        id=run.id,
+        requester=run.requester,
+        agent=run.request.agent,
+        actions=tuple(action.name for action in run.review.actions),
+        changes=len(run.review.changes),
+        quorum=run.review.quorum,
+        approvals=len(run.outcome.votes),
+        expires_at=run.review.expires_at,
+    )
+
+
+def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
+    if Scope.SIMULATE not in acting.principal.scopes:
+        access.require(acting, Scope.SUBMIT)
+    request = Request(submission=Submission(actions=(), agent=agent), principal=acting.principal)
+    return Offer(
+        actions=tuple(
+            OfferedAction(
+                name=action.name,
+                description=action.description,
+                kind=action.kind,
+                parameters=action.parameters,
+                preview=action.preview,
+                table=action.table.name if action.table else None,
+            )
+            for action in runtime.catalog_for(request).actions
+        ),
+        agents=tuple(sorted(runtime.agents.named)),
+    )

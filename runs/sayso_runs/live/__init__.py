@@ -1,0 +1,1 @@
+"""Telling people and programs what happens to runs, as it happens."""

@@ -1,0 +1,76 @@
+"""Everything that a started app consists of."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from sayso_changes import Tables
+from sayso_core.access.identity import Acting
+from sayso_core.actions.catalog import Catalog
+from sayso_core.errors import Code, SaysoError
+from sayso_core.limits import Limits
+from sayso_core.metrics import Metrics
+from sayso_core.models.agents import Agents
+from sayso_core.oversight.control import Source
+from sayso_core.review.rulings import Policy, Ruling
+from sayso_core.state.records import Record, Request
+from sayso_core.state.runs import Stage
+from sayso_core.values import did_you_mean
+from sayso_policies.budgets import Budget
+from sayso_runs.live.observers import Observers
+from sayso_storage.record.store import Store
+from sayso_storage.transport.transport import Transport
+
+
+class LocalWorker(Protocol):
+    def has_room(self, stage: Stage) -> bool:
+        """Whether it serves this stage, and would take another run now."""
+
+    def take(self, runs: Sequence[Record]) -> None:
+        """Start on runs that are already claimed for it."""
+
+
+@dataclass
+class WorkerSlot:
+    worker: LocalWorker | None = None
+
+
+class DeclaredEffect(NamedTuple):
+    function: Callable[..., Any]
+    idempotent: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime:
+    limits: Limits
+    store: Store
+    transport: Transport
+    metrics: Metrics
+    observers: Observers
+    tables: Tables
+    catalog: Catalog
+    policies: Sequence[Policy]
+    default_confirm: Ruling
+    budgets: Sequence[Budget]
+    agents: Agents
+    effects: Mapping[str, DeclaredEffect]  # by import path
+    perform_effects: bool
+    sources: Mapping[str, Source]
+    standing: Callable[[Acting], bool] | None
+    chores: Sequence[Callable[["Runtime"], bool | None]]  # repeated by each worker
+    public_url: str | None
+    secret: bytes = field(repr=False)
+    local: WorkerSlot = field(default_factory=WorkerSlot)
+
+    def catalog_for(self, request: Request) -> Catalog:
+        """What the run may use. The agent, the token and the overrides can each only narrow it."""
+        if request.undoes:
+            return Catalog([self.tables.undo_action])
+        submission = request.submission
+        catalog = self.catalog.narrowed(request.principal.actions)
+        if name := submission.agent:
+            if (agent := self.agents.named.get(name)) is None:
+                hint = did_you_mean(name, self.agents.named)
+                raise SaysoError(Code.INVALID_REQUEST, f"There is no agent {name!r}.{hint}")
+            catalog = catalog.narrowed(agent.actions)
+        return catalog.narrowed(submission.overrides.actions) if submission.overrides else catalog

@@ -1,0 +1,204 @@
+"""Starting runs."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection, event
+from sqlalchemy.orm import Session, SessionTransaction
+
+from sayso_core.access.identity import Acting, Scope
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.failpoints import Failpoint, reach
+from sayso_core.metrics import SUBMITTED
+from sayso_core.state import lifecycle
+from sayso_core.state.records import Outcome, Record, Request, Work
+from sayso_core.state.runs import Stage, State, Submission
+from sayso_core.text.redaction import Redactor
+from sayso_core.values import new_id
+from sayso_policies import access
+from sayso_runs.admission import Admission, check_size
+from sayso_runs.advance import announce, route
+from sayso_runs.cancel import supersede
+from sayso_runs.control import budgets
+from sayso_runs.runtime import Runtime
+
+log = logging.getLogger("sayso")
+
+
+class Draft(NamedTuple):
+    """A run that passed every check that needs no database."""
+
+    run: Record
+    key: str | None
+
+
+def draft(
+    runtime: Runtime,
+    acting: Acting,
+    submission: Submission,
+    key: str | None,
+    *,
+    undoes: str | None = None,
+    scope: Scope = Scope.SUBMIT,
+) -> Draft:
+    access.require(acting, scope)
+    principal = acting.principal
+    fingerprint = hashlib.sha256(check_size(submission, runtime.limits).encode())
+    for attachment in submission.attachments:
+        fingerprint.update(attachment.data.encode())
+    redactor = Redactor()
+    redactor.learn([submission.intent, *(call.arguments for call in submission.actions or ())])
+    shown = submission.intent and redactor.text(submission.intent)
+    kept = submission
+    if submission.attachments:
+        # They go with the work, which views do not load.
+        kept = kept.model_copy(update={"attachments": (), "intent": kept.intent or "(attached)"})
+    request = Request(
+        submission=kept,
+        principal=principal,
+        shown_intent=shown,
+        fingerprint=fingerprint.hexdigest()[:32] if key else "",
+        undoes=undoes,
+    )
+    runtime.catalog_for(request)
+    stage = Stage.PROPOSE if submission.actions is None else Stage.RESOLVE
+    run = Record(
+        id=new_id(),
+        tenant=principal.tenant,
+        requester=acting.name,
+        state=State.QUEUED,
+        stage=stage,
+        request=request,
+        work=Work(batch=submission.actions or (), attachments=submission.attachments),
+        outcome=Outcome(),
+        clock_offset=time.time() - time.monotonic(),
+    )
+    run = run.telling("phase", state=run.state, stage=stage).noting(
+        "submitted",
+        acting.name,
+        through=principal.name,
+        agent=request.agent,
+        intent=shown,
+        actions=[redactor.text(call.name) for call in submission.actions or ()],
+        reason=submission.reason and redactor.text(submission.reason),
+    )
+    # A key belongs to its caller, so one caller cannot collide with or probe another's.
+    scoped = key and hashlib.sha256(f"{run.tenant}\n{principal.name}\n{key}".encode()).hexdigest()
+    return Draft(run, scoped[:32] if scoped else None)
+
+
+def submit(
+    runtime: Runtime,
+    admission: Admission,
+    drafts: Sequence[Draft],
+    db: Session | Connection | None = None,
+) -> list[Record | SaysoError]:
+    """Store and enqueue. With `db`, the runs join that transaction and start once it commits."""
+    connection = db.connection() if isinstance(db, Session) else db
+    refused: dict[str, SaysoError] = {}
+    admitted = []
+    for run, _ in drafts:
+        try:
+            admitted.append(_admit(runtime, admission, run, connection))
+        except SaysoError as error:
+            refused[run.id] = error
+    keys = {run.id: key for run, key in drafts}
+    routed = [Draft(run, keys[run.id]) for run in route(runtime, admitted)]
+    saved = {run.id: run for run in _insert(runtime, routed, connection)}
+    reach(Failpoint.AFTER_INSERT)
+    if db is None:
+        _start(runtime, list(saved.values()))
+    elif isinstance(db, Session):
+        _start_after_commit(runtime, db, list(saved.values()))
+    # A bare connection has no event after its commit, so a sweeper starts its runs.
+    return [
+        saved.get(draft.run.id) or _explain(runtime, draft, refused.get(draft.run.id), connection)
+        for draft in drafts
+    ]
+
+
+def _admit(
+    runtime: Runtime, admission: Admission, run: Record, connection: Connection | None
+) -> Record:
+    if admission.join_backlog(run.tenant):
+        run = run.but(request=run.request.model_copy(update={"bulk": True}))
+    if run.request.submission.supersedes:
+        if connection is not None:
+            raise SaysoError(Code.INVALID_REQUEST, "`supersedes` cannot be combined with `db`.")
+        supersede(runtime, run)
+    return run.but(waits_in=run.queue)
+
+
+def _insert(runtime: Runtime, drafts: list[Draft], connection: Connection | None) -> list[Record]:
+    free = [draft for draft in drafts if not budgets.meters_of(runtime, draft.run)]
+    saved = runtime.store.runs.insert(free, connection) if free else []
+    for draft in drafts:
+        if not budgets.meters_of(runtime, draft.run):
+            continue
+        if connection is not None:
+            saved += _insert_and_charge(runtime, draft, connection)
+            continue
+        with runtime.store.database.transaction() as own:
+            saved += _insert_and_charge(runtime, draft, own)
+    return saved
+
+
+def _insert_and_charge(runtime: Runtime, draft: Draft, connection: Connection) -> list[Record]:
+    """In one transaction, so that a run is charged exactly when it exists."""
+    saved = runtime.store.runs.insert([draft], connection)
+    try:
+        for run in saved:
+            budgets.charge_run(runtime, connection, run)
+    except SaysoError as error:
+        return runtime.store.runs.save([lifecycle.fail(saved[0].announced(), error)], connection)
+    return saved
+
+
+def _start(runtime: Runtime, saved: list[Record]) -> None:
+    runtime.metrics.count(SUBMITTED, amount=len(saved))
+    queued = [run for run in saved if run.state is State.QUEUED]
+    for run in queued:
+        runtime.observers.tell(run.events, run.audit)
+    try:
+        runtime.transport.send(queued)
+    except Unavailable as error:
+        log.warning("%s A sweeper will start the runs.", error)
+    if over_budget := [run for run in saved if run.state is not State.QUEUED]:
+        announce(runtime, over_budget)
+
+
+def _start_after_commit(runtime: Runtime, db: Session, saved: list[Record]) -> None:
+    if _PENDING not in db.info:
+        event.listen(db, "after_transaction_end", _start_pending)
+    db.info.setdefault(_PENDING, []).append((runtime, saved))
+
+
+_PENDING = "sayso_pending_runs"
+
+
+def _start_pending(db: Session, transaction: SessionTransaction) -> None:
+    while transaction.parent is None and db.info[_PENDING]:
+        runtime, saved = db.info[_PENDING].pop(0)
+        try:
+            committed = runtime.store.queries.load([run.id for run in saved], work=False)
+        except Unavailable:
+            continue  # a sweeper starts whatever did commit
+        _start(runtime, [run for run in saved if run.id in committed])
+
+
+def _explain(
+    runtime: Runtime, draft: Draft, refusal: SaysoError | None, connection: Connection | None
+) -> Record | SaysoError:
+    """Why a run was not stored. A repeat of an earlier request gets that request's run."""
+    try:
+        earlier = runtime.store.queries.by_key(draft.key, connection) if draft.key else None
+    except SaysoError as error:
+        return error
+    if earlier is None:
+        return refusal or SaysoError(Code.HALTED, "The kill switch is on. Restore it to submit.")
+    if earlier.request.fingerprint != draft.run.request.fingerprint:
+        return SaysoError(Code.CONFLICT, "This idempotency key was used for a different request.")
+    return earlier

@@ -1,0 +1,93 @@
+"""`sayso token`. It needs only the database, so it works whether or not a server is running."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from sayso.cli.parameters import Json, Reason, duration, words
+from sayso_core.errors import Code, SaysoError
+
+commands = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
+
+AnyTenant = Annotated[str | None, Option(help="Only this tenant's tokens.")]
+
+
+@commands.command()
+def create(
+    name: Annotated[str, Argument(help="Who holds it, as reviews and the audit will name them.")],
+    scopes: Annotated[
+        list[str],
+        Option(
+            help="With commas between them: submit, read, approve, act_as, revoke, restore, "
+            "simulate, execute."
+        ),
+    ],
+    tenant: Annotated[str, Option(help="The tenant whose runs it reaches.")] = "default",
+    role: Annotated[list[str] | None, Option(help="A role for policies; repeat for more.")] = None,
+    agent: Annotated[
+        bool, Option("--agent", help="It is for an agent, which never approves.")
+    ] = False,
+    expires: Annotated[
+        float | None,
+        Option(parser=duration, metavar="DURATION", help="How long it lasts, such as 12h or 90d."),
+    ] = None,
+) -> None:
+    """Print a new token. It is not stored, so it cannot be shown again."""
+    from sayso.cli.apps import open_store
+    from sayso_core.access.identity import Principal
+    from sayso_producers.calls import checked
+    from sayso_runs.access import tokens
+
+    principal = checked(
+        Principal, name=name, scopes=words(scopes), tenant=tenant, roles=words(role), is_agent=agent
+    )
+    with open_store() as store:
+        print(tokens.create(store, principal, expires))
+
+
+@commands.command("list")
+def list_tokens(tenant: AnyTenant = None, as_json: Json = False) -> None:
+    """List tokens, with those that were revoked or have expired."""
+    from sayso.cli.apps import open_store
+    from sayso.cli.views.terminal import show, show_json, text
+    from sayso.cli.views.token import tokens_table
+
+    with open_store() as store:
+        found = store.tokens.all(tenant)
+    if as_json:
+        show_json([info.model_dump(mode="json") for info in found])
+    else:
+        show(tokens_table(found) if found else text("There are no tokens."))
+
+
+@commands.command()
+def revoke(
+    which: Annotated[
+        str, Argument(metavar="NAME_OR_ID", help="One token's id, or a name for all of theirs.")
+    ],
+    tenant: AnyTenant = None,
+    reason: Reason = "Revoked from the command line.",
+) -> None:
+    """Revoke a token and its grants. Nothing that they asked for or approved commits afterwards."""
+    from sayso.cli.apps import open_store
+    from sayso.cli.views.terminal import counted, show, text
+    from sayso_core.text.redaction import redact
+    from sayso_core.values import did_you_mean
+    from sayso_runs.access.tokens import OPERATOR
+
+    with open_store() as store:
+        known = [info.principal for info in store.tokens.all(tenant)]
+        found = [p for p in known if p.token_id == which] or [
+            p for p in known if p.name.casefold() == which.casefold()
+        ]
+        if not found:
+            advice = did_you_mean(which, (p.name for p in known)) or " See `sayso token list`."
+            raise SaysoError(Code.NOT_FOUND, f"There is no token {redact(which)!r}.{advice}")
+        if len(tenants := sorted({p.tenant for p in found})) > 1:
+            raise SaysoError(
+                Code.INVALID_REQUEST,
+                f"{which} has tokens in {' and '.join(tenants)}. Choose one with --tenant.",
+            )
+        store.tokens.revoke(tenants[0], [str(p.token_id) for p in found], OPERATOR, redact(reason))
+    show(text(f"Revoked {counted(len(found), 'token')} of {found[0].name}."))

@@ -1,0 +1,1 @@
+"""Setting Sayso up on a database, and checking the result."""

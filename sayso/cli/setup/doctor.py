@@ -1,0 +1,169 @@
+"""`sayso doctor`: what is wrong with a deployment, each with its remedy."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from sayso.app import App
+from sayso.assembly import open_database
+from sayso.cli import apps
+from sayso.cli.setup.sensitive import looks_secret
+from sayso.cli.views.terminal import counted, literal
+from sayso.config.settings import Settings
+from sayso_changes import grants
+from sayso_changes.schema.shapes import Shape
+from sayso_changes.schema.snapshot import Schema
+from sayso_changes.tables.actions import notices_for, table_actions
+from sayso_core.actions.catalog import Catalog
+from sayso_core.errors import SaysoError
+from sayso_core.metrics import Metrics
+from sayso_core.models.providers import Message, Prompt, Provider
+from sayso_core.state.records import ACTORS
+from sayso_storage.database import Database
+from sayso_storage.record import migrations
+from sayso_storage.transport.transport import Transport
+from sayso_workers.providers.failover import Failover
+from sayso_workers.providers.local import Local
+
+_GREETING = "Reply with the word OK."
+
+
+class Finding(NamedTuple):
+    check: str
+    status: Literal["ok", "warn", "fail"]
+    message: str
+
+
+Findings = Iterator[Finding]
+
+
+def examine() -> Findings:
+    """Everything that can be checked is, whatever else fails."""
+    try:
+        app = apps.load()
+        yield Finding("app", "ok", f"{Settings().app} loads.")
+    except SaysoError as error:
+        app = App()
+        yield Finding("app", "fail", error.message)
+    yield from _or_failure("database", _database(app))
+    yield from _or_failure("redis", _redis(app))
+    providers = (app.provider or Local(), *(agent.provider for agent in app.contributions.agents))
+    for provider in Failover(*dict.fromkeys(filter(None, providers))).providers:
+        yield from _or_failure("provider", _provider(provider))
+
+
+def _or_failure(check: str, findings: Findings) -> Findings:
+    try:
+        yield from findings
+    except SaysoError as error:
+        yield Finding(check, "fail", error.message)
+
+
+def _database(app: App) -> Findings:
+    with closing(open_database(app, app.contributions, may_create=False)) as database:
+        place = database.url.set(drivername=database.url.get_backend_name(), query={})
+        yield Finding("database", "ok", f"Connected to {place}.")
+        yield from _or_failure("migrations", _migrations(database))
+        yield from _or_failure("tables", _tables(app, database))
+
+
+def _migrations(database: Database) -> Findings:
+    migrations.check_migrated(database)
+    yield Finding("migrations", "ok", "Sayso's tables are up to date.")
+
+
+def _tables(app: App, database: Database) -> Findings:
+    with database.reading() as connection:
+        schema = Schema(connection, app.contributions.exposures)
+    shapes = [*schema.exposed.values()]
+    own = (action for shape in shapes for action in table_actions(schema, shape))
+    actions = Catalog([*app.contributions.actions, *own]).actions
+    if actions:
+        offered = f"{counted(len(shapes), 'table')} and {counted(len(actions), 'action')}"
+        yield Finding("tables", "ok", f"The app has {offered}.")
+    else:
+        yield Finding("tables", "warn", "The app has no actions. List a table in sayso.toml.")
+    yield from (Finding("tables", "warn", notice) for s in shapes for notice in notices_for(s))
+    yield from _grants(database, shapes)
+    yield from _secrets(shapes)
+
+
+def _grants(database: Database, shapes: list[Shape]) -> Findings:
+    lacking = grants.missing(database, shapes)
+    yield from (Finding("grants", "fail", f"Have the owner run: {sql}") for sql in lacking)
+    if database.is_postgres and not lacking:
+        yield Finding("grants", "ok", "This role may use Sayso's tables and the exposed ones.")
+
+
+def _secrets(shapes: list[Shape]) -> Findings:
+    exposed = {
+        shape: [name for name, field in shape.visible.items() if looks_secret(name, field.kind)]
+        for shape in shapes
+    }
+    for shape, names in exposed.items():
+        if names:
+            yield Finding(
+                "secrets",
+                "warn",
+                f"A model can be shown {', '.join(f'{shape.name}.{name}' for name in names)}. "
+                f"Give the table hide = {literal([*sorted(shape.hidden), *names])}.",
+            )
+    if shapes and not any(exposed.values()):
+        yield Finding("secrets", "ok", "No visible column looks like a secret.")
+
+
+def _redis(app: App) -> Findings:
+    url = app.redis_url or Settings().redis_url
+    if url is None:
+        yield Finding("redis", "ok", "None is set, so `sayso up` runs queues and workers itself.")
+        return
+    with closing(Transport(url, app.limits, Metrics())) as transport:
+        transport.check()
+        yield Finding("redis", "ok", "Connected.")
+        yield _eviction(transport)
+        yield _workers(transport.workers())
+
+
+def _eviction(transport: Transport) -> Finding:
+    remedy = "Set maxmemory-policy to noeviction."
+    try:
+        policy = transport.eviction_policy()
+    except SaysoError:
+        return Finding("eviction", "warn", f"Redis would not tell its policy. {remedy}")
+    if policy == "noeviction":
+        return Finding("eviction", "ok", "Redis evicts nothing.")
+    harm = "can drop queues and reviews, which then wait for a sweeper"
+    return Finding("eviction", "warn", f"Under {policy}, Redis {harm}. {remedy}")
+
+
+def _workers(workers: list[list[str]]) -> Finding:
+    if unserved := [stage for stage in ACTORS if not any(stage in each for each in workers)]:
+        flags = "".join(f" --queue {stage}" for stage in unserved) if workers else ""
+        message = f"No live worker serves {', '.join(unserved)}. Start `sayso worker{flags}`."
+        return Finding("workers", "fail", message)
+    return Finding("workers", "ok", f"{counted(len(workers), 'worker')} live, on every queue.")
+
+
+def _provider(provider: Provider) -> Findings:
+    if isinstance(provider, Local):
+        yield Finding("provider", "ok", "local reads plain requests, and needs no model.")
+        return
+    name = str(getattr(provider, "name", type(provider).__name__)).strip()
+    try:
+        asyncio.run(_greet(provider))
+        yield Finding("provider", "ok", f"{name} answers.")
+    except SaysoError as error:
+        yield Finding("provider", "fail", f"{name}: {error.message} Check [provider].")
+
+
+async def _greet(provider: Provider) -> None:
+    """One real call, since only that proves the address, the key and the model's name."""
+    once = Failover(provider, attempts=1)
+    greeting = Message(role="user", text=_GREETING)
+    try:
+        if start := getattr(provider, "start", None):
+            start(None)
+        await once.propose(Prompt(intent=_GREETING, messages=[greeting], actions=[]))
+    finally:
+        await once.aclose()

@@ -1,0 +1,148 @@
+"""Runs, lists of runs and kill switches, for a person to read."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.console import RenderableType
+from rich.text import Text
+
+from sayso.cli.views.review import change_lines, review_lines, totals
+from sayso.cli.views.terminal import Piece, counted, fits, hint, literal, relative, table, text
+from sayso_core.errors import Code
+from sayso_core.oversight.control import Inventory
+from sayso_core.state.runs import Receipt, Result, Run, State
+
+_COLOURS = {
+    State.QUEUED: "blue",
+    State.PARKED: "yellow",
+    State.APPROVED: "blue",
+    State.EXECUTED: "green",
+    State.ANSWERED: "green",
+    State.CANCELLED: "red",
+    State.FAILED: "red",
+}
+_SETTLEMENTS = {"It left": "done", "Resend": "retry", "Drop it": "skip"}
+_HEADLINE_LENGTH = 200
+
+
+def run_lines(run: Run) -> Iterator[RenderableType]:
+    yield text(f"Run {run.id} ", (f"{run.state}", f"bold {_COLOURS[run.state]}"))
+    who = run.requester + (f", through {run.agent}," if run.agent else "")
+    said = f": {run.intent}" if run.intent else ""
+    yield text((f"{who} asked {relative(run.created_at)}", "dim"), said)
+    if run.state is State.PARKED and run.review:
+        yield from review_lines(run.review)
+    if run.result:
+        yield from _result_lines(run.result)
+    if run.error:
+        yield Text()
+        yield text((f"{run.error.code}: ", "bold red"), run.error.message)
+        yield text(("Nothing was changed.", "dim"))
+    for effect in run.effects:
+        colour = "bold yellow" if effect.state == "uncertain" else ""
+        yield text(f"Effect {effect.id}, {effect.name}: ", (effect.state, colour))
+
+
+def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
+    """`requester` is whom the caller speaks for, which each suggested command must repeat."""
+    acting = ["--requester", requester] if requester else []
+    talk = ["--conversation", run.conversation] if run.conversation else []
+    if run.state is State.PARKED and run.review:
+        answering = [run.id, *acting, *(talk if requester else [])]
+        yield hint("Approve", "approve", *answering, "--digest", run.review.compute_digest())
+        yield hint("Reject", "reject", *answering, "--reason", "say why")
+    elif not run.ended:
+        yield hint("Follow", "show", run.id, *acting, "--wait")
+    elif run.result and run.result.question and talk:
+        agent = ["--agent", run.agent] if run.agent else []
+        yield hint("Answer", "ask", *acting, *talk, *agent, "your answer")
+    elif run.result and run.result.receipt and run.result.receipt.changes:
+        yield hint("Undo", "undo", run.id, *acting)
+    elif run.error and run.error.code is Code.EXPIRED:
+        yield hint("Retry", "retry", run.id, *acting)
+    for effect in run.effects:
+        if effect.state == "uncertain":
+            for label, outcome in _SETTLEMENTS.items():
+                yield hint(label, "settle", run.id, effect.id, outcome)
+
+
+def runs_table(runs: Sequence[Run]) -> RenderableType:
+    made = table(["Run", "State", "From", "Request"], [_row(run) for run in runs])
+    made.columns[0].no_wrap = True
+    return made
+
+
+def inventory_lines(inventory: Inventory) -> Iterator[Text]:
+    for halt in inventory.halts:
+        what = f"The agent {halt.agent}" if halt.agent else "The tenant"
+        yield text((f"{what} is halted", "bold red"), f" by {halt.by}: {halt.reason}")
+    if not inventory.halts:
+        yield text(("Nothing is halted.", "bold green"), " What was stopped stays stopped.")
+    for source in inventory.sources:
+        outcome = (f"not cleaned up. {source.error}", "red")
+        yield text(f"  {source.name}: ", outcome if source.error else f"{source.count} stopped")
+
+
+def _row(run: Run) -> list[Piece]:
+    review, state = run.review, str(run.state)
+    if run.state is State.PARKED and review:
+        state += f" {len(review.approvals)}/{review.quorum}" * (review.quorum > 1)
+        left = relative(review.expires_at)
+        state += f", {left[3:]} left" if left.startswith("in ") else ", expired"
+    summaries = "; ".join(action.summary for action in review.actions) if review else ""
+    headline = run.intent or summaries or "(a batch of actions)"
+    if len(headline) > _HEADLINE_LENGTH:
+        headline = f"{headline[:_HEADLINE_LENGTH]}..."
+    return [(run.id, "cyan"), (state, _COLOURS[run.state]), run.requester, headline]
+
+
+def _result_lines(result: Result) -> Iterator[RenderableType]:
+    if result.receipt:
+        yield from _receipt_lines(result.receipt)
+    if result.refusal:
+        yield Text()
+        yield text((f"Turned down ({result.refusal.code}): ", "yellow"), result.refusal.message)
+    if result.records is not None:
+        yield Text()
+        yield from _record_lines(result.records)
+    for words, style in ((result.text, ""), (result.question, "bold")):
+        if words:
+            yield Text()
+            yield from (text((line, style)) for line in words.split("\n"))
+    for command in result.commands or ():
+        yield text(("For the calling app: ", "dim"), f"{command.name} {literal(command.arguments)}")
+    if result.answer is not None:
+        yield text(literal(result.answer))
+
+
+def _receipt_lines(receipt: Receipt) -> Iterator[Text]:
+    yield Text()
+    yield from change_lines(receipt.changes, receipt.tallies)
+    how = (
+        f"approved by {', '.join(receipt.approvers)}" if receipt.approvers else "allowed by policy"
+    )
+    what = totals(receipt.changes, receipt.tallies)
+    if what:
+        yield Text()
+    yield text((f"Committed, as {how}", "bold green"), f": {what}." if what else ".")
+
+
+def _record_lines(records: list[Any]) -> Iterator[RenderableType]:
+    """A table if it fits the terminal, and otherwise one record under another."""
+    rows = [record if isinstance(record, dict) else {"value": record} for record in records]
+    names = [*dict.fromkeys(name for row in rows for name in row)]
+    made = table(names, [[_cell(row.get(name)) for name in names] for row in rows])
+    if rows and fits(made):
+        yield made
+    else:
+        width = max(map(len, names), default=0)
+        for row in rows:
+            yield from (text((f"{n:<{width}}  ", "dim"), _cell(v)) for n, v in row.items())
+            yield Text()
+    yield text((f"{counted(len(rows), 'record')}.", "dim"))
+
+
+def _cell(value: Any) -> Piece:
+    if value is None:
+        return "null", "dim"
+    return value if isinstance(value, str) else literal(value)

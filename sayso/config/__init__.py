@@ -1,0 +1,1 @@
+"""Settings, from the environment, from sayso.toml and from Python."""

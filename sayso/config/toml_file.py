@@ -1,0 +1,69 @@
+"""sayso.toml: an app without code."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from sayso.app import App
+from sayso.config.agents import AgentConfig
+from sayso.config.providers import ProviderConfig
+from sayso.server.oidc import Oidc
+from sayso_core.actions.tables import TableOptions
+from sayso_core.errors import Misconfigured
+from sayso_core.limits import Limits
+from sayso_core.oversight.notifications import Notification
+from sayso_core.values import Input, Name, problems
+from sayso_policies.budgets import Budget
+from sayso_policies.rules import Rule
+
+
+class Config(Input):
+    provider: ProviderConfig = Field(default_factory=ProviderConfig)
+    tables: dict[str, TableOptions] = Field(default_factory=dict)
+    agents: dict[Name, AgentConfig] = Field(default_factory=dict)
+    rules: tuple[Rule, ...] = ()
+    budgets: tuple[Budget, ...] = ()
+    notifications: tuple[Notification, ...] = ()
+    oidc: Oidc | None = None
+    limits: Limits = Field(default_factory=Limits)
+
+
+def from_toml(path: str | Path, **options: Any) -> App:
+    """The file's app, which code can add to. `options` are App's, and win over the file."""
+    config = _read(Path(path))
+    from_file: dict[str, Any] = {
+        "provider": config.provider.build(),
+        "index": config.provider.index(),
+        "transcriber": config.provider.transcriber(),
+        "budgets": config.budgets,
+        "notifications": config.notifications,
+        "oidc": config.oidc,
+        "limits": config.limits,
+    }
+    app = App(**from_file | options)
+    for name, table in config.tables.items():
+        app.expose(name, **dict(table))
+    for name, agent in config.agents.items():
+        app.agent(agent.build(name))
+    for rule in config.rules:
+        app.policy(rule)
+    return app
+
+
+def _read(path: Path) -> Config:
+    try:
+        return Config.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except FileNotFoundError:
+        raise Misconfigured(
+            f"There is no {path}. Write one with `sayso init`, or set SAYSO_APP."
+        ) from None
+    except OSError as error:
+        raise Misconfigured(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise Misconfigured(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise Misconfigured(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        raise Misconfigured(f"{path}: {problems(error)}") from None

@@ -1,0 +1,76 @@
+"""The HTTP server: an ASGI app to run by itself, or to mount inside another."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from functools import cache
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from fastapi import APIRouter, FastAPI
+from starlette.middleware import Middleware
+
+from sayso.console import web
+from sayso.console.sign_in import SignIn
+from sayso.server import problems
+from sayso.server.envelope import Envelope
+from sayso.server.openapi import describe_api
+from sayso.server.routes import (
+    audit,
+    conversations,
+    delegations,
+    fleet,
+    health,
+    kill_switch,
+    live,
+    plans,
+    runs,
+    session,
+    snapshot,
+    submit,
+)
+
+if TYPE_CHECKING:
+    from sayso.app import App
+
+# Routes are tried in order, so the busiest come first.
+_ROUTED = [runs, submit, live, session, conversations, kill_switch]
+_ROUTED += [plans, snapshot, fleet, audit, delegations, health, web]
+
+
+def create_server(app: "App") -> FastAPI:
+    """It starts `app` if nobody has. Closing `app` is left to its owner."""
+    return _serve(app, [module.router for module in _ROUTED])
+
+
+def create_probes(app: "App") -> FastAPI:
+    """Only /healthz, /readyz and /metrics, for a worker."""
+    return _serve(app, [health.router])
+
+
+def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        await asyncio.to_thread(app.start)
+        yield
+
+    server = FastAPI(
+        title="Sayso",
+        summary="What you approve is what commits, once.",
+        version=version("sayso"),
+        docs_url=None,  # both pages load scripts from other sites
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lifespan,
+        # Its logs would hold what callers sent, and it looks for a provider at every request.
+        telemetry={"logs": False, "metrics": False, "tracing": False},
+        middleware=[Middleware(Envelope)],
+        exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
+    )
+    server.state.sayso = app
+    server.state.sign_in = SignIn(app)
+    server.state.probes = health.Probes(app)
+    for router in routers:
+        server.router.routes += router.routes  # include_router would cost each request more
+    server.openapi = cache(lambda: describe_api(server))  # type: ignore[method-assign]
+    return server

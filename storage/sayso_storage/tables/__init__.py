@@ -1,6 +1,0 @@
-"""The app's own rows: exposing tables, rehearsing a batch, and holding its commit to the review."""
-
-from sayso_storage.tables.facade import Tables
-from sayso_storage.tables.schema import Described, describe_database
-
-__all__ = ["Described", "Tables", "describe_database"]

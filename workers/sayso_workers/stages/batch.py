@@ -1,0 +1,208 @@
+"""A run's batch in a worker's hands: bound to the catalog, put to policy, and made safe to show."""
+
+import copy
+import logging
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, TypeVar
+from uuid import UUID
+
+from pydantic_core import to_json
+
+from sayso_core.access.signing import keyed_hash
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import BoundCall, Kind
+from sayso_core.actions.context import Context
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.lazy import lazy
+from sayso_core.review.changes import Change, Preview, Row
+from sayso_core.review.rulings import Reputation, Step
+from sayso_core.state.records import Record, moment
+from sayso_core.text.logs import describe
+from sayso_core.text.redaction import Figure, Redactor
+from sayso_core.values import JsonObject
+from sayso_policies import parties
+from sayso_policies.rulings import Interrupted, Judgement, judge
+from sayso_runs.control import reputation
+from sayso_runs.runtime import Runtime
+
+log = logging.getLogger("sayso")
+
+Shown = TypeVar("Shown", Change, Row)
+
+
+class Batch:
+    def __init__(self, runtime: Runtime, run: Record, calls: Sequence[Call]) -> None:
+        self.runtime, self.run, self._calls = runtime, run, calls
+        self._hidden_values: set[str] = set()
+        self._glimpsed: set[str] = set()
+
+    @lazy
+    def calls(self) -> list[BoundCall]:
+        return self.runtime.catalog_for(self.run.request).bind(self._calls, self.runtime.limits)
+
+    def of_kind(self, kind: Kind) -> list[BoundCall]:
+        return [call for call in self.calls if call.action.kind == kind]
+
+    @lazy
+    def basis(self) -> str:
+        """Changes if a deploy changes an action's code, or what its arguments come to."""
+        return self.sign([(call.action.version, call.arguments.json) for call in self.calls])
+
+    def sign(self, value: Any) -> str:
+        return keyed_hash(self.runtime.secret, to_json(value)).hex()[:32]
+
+    @lazy
+    def facts(self) -> JsonObject:
+        known = self.run.work.facts
+        return self.runtime.store.facts.load(self.run) if known is None else known
+
+    def context(self, *, rehearsing: bool = False) -> Context:
+        run, request = self.run, self.run.request
+        return Context(
+            run_id=run.id,
+            requester=run.requester,
+            tenant=run.tenant,
+            now=moment(run.work.now or run.now()),
+            agent=request.agent,
+            conversation=run.conversation,
+            roles=self._roles,
+            selection=request.submission.selection,
+            facts=copy.deepcopy(self.facts) if self.facts else {},
+            rehearsing=rehearsing,
+            seed=UUID(self.sign(run.id)),
+            inverse=run.work.inverse,
+            secrets=self._hidden_values,
+            glimpsed=self._glimpsed,
+        )
+
+    @property
+    def _roles(self) -> tuple[str, ...]:
+        principal = self.run.request.principal
+        return principal.roles if principal.name == self.run.requester else ()
+
+    def judge(self, calls: Sequence[BoundCall], rehearse: Callable[[], Preview]) -> Judgement:
+        runtime, run = self.runtime, self.run
+
+        def step(call: BoundCall, agent: str | None, requester: str = run.requester) -> Step:
+            return Step(
+                id=call.id,
+                name=call.action.name,
+                aliases=call.action.aliases,
+                arguments=call.arguments.plain,
+                requester=requester,
+                tenant=run.tenant,
+                run_id=run.id,
+                agent=agent,
+                roles=self._roles,
+                facts=self.facts,
+                writes=call.action.kind == "write",
+                previewed=call.action.preview,
+                rehearse=lambda: _past_policies(rehearse),
+                look_up_reputation=lambda name: _past_policies(
+                    lambda: self._reputation(agent, name)
+                ),
+            )
+
+        named = runtime.agents.named
+        steps = [step(c, agent) for c in calls for agent in parties.authors(run, named, c)]
+        restricting = [step(c, *party) for party in parties.sponsors(run) for c in calls]
+        return judge(steps, runtime.policies, runtime.default_confirm, restricting)
+
+    def _reputation(self, agent: str | None, action: str) -> Reputation:
+        if agent is None:
+            return Reputation()
+        known = reputation.look_up(self.runtime, self.run.tenant, agent)
+        return known.get((agent, action), Reputation())
+
+    @lazy
+    def redactor(self) -> Redactor:
+        redactor = Redactor()
+        redactor.learn(self.run.request.submission.intent)
+        for call in self._calls:
+            redactor.learn(call.arguments, self.runtime.tables.hidden & call.arguments.keys())
+        # Only validation tells which arguments are SecretStr, and it may be what has just failed.
+        with suppress(Exception):
+            redactor.learn([call.arguments.plain for call in self.calls if call.action.function])
+        return redactor
+
+    def shown(self, call: BoundCall) -> Call:
+        hidden = () if call.action.table else self.runtime.tables.hidden
+        arguments = self.redactor.value(call.arguments.json, hidden)
+        return Call(id=call.id, name=call.action.name, arguments=arguments)
+
+    def shown_value(self, source: BoundCall, value: Any) -> Any:
+        """A table action leaves hidden columns out. App code may have copied one anywhere."""
+        if source.action.table:
+            return self.redactor.value(value)
+        unhidden = self._hider().value(value, self.runtime.tables.hidden)
+        return self.redactor.value(unhidden)
+
+    def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
+        by_app_code = {call.id for call in self.calls if call.action.function}
+        hider = self._hider()
+        return tuple(
+            self._redacted(
+                change.model_copy(update={"after": hider.value(change.after)})
+                if self._hidden_values and change.action in by_app_code
+                else change,
+                "before",
+                "after",
+            )
+            for change in changes
+        )
+
+    def _hider(self) -> Redactor:
+        return Redactor(value for value in self._hidden_values if not isinstance(value, Figure))
+
+    def shown_rows(self, rows: Sequence[Row]) -> tuple[Row, ...]:
+        return tuple(self._redacted(row, "values") for row in rows)
+
+    def _redacted(self, row: Shown, *parts: str) -> Shown:
+        value = self.redactor.value
+        return row.model_copy(update={p: value(getattr(row, p)) for p in ("key", "label", *parts)})
+
+    def frozen(self) -> tuple[Call, ...]:
+        """The calls with their ids and defaults, so that a default is drawn only once."""
+        return tuple(
+            call.call.model_copy(
+                update={"id": call.id, "arguments": call.arguments.json | call.call.arguments}
+            )
+            for call in self.calls
+        )
+
+    def scrub(self, text: str) -> str:
+        """For errors and questions, which an action may have built from anything it saw."""
+        return Redactor(self._hidden_values | self._glimpsed).text(self.redactor.text(text))
+
+    def explain(self, error: BaseException) -> SaysoError:
+        """What the requester is told. The exception's own words reach only the log."""
+        if isinstance(error, Unavailable):
+            raise error
+        if isinstance(error, SaysoError):
+            if error.code is Code.DATABASE_ERROR and error.__cause__:
+                self._log("The database refused an action's statement.", error.__cause__)
+            return SaysoError(error.code, self.scrub(error.message))
+        self._log("An action raised.", error)
+        return SaysoError(
+            Code.ACTION_FAILED,
+            f"{self.scrub(_action_of(error))} raised {type(error).__name__}, and nothing was "
+            f"changed. The worker's log has the cause under the run id {self.run.id}.",
+        )
+
+    def _log(self, event: str, error: BaseException) -> None:
+        fields = describe(error)
+        fields["error"] = self.scrub(fields["error"])
+        log.error(event, extra={"run_id": self.run.id, "action": _action_of(error), **fields})
+
+
+def _action_of(error: BaseException) -> str:
+    return next(reversed(getattr(error, "__notes__", ())), "An action")
+
+
+def _past_policies(fetch: Callable[[], Any]) -> Any:
+    """A failure of Sayso's own, met while a policy looks, is not that policy's failure."""
+    try:
+        return fetch()
+    except Exception as error:
+        raise Interrupted(error) from None

@@ -1,0 +1,177 @@
+"""The execute stage: check everything again, and commit the batch with its receipt, once."""
+
+import random
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from sayso_core.access.identity import Acting
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import BoundCall
+from sayso_core.errors import Ask, Code, Contended, SaysoError, Stale, Unavailable
+from sayso_core.failpoints import Failpoint, reach
+from sayso_core.metrics import STALE
+from sayso_core.review import subsets
+from sayso_core.review.changes import Preview
+from sayso_core.review.reviews import Vote
+from sayso_core.state import lifecycle
+from sayso_core.state.records import Record, moment
+from sayso_core.state.runs import Receipt, Result
+from sayso_policies import quorum
+from sayso_runs.advance import route
+from sayso_runs.control import budgets
+from sayso_runs.runtime import Runtime
+from sayso_workers.stages import lookups, outbox
+from sayso_workers.stages.batch import Batch
+
+_ATTEMPTS = 4
+
+
+@dataclass
+class _Stopped(Exception):
+    """Rolls the transaction back. `run` is what becomes of the run; None if it is not ours."""
+
+    run: Record | None
+
+
+def execute(runtime: Runtime, run: Record) -> Record | None:
+    batch = Batch(runtime, run, run.work.batch)
+    try:
+        votes = quorum.agreeing(run, run.work.only)
+        calls = _still_approved(batch, votes)
+        for attempt in range(1, _ATTEMPTS):
+            try:
+                return _commit(batch, calls, votes)
+            except Contended:
+                time.sleep(random.uniform(0, 0.01 * 2**attempt))
+        return _commit(batch, calls, votes)
+    except _Stopped as stopped:
+        return stopped.run
+    except Stale as stale:
+        runtime.metrics.count(STALE)
+        return lifecycle.go_stale(run, *map(batch.scrub, stale.differences))
+    except Ask as ask:
+        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+    except (Exception, SystemExit) as error:
+        return lifecycle.fail(run, batch.explain(error))
+
+
+def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
+    """The calls to run, if today's code and policy still stand behind the approval."""
+    work, calls = batch.run.work, batch.calls
+    if batch.basis != work.basis:
+        raise Stale("An action's code or arguments have changed since the last review.")
+    preview = work.preview
+    if work.only:
+        preview, kept = subsets.narrow(preview or Preview(), work.only)
+        calls = [call for call in calls if call.id in kept]
+
+    def reviewed() -> Preview:
+        if preview is None:
+            raise Stale("Policy now asks what the batch would change.")
+        return preview
+
+    requirements = (*batch.judge(calls, reviewed).requirements, *work.required)
+    if not quorum.is_met(requirements, votes, batch.run):
+        raise Stale("Policy now asks for approval that the batch does not have.")
+    return calls
+
+
+def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Record:
+    runtime, run = batch.runtime, batch.run
+    principals = (run.request.principal, *(vote.voter.principal for vote in votes))
+    tokens = [principal.token_id for principal in principals if principal.token_id]
+    deadline = time.monotonic() + runtime.limits.batch_deadline
+    saved = None
+    try:
+        with runtime.store.database.transaction() as connection:
+            _check_standing(runtime, connection, run, votes, tokens)
+            executed = _apply(batch, connection, calls, votes)
+            if time.monotonic() > deadline:
+                raise overran(runtime)
+            (routed,) = route(runtime, [executed])
+            if (saved := runtime.store.runs.save_receipt(connection, routed, tokens)) is None:
+                # The next attempt's first check finds out which of them it was.
+                raise Contended("The claim, the kill switch or a token changed.")
+            reach(Failpoint.BEFORE_COMMIT)
+    except Unavailable:
+        if saved and runtime.store.runs.has_receipt(saved):
+            return saved  # it was only the reply to COMMIT that was lost
+        if time.monotonic() > deadline:
+            raise overran(runtime) from None
+        raise
+    reach(Failpoint.AFTER_COMMIT)
+    return saved
+
+
+def overran(runtime: Runtime) -> SaysoError:
+    seconds = runtime.limits.batch_deadline
+    return SaysoError(Code.DEADLINE, f"The batch took over {seconds:g} s, and changed nothing.")
+
+
+def _check_standing(
+    runtime: Runtime, connection: Connection, run: Record, votes: Sequence[Vote], tokens: list[str]
+) -> None:
+    standing = runtime.store.runs.begin_commit(connection, run, tokens)
+    if standing is None:
+        raise _Stopped(None)
+    if standing.halted:
+        raise _Stopped(lifecycle.halt(run))
+
+    def stands(acting: Acting) -> bool:
+        fallen = standing.fallen_token and standing.fallen_token == acting.principal.token_id
+        return not fallen and (runtime.standing is None or runtime.standing(acting))
+
+    if not standing.fallen_token and runtime.standing is None:
+        return
+    principal = run.request.principal
+    if not stands(
+        Acting(principal=principal, requester=run.requester, conversation=run.conversation)
+    ):
+        raise _Stopped(lifecycle.cancel(run, Code.REVOKED, "The requester's access was revoked."))
+    if fallen := [vote.voter.name for vote in votes if not stands(vote.voter)]:
+        raise Stale(f"The approval by {fallen[0]} no longer counts: their access was revoked.")
+
+
+def _apply(
+    batch: Batch, connection: Connection, calls: list[BoundCall], votes: Sequence[Vote]
+) -> Record:
+    runtime, run, ctx = batch.runtime, batch.run, batch.context()
+    writes = [call for call in calls if call.action.kind == "write"]
+    reads = [call for call in calls if call.action.kind == "read"]
+    charge = budgets.before_writes(runtime, connection, run, writes)
+    applied = runtime.tables.apply(connection, ctx, writes, run.work.preview, run.work.only)
+    records = lookups.as_records(lookups.read(batch, connection, ctx, reads))
+    charge(applied)
+    if ctx.facts != batch.facts:
+        runtime.store.facts.save(run, ctx.facts, connection)
+    effect_calls, effects = outbox.prepare(batch, ctx)
+    receipt = Receipt(
+        committed_at=moment(run.now()),
+        digest=run.review and run.review.digest,
+        approvers=tuple(vote.voter.name for vote in votes),
+        actions=_as_shown(batch, writes),
+        changes=batch.shown_changes(applied.changes),
+        tallies=applied.tallies,
+    )
+    run = run.with_work(
+        preview=None,
+        inverse=applied.inverse,
+        irreversible=applied.irreversible,
+        effects=effect_calls,
+    )
+    result = Result(receipt=receipt, records=records, commands=lookups.commands(batch, calls))
+    return lifecycle.execute(run, receipt, result, effects)
+
+
+def _as_shown(batch: Batch, writes: list[BoundCall]) -> tuple[Call, ...]:
+    if (review := batch.run.review) is None:
+        return tuple(map(batch.shown, writes))
+    kept = {call.id for call in writes}
+    return tuple(
+        Call(id=action.id, name=action.name, arguments=action.arguments)
+        for action in review.actions
+        if action.id in kept
+    )

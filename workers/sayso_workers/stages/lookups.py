@@ -1,0 +1,42 @@
+"""Actions that change nothing: finds and look-ups, and commands for the calling app."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection
+
+from sayso_core.actions.calls import Call
+from sayso_core.actions.catalog import BoundCall
+from sayso_core.actions.context import Context
+from sayso_core.values import JsonObject
+from sayso_workers.stages.batch import Batch
+
+
+def look_up(batch: Batch) -> tuple[list[Any], JsonObject]:
+    """Each read's redacted result, and the conversation's facts afterwards."""
+    if not (reads := batch.of_kind("read")):
+        return [], batch.facts
+    ctx, store = batch.context(), batch.runtime.store
+    with store.database.reading() as connection:
+        results = read(batch, connection, ctx, reads)
+    if ctx.facts != batch.facts and not batch.run.request.plan:
+        store.facts.save(batch.run, ctx.facts)
+    return results, ctx.facts
+
+
+def read(
+    batch: Batch, connection: Connection, ctx: Context, reads: Sequence[BoundCall]
+) -> list[Any]:
+    tables = batch.runtime.tables
+    return [batch.shown_value(call, tables.read(connection, ctx, call)) for call in reads]
+
+
+def as_records(results: Sequence[Any]) -> list[Any] | None:
+    if not results:
+        return None
+    lists = (result if isinstance(result, list) else [result] for result in results)
+    return [record for records in lists for record in records if record is not None]
+
+
+def commands(batch: Batch, calls: Sequence[BoundCall]) -> tuple[Call, ...] | None:
+    return tuple(batch.shown(call) for call in calls if call.action.kind == "command") or None

@@ -1,0 +1,56 @@
+"""The propose stage: have the run's agent turn its intent into a batch, an answer or a question."""
+
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.state import lifecycle
+from sayso_core.state.records import Record
+from sayso_core.state.runs import Result, Stage
+from sayso_runs.runtime import Runtime
+from sayso_workers.agent_loop import listening, turns
+from sayso_workers.agent_loop.loop import work_on
+from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, Tell
+
+
+async def propose(runtime: Runtime, run: Record, tell: Tell) -> Record:
+    proposal = Proposal(runtime, run, tell)
+    try:
+        task = await listening.open_task(proposal)
+        conclusion = await work_on(proposal, task)
+        if run.conversation:
+            await listening.remember(proposal, task)
+        return _conclude(proposal, task, conclusion)
+    except Unavailable:
+        raise
+    except turns.Refused as error:
+        return lifecycle.fail(proposal.run.but(stage=error.stage), error)
+    except SaysoError as error:
+        if error.code is Code.HALTED:
+            return lifecycle.halt(proposal.run)
+        return lifecycle.fail(proposal.run, error)
+    finally:
+        proposal.close()
+
+
+def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
+    run = proposal.run
+    if done.calls:
+        heard = run.work.heard and f'The voice note said: "{run.work.heard}"\n'
+        run = run.with_work(
+            batch=done.calls,
+            explanation=(heard + done.text).strip(),
+            transcript=tuple(task.transcript),
+            refusal=task.refusal,
+            records=task.records,
+            pending=(),
+            # A pipeline has no model of its own to hear why a batch was turned down.
+            from_model=not task.agent.steps,
+        )
+        return lifecycle.queue(run, Stage.RESOLVE)
+    result = Result(
+        records=done.records,
+        text=done.text or None,
+        question=done.question or None,
+        answer=done.answer,
+        refusal=task.refusal if done.answer is None else None,
+    )
+    run = run.with_work(transcript=(), records=None, attachments=(), pending=())
+    return lifecycle.answer(run, result)

@@ -1,0 +1,77 @@
+"""The resolve stage: validate, rehearse, put to policy, and park or approve."""
+
+from sayso_core.errors import Ask, SaysoError
+from sayso_core.review.changes import Preview
+from sayso_core.state import lifecycle
+from sayso_core.state.records import Record
+from sayso_core.state.runs import Result
+from sayso_runs import conversations
+from sayso_runs.runtime import Runtime
+from sayso_workers.agent_loop.turns import turn_down
+from sayso_workers.stages import lookups
+from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.review import build_review
+
+
+def resolve(runtime: Runtime, run: Record) -> Record:
+    if run.conversation and run.request.submission.actions is not None and not run.generation:
+        conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
+    run = run.with_work(now=run.now())
+    batch = Batch(runtime, run, run.work.batch)
+    try:
+        return _resolve(batch) if batch.of_kind("write") else _answer(batch)
+    except Ask as ask:
+        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+    except (Exception, SystemExit) as error:
+        return turn_down(run, _after_review(run, batch.explain(error)))
+
+
+def _after_review(run: Record, error: SaysoError) -> SaysoError:
+    """A batch that had a review fails because of what has differed since, so say what did."""
+    if not run.work.differences:
+        return error
+    return SaysoError(error.code, f"{run.work.differences[0]} {error.message}")
+
+
+def _answer(batch: Batch) -> Record:
+    batch.judge(batch.calls, Preview)
+    results, _ = lookups.look_up(batch)
+    result = Result(
+        records=lookups.as_records(results),
+        commands=lookups.commands(batch, batch.calls),
+        text=batch.redactor.text(batch.run.work.explanation) or None,
+    )
+    return lifecycle.answer(batch.run, result)
+
+
+def _resolve(batch: Batch) -> Record:
+    previews: list[Preview] = []
+
+    def preview() -> Preview:
+        if not previews:
+            previews.append(rehearse(batch))
+        return previews[0]
+
+    judgement = batch.judge(batch.calls, preview)
+    # A run that people have seen once does not slip past them the second time.
+    needs_review = judgement.requirements or batch.run.work.required or batch.run.generation
+    if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
+        preview()
+    run = batch.run.with_work(
+        batch=batch.frozen(),
+        basis=batch.basis,
+        preview=previews[0] if previews else None,
+        facts=batch.facts,
+        transcript=(),
+        attachments=(),
+    )
+    if not needs_review:
+        return lifecycle.approve(run)
+    return lifecycle.park(run, build_review(batch, run, judgement))
+
+
+def rehearse(batch: Batch) -> Preview:
+    runtime = batch.runtime
+    ctx = batch.context(rehearsing=True)
+    with runtime.store.database.rehearsal() as connection:
+        return runtime.tables.rehearse(connection, ctx, batch.of_kind("write"))

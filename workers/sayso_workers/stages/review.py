@@ -1,0 +1,51 @@
+"""Building what an approver is shown."""
+
+from sayso_core.actions.catalog import BoundCall
+from sayso_core.review.changes import Preview
+from sayso_core.review.reviews import Review, ReviewedAction
+from sayso_core.review.rulings import Ruling
+from sayso_core.state.records import Record, moment
+from sayso_policies.rulings import Judgement
+from sayso_workers.stages.batch import Batch
+
+_NOTHING = Preview()
+
+
+def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
+    default, work, redactor = batch.runtime.default_confirm, run.work, batch.redactor
+    preview = work.preview or _NOTHING
+    requirements = tuple(dict.fromkeys((*judgement.requirements, *work.required))) or (
+        default.requirement,
+    )
+    review = Review(
+        run_id=run.id,
+        generation=run.generation + 1,
+        tenant=run.tenant,
+        requester=run.requester,
+        intent=run.request.shown_intent,
+        explanation=redactor.text(work.explanation),
+        expires_at=moment(run.now() + (judgement.expires or default.expires)),
+        quorum=max(requirement.quorum for requirement in requirements),
+        requirements=requirements,
+        actions=tuple(_reviewed(batch, call, judgement.rulings[call.id]) for call in batch.calls),
+        changes=batch.shown_changes(preview.changes),
+        rows=batch.shown_rows(preview.rows),
+        tallies=preview.tallies,
+        differences=work.differences,
+        seal=batch.sign((run.id, work.basis, work.batch, work.preview)),
+    )
+    return review.model_copy(update={"digest": review.compute_digest()})
+
+
+def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling) -> ReviewedAction:
+    action, arguments = call.action, batch.shown(call).arguments
+    return ReviewedAction(
+        id=call.id,
+        name=action.name,
+        arguments=arguments,
+        summary=action.summarize(arguments),
+        ruling=ruling.verdict,
+        reason=batch.redactor.text(ruling.reason),
+        previewed=action.preview,
+        divisible=action.table is not None,
+    )
