@@ -129,7 +129,7 @@ class Feature:
     ) -> None:
         """Give a mapped class, Table or table name its actions, its row scope and its limits.
 
-        The other options are hide, ignore, aliases, max_rows and tenant_column.
+        The other options are those of a table in sayso.toml, such as columns and tenant_column.
         """
         try:
             valid = TableOptions.model_validate({"operations": operations, **options})

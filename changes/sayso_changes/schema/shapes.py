@@ -76,7 +76,11 @@ class Shape:
         for name in self.key:
             self.fields[name] = replace(self.fields[name], kind=self.fields[name].kind or "text")
 
-        self.hidden = frozenset(self._configured("hide", self.options.hide))
+        # A listed column may since have been dropped, which exposes nothing and is no error here.
+        listed = self.options.columns
+        self.listed = None if listed is None else frozenset(filter(None, map(self.named, listed)))
+        unlisted = set() if self.listed is None else self.fields.keys() - self.listed
+        self.hidden = frozenset({*self._configured("hide", self.options.hide), *unlisted})
         self.ignored = frozenset(self._configured("ignore", self.options.ignore))
         tenant = self.options.tenant_column
         self.tenant = self._configured("tenant_column", [tenant])[0] if tenant else None
@@ -103,19 +107,23 @@ class Shape:
         name, schema = self.relation.name, self.relation.schema
         return sa.Table(name, sa.MetaData(), *columns, schema=schema, quote=True, quote_schema=True)
 
-    def _configured(self, option: str, names: Iterable[str]) -> list[str]:
+    def named(self, name: str) -> str | None:
+        """The column that an option means, by its own name or its attribute in the app's class."""
         known = {name: name for name in self.fields}
         if self.exposure and (mapper := getattr(self.exposure.target, "__mapper__", None)):
             attributes = {key: c.name for key, c in mapper.columns.items() if c.name in known}
             known = attributes | known
+        return known.get(spelled(name, known) or "")
+
+    def _configured(self, option: str, names: Iterable[str]) -> list[str]:
         found = []
         for name in names:
-            if (match := spelled(name, known)) is None:
+            if (column := self.named(name)) is None:
                 raise Misconfigured(
                     f"The table {self.name} has no column {name!r}, which its `{option}` names."
-                    f"{did_you_mean(name, known)}"
+                    f"{did_you_mean(name, self.fields)}"
                 )
-            found.append(known[match])
+            found.append(column)
         return found
 
     def _label(self) -> tuple[str, ...]:

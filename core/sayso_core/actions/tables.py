@@ -21,11 +21,13 @@ ColumnType = Literal[
 
 class TableOptions(Input):
     operations: tuple[Operation, ...] = ("find",)
+    columns: tuple[str, ...] | None = None  # if given, every other column is hidden
     hide: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()  # volatile columns, whose changes do not make a review stale
     aliases: tuple[str, ...] = ()
     max_rows: PositiveInt = 25
     tenant_column: str | None = None
+    shared: bool = False  # every tenant may reach every row
 
 
 @dataclass(frozen=True)
