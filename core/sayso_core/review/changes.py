@@ -9,6 +9,17 @@ Op = Literal["create", "update", "delete"]
 GENERATED = "<generated>"  # stands for a value that the database or a default picks at commit
 
 
+class Reference(Value):
+    """A row that a changed row points at, so that a person can tell whose row is changing."""
+
+    columns: tuple[str, ...]  # the changed row's foreign key
+    side: Literal["before", "after", "both"] = "both"  # "both" if the change leaves it alone
+    table: str
+    key: JsonObject
+    label: str = ""
+    through: str = ""  # the table in between, if the foreign key leads to a row with no label
+
+
 class Change(Value):
     """One row's change. An update holds only the columns that differ."""
 
@@ -23,6 +34,7 @@ class Change(Value):
     generated: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
     cause: str | None = None  # the change whose foreign key cascade reached this row
+    references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
 
 
 class Row(Value):
