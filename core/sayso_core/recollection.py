@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from pydantic_core import to_json
-
+from sayso_core import exact_json
 from sayso_core.actions.catalog import Catalog
 from sayso_core.limits import Limits
 from sayso_core.models.conversations import ChatMessage, Ending, Exchange
@@ -34,7 +33,7 @@ def ending_of(run: Record) -> Ending:
     if result.receipt:
         # From the receipt, since an approver may have chosen only part of the batch.
         done = "; ".join(
-            f"{c.name} {to_json(c.arguments).decode()}" for c in result.receipt.actions
+            f"{c.name} {exact_json.dumps(c.arguments)}" for c in result.receipt.actions
         )
         partly = " Only some of its changes were approved." if _was_narrowed(run) else ""
         whole = batch if batch and not partly else done
@@ -51,7 +50,7 @@ def _was_narrowed(run: Record) -> bool:
 
 def _answered(result: Result) -> str:
     if result.answer is not None:
-        return to_json(result.answer).decode()
+        return exact_json.dumps(result.answer)
     if result.commands and not result.text:
         return f"Passed to the app: {', '.join(call.name for call in result.commands)}."
     count = len(result.records or ())

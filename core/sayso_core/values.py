@@ -4,14 +4,18 @@ import re
 import secrets
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 from difflib import get_close_matches
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import durationpy
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
+from sayso_core import exact_json
+
 JsonObject = dict[str, Any]
+GivenJson = Annotated[JsonObject, AfterValidator(exact_json.with_numbers)]  # may hold Decimals
 PLAIN = frozenset({int, float, bool, type(None)})  # with no text or part that a walk could want
 
 
@@ -19,6 +23,18 @@ class Value(BaseModel):
     """Immutable data that Sayso wrote. Unknown fields pass, so older readers keep working."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
+
+    def model_dump_json(self, **options: Any) -> str:
+        return exact_json.written(super().model_dump_json, **options)
+
+    @classmethod
+    def model_validate_json(cls, json_data: str | bytes | bytearray, **options: Any) -> Self:
+        value = super().model_validate_json(json_data, **options)
+        text = json_data if isinstance(json_data, str) else json_data.decode()
+        if exact_json.needs_care(text):
+            with suppress(ValueError):  # pydantic has accepted a repeated key, or NaN
+                return cls.model_validate(exact_json.loads(text), **options)
+        return value
 
 
 class Input(Value):

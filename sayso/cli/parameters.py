@@ -1,6 +1,5 @@
 """Arguments and options that several commands share, and how their text is read."""
 
-import json
 from enum import StrEnum, auto
 from typing import Annotated, Any
 
@@ -32,13 +31,15 @@ def words(lists: list[str] | None) -> list[str]:
 
 
 def json_option(name: str, text: str | None, example: str) -> Any:
+    from sayso_core import exact_json
+
     if text is None:
         return None
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
+        value = exact_json.loads(text)
+    except ValueError:
         value = None
-    if type(value) is not type(json.loads(example)):
+    if type(value) is not type(exact_json.loads(example)):
         raise SaysoError(Code.INVALID_REQUEST, f"{name} takes JSON like '{example}'.")
     return value
 

@@ -98,7 +98,7 @@ class Session:
 
     def print(self, answer: Value, described: Iterable[RenderableType]) -> None:
         if self.as_json:
-            show_json(answer.model_dump(mode="json"))
+            show_json(answer)
         else:
             show(*described)
 

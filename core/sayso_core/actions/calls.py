@@ -2,11 +2,11 @@
 
 from pydantic import Field
 
-from sayso_core.values import Input, JsonObject, Name
+from sayso_core.values import GivenJson, Input, Name
 
 
 class Call(Input):
     id: Name | None = None  # Sayso numbers them a1, a2, ... unless the caller did
     name: str = Field(max_length=200)
-    arguments: JsonObject = Field(default_factory=dict)
+    arguments: GivenJson = Field(default_factory=dict)
     singular: bool = False  # the request meant one row, so several matches raise a question

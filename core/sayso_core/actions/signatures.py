@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_type_hints
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, create_model
 
+from sayso_core import exact_json
 from sayso_core.actions.catalog import Action, Arguments, Kind
 from sayso_core.actions.context import Context
 from sayso_core.errors import Misconfigured
@@ -58,7 +59,7 @@ def action_from(
 
     def validate(given: JsonObject) -> Arguments:
         valid = model.model_validate(given)
-        return Arguments(keyword_values(valid), valid.model_dump(), valid.model_dump(mode="json"))
+        return Arguments(keyword_values(valid), valid.model_dump(), exact_json.plain(valid))
 
     def summarize(shown: JsonObject) -> str:
         if summary:

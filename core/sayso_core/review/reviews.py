@@ -4,13 +4,13 @@ import hashlib
 from datetime import datetime
 from typing import Literal, Self
 
-import orjson
 from pydantic import Field, model_validator
 
+from sayso_core import exact_json
 from sayso_core.access.identity import Acting
 from sayso_core.review.changes import Change, Row, Tally
 from sayso_core.review.rulings import Requirement, Verdict
-from sayso_core.values import Input, JsonObject, Name, Value
+from sayso_core.values import GivenJson, Input, JsonObject, Name, Value
 
 
 class ReviewedAction(Value):
@@ -54,8 +54,7 @@ class Review(Value):
         """Hash all that is displayed. Approvers call this, and never trust the `digest` field."""
         # Defaults are left out so that a field added later keeps older digests valid.
         shown = self.model_dump_json(exclude={"digest", "approvals"}, exclude_defaults=True)
-        canonical = orjson.dumps(orjson.loads(shown), option=orjson.OPT_SORT_KEYS)
-        return hashlib.sha256(canonical).hexdigest()
+        return hashlib.sha256(exact_json.canonical(shown)).hexdigest()
 
 
 class Decision(Input):
@@ -63,7 +62,7 @@ class Decision(Input):
     digest: str = Field(max_length=128)
     reason: str = Field(min_length=1, max_length=1000, pattern=r"\S")
     only: tuple[Name, ...] | None = Field(None, min_length=1)
-    edit: dict[Name, JsonObject] | None = Field(None, min_length=1)
+    edit: dict[Name, GivenJson] | None = Field(None, min_length=1)
     requester: Name | None = None
     conversation: Name | None = None
 

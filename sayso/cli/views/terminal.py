@@ -1,6 +1,5 @@
 """Printing. All text passes through `text`, so no value is ever read as markup or as an escape."""
 
-import json
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from sayso.cli.program import command_line
+from sayso_core import exact_json
 from sayso_core.text.inert import visible
 
 Piece = str | tuple[str, str]  # text, or text and its style
@@ -34,7 +34,7 @@ def hint(label: str, *words: str) -> Text:
 
 def literal(value: Any) -> str:
     """Text is quoted, so that null and "null", or a space at the end, can be told apart."""
-    return json.dumps(value, ensure_ascii=False)
+    return exact_json.spaced(value)
 
 
 def counted(count: int, noun: str) -> str:
@@ -73,4 +73,6 @@ def show(*parts: RenderableType, on: Console = out) -> None:
 
 
 def show_json(value: Any) -> None:
-    print(json.dumps(value, indent=2 if out.is_terminal else None))  # ASCII, and so inert
+    """Print data or a model as JSON. It is all ASCII, so no value can act on the terminal."""
+    indent = 2 if out.is_terminal else None
+    print(exact_json.spaced(exact_json.plain(value), indent=indent, ensure_ascii=True))

@@ -1,11 +1,11 @@
 """What app code has established in a conversation, such as who the customer is."""
 
-import orjson
 from sqlalchemy import Connection
 
+from sayso_core import exact_json
 from sayso_core.state.records import Record
 from sayso_core.values import JsonObject
-from sayso_storage.database import Database, as_json
+from sayso_storage.database import Database
 
 _WHOSE = "tenant = :tenant AND requester = :requester AND conversation = :conversation"
 _SAVE = """
@@ -23,15 +23,15 @@ class Facts:
         if run.conversation is None:
             return {}
         found = self._database.read(f"SELECT facts FROM sayso.facts WHERE {_WHOSE}", **_whose(run))
-        return dict(orjson.loads(found[0][0])) if found else {}
+        return dict(exact_json.loads(found[0][0])) if found else {}
 
     def save(self, run: Record, facts: JsonObject, connection: Connection | None = None) -> None:
         if run.conversation is None:
             return
         if connection is None:
-            self._database.write(_SAVE, facts=as_json(facts), **_whose(run))
+            self._database.write(_SAVE, facts=exact_json.dumps(facts), **_whose(run))
         else:
-            self._database.run(connection, _SAVE, facts=as_json(facts), **_whose(run))
+            self._database.run(connection, _SAVE, facts=exact_json.dumps(facts), **_whose(run))
 
     def erase(self, tenant: str, requester: str, conversation: str) -> None:
         self._database.write(

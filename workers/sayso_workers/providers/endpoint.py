@@ -15,12 +15,12 @@ from typing import Any
 
 import httpx
 from httpx_sse import EventSource
-from pydantic_core import to_json
 
+from sayso_core import exact_json
 from sayso_core.limits import Limits
 from sayso_core.models.providers import ProviderError
 from sayso_core.values import JsonObject
-from sayso_workers.providers import exact_json, failures
+from sayso_workers.providers import failures
 from sayso_workers.providers.addresses import checked_url, checked_variable, is_loopback, read_key
 from sayso_workers.providers.connections import Connections
 
@@ -99,7 +99,7 @@ class Endpoint:
         url = self.url.copy_with(path=self.url.path.rstrip("/") + path) if path else self.url
         headers = self._headers
         if json is not None:
-            request["content"] = to_json(json)
+            request["content"] = exact_json.dumps(json).encode()
             headers = {**headers, "content-type": "application/json"}
         try:
             async with (

@@ -5,9 +5,10 @@ from typing import Any
 
 from pydantic import ConfigDict
 
+from sayso_core import exact_json
 from sayso_core.models.providers import Prompt, Reply, Usage
 from sayso_core.values import JsonObject, Value
-from sayso_workers.providers import exact_json, failures
+from sayso_workers.providers import failures
 from sayso_workers.providers.endpoint import Endpoint, Remote
 from sayso_workers.providers.pieces import Pieces
 from sayso_workers.providers.tools import Toolbox, read_arguments
@@ -79,7 +80,7 @@ class HttpProvider(Remote):
         text = answer.text or str(reader.text)
         return Reply(
             calls=calls,
-            text=text if answer.answer is None else exact_json.dumps(answer.answer),
+            text=text if answer.answer is None else exact_json.spaced(answer.answer),
             usage=answer.usage,
             opaque=None if answer.opaque is None else {"author": self.name, "kept": answer.opaque},
         )

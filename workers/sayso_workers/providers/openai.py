@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 
+from sayso_core import exact_json
 from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.values import JsonObject
-from sayso_workers.providers import exact_json, failures
+from sayso_workers.providers import failures
 from sayso_workers.providers.endpoint import Endpoint, Remote
 from sayso_workers.providers.openai_reply import Completion
 from sayso_workers.providers.prices import Prices
@@ -138,7 +139,7 @@ def _calls_and_results(turn: Turn, wire_name: Callable[[str], str]) -> Iterator[
             "type": "function",
             "function": {
                 "name": wire_name(use.call.name),
-                "arguments": exact_json.dumps(use.call.arguments),
+                "arguments": exact_json.spaced(use.call.arguments),
             },
         }
         for use in turn.uses

@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
+from sayso_core import exact_json
 from sayso_core.models.providers import Usage
 from sayso_core.values import JsonObject, Value
-from sayso_workers.providers import exact_json, failures
+from sayso_workers.providers import failures
 from sayso_workers.providers.pieces import Pieces
 from sayso_workers.providers.prices import Prices
 

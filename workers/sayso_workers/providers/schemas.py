@@ -3,8 +3,8 @@
 from contextlib import suppress
 from typing import Any
 
+from sayso_core import exact_json
 from sayso_core.values import JsonObject
-from sayso_workers.providers import exact_json
 
 _NAMED = ("properties", "$defs", "patternProperties")
 _NESTED = ("items", "prefixItems", "additionalProperties", "anyOf", "oneOf", "allOf")
@@ -112,9 +112,9 @@ class Schema:
     def _strict(self, schema: JsonObject) -> JsonObject:
         if self._travels_as_text(schema):
             shape = dict(schema)
-            if '"$ref"' in exact_json.dumps(shape):
+            if '"$ref"' in exact_json.spaced(shape):
                 shape["$defs"] = self._definitions
-            return {"type": "string", "description": f"JSON text for {exact_json.dumps(shape)}"}
+            return {"type": "string", "description": f"JSON text for {exact_json.spaced(shape)}"}
         if "$ref" in schema:
             return {"$ref": schema["$ref"]}
         if len(branches := self._branches(schema)) > 1:

@@ -9,11 +9,12 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
 from sayso_core.models.providers import Prompt, ProviderError, Reply, Usage
 from sayso_core.values import JsonObject
-from sayso_workers.providers import exact_json, failures
+from sayso_workers.providers import failures
 from sayso_workers.providers.schemas import Schema
 from sayso_workers.providers.singular import is_singular
 
@@ -111,7 +112,7 @@ class Toolbox:
         if calls:
             return Reply(calls=calls, text=text, usage=usage, opaque=opaque)
         if answers:
-            return Reply(text=exact_json.dumps(answers[-1]), usage=usage)
+            return Reply(text=exact_json.spaced(answers[-1]), usage=usage)
         if _ONLY_A_QUESTION.fullmatch(text):
             return Reply(question=text, usage=usage)
         if self._answer and (fenced := _FENCED.fullmatch(text)):
@@ -128,7 +129,7 @@ class Toolbox:
     def _restore(self, tool: Tool, arguments: JsonObject) -> JsonObject:
         try:
             restored = tool.schema.restore(arguments, strict=self._strict)
-            exact_json.dumps(restored).encode()  # half of a surrogate pair cannot be stored
+            exact_json.spaced(restored).encode()  # half of a surrogate pair cannot be stored
         except (RecursionError, UnicodeError):
             raise _bad_call("has arguments that are too deep or are not Unicode") from None
         return restored

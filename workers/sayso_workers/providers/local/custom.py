@@ -5,11 +5,11 @@ little words. A value with no name goes to each parameter that it fits; if that 
 readings, the request is ambiguous.
 """
 
-import json
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
 from sayso_workers.providers.local import lexicon, literals
@@ -261,6 +261,6 @@ def _plain(parameter: Parameter, value: Any) -> Any:
     if parameter.parts:
         return {part.name: item for part, item in zip(parameter.parts, value, strict=True)}
     if parameter.column.type == "json" and isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
+        with suppress(ValueError):
+            return exact_json.loads(value)
     return list(value) if isinstance(value, tuple) else value
