@@ -12,16 +12,16 @@ from sayso.config.options import Options
 from sayso.feature import Contributions, Feature
 from sayso_core.access.identity import DEFAULT_TENANT, Principal, Scope
 from sayso_core.errors import Misconfigured
+from sayso_core.inputs import checked
 from sayso_core.state.records import ACTORS
 from sayso_core.state.runs import Stage
 from sayso_core.values import seconds
 from sayso_producers.approver import Approver
-from sayso_producers.calls import checked
 from sayso_producers.client import AsyncClient, Client
 from sayso_producers.local import AsyncLocalChannel, LocalChannel
 from sayso_runs.access import tokens
-from sayso_runs.desk import Desk
 from sayso_runs.runtime import Runtime
+from sayso_runs.service import Service
 from sayso_storage.record import migrations
 from sayso_workers.worker import Worker
 
@@ -34,7 +34,7 @@ class App(Options, Feature):
     def __post_init__(self) -> None:
         Feature.__init__(self)
         self._lock = threading.RLock()
-        self._desk: Desk | None = None
+        self._service: Service | None = None
         self._closing = ExitStack()
         self._drain = 0.0
 
@@ -47,18 +47,18 @@ class App(Options, Feature):
         and on SQLite it migrates too.
         """
         with self._lock, ExitStack() as opened:
-            if self._desk is not None:
+            if self._service is not None:
                 if workers is None:
                     return self
                 raise Misconfigured("The app has already started. Call start() before client().")
             served = _stages(workers)
             proposes = None if workers is None else Stage.PROPOSE in served
             runtime = assemble(self, self.contributions, opened, migrate=migrate, proposes=proposes)
-            desk = opened.enter_context(closing(Desk(runtime)))  # work that drains may use it
+            service = opened.enter_context(closing(Service(runtime)))  # work that drains may use it
             if served or (workers is None and runtime.transport.embedded):
                 worker = Worker(runtime, served or ACTORS)
                 opened.callback(lambda: worker.stop(self._drain))
-            self._desk, self._closing = desk, opened.pop_all()
+            self._service, self._closing = service, opened.pop_all()
         return self
 
     def close(self, *, drain: float = 0) -> None:
@@ -68,7 +68,7 @@ class App(Options, Feature):
             try:
                 self._closing.close()
             finally:
-                self._desk = None  # only now, or work that drains would start the app again
+                self._service = None  # only now, or work that drains would start the app again
 
     def __enter__(self) -> Self:
         return self.start()
@@ -83,27 +83,27 @@ class App(Options, Feature):
 
     @property
     def started(self) -> bool:
-        return self._desk is not None
+        return self._service is not None
 
     @property
-    def desk(self) -> Desk:
+    def service(self) -> Service:
         """Starts the app if need be."""
-        return self._desk or self.start().desk
+        return self._service or self.start().service
 
     @property
     def runtime(self) -> Runtime:
-        return self.desk.runtime
+        return self.service.runtime
 
     def client(
         self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
     ) -> Client:
         """A client in this process. It has every scope, since your code vouches for `name`."""
-        return Client.over(LocalChannel(self.desk, _trusted(name, tenant, roles)))
+        return Client.over(LocalChannel(self.service, _trusted(name, tenant, roles)))
 
     def async_client(
         self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
     ) -> AsyncClient:
-        return AsyncClient.over(AsyncLocalChannel(self.desk, _trusted(name, tenant, roles)))
+        return AsyncClient.over(AsyncLocalChannel(self.service, _trusted(name, tenant, roles)))
 
     def asgi(self) -> "FastAPI":
         """The HTTP API and the console, to run or to mount in your own app."""
@@ -131,7 +131,7 @@ class App(Options, Feature):
         return tokens.create(self.runtime.store, principal, seconds(expires) if expires else None)
 
     def _adding(self) -> Contributions:
-        if self._desk is not None:
+        if self._service is not None:
             raise Misconfigured("The app has started. Register everything before that.")
         return self.contributions
 

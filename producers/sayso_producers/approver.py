@@ -17,7 +17,7 @@ from sayso_core.errors import Unavailable
 from sayso_core.review.reviews import Review
 from sayso_core.values import JsonObject
 from sayso_producers.answer_post import AnswerPost
-from sayso_producers.calls import decision_on
+from sayso_producers.operations.runs import decision_on
 from sayso_storage.transport.connection import check, connect
 from sayso_storage.transport.streams import Entry, Streams
 

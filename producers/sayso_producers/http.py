@@ -1,58 +1,102 @@
-"""A blocking channel to a server. A request costs urllib3 a third of what it costs httpx."""
+"""The channels that reach a server with httpx. What they send, and when again, is in `wire`."""
 
+import asyncio
+import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, closing
 from typing import Any
 
-import urllib3
+import httpx
+from httpx_sse import EventSource
 
 from sayso_core.errors import SaysoError
 from sayso_core.state.events import Event
-from sayso_producers.calls import Request
-from sayso_producers.wire import Attempts, EventReader, Message, Wire
+from sayso_producers.declaring import Request
+from sayso_producers.wire import EventCursor, Retries, Wire
 
-_KEPT_CONNECTIONS = 256
+_FAILURES = (SaysoError, httpx.HTTPError)
+
+
+def _options(url: str) -> dict[str, Any]:
+    # Each waiting call holds a connection. By default, uvicorn closes an idle one after 5 s.
+    limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
+    # Loading the system's certificates takes a while, and plain HTTP does not need them.
+    verify = url.startswith("https:") and ssl.create_default_context()
+    return {"limits": limits, "verify": verify, "trust_env": False}
 
 
 class HttpChannel:
     def __init__(self, wire: Wire) -> None:
         self._wire = wire
-        self._pool = urllib3.connection_from_url(wire.url, maxsize=_KEPT_CONNECTIONS, retries=False)
+        self._http = httpx.Client(**_options(wire.url))
 
     def send(self, request: Request) -> Any:
-        message, attempts = self._wire.encode(request), Attempts(self._wire)
+        message, retries = self._wire.encode(request), Retries(self._wire)
         while True:
             try:
-                return self._wire.decode(request, self._open(message).data)
-            except (SaysoError, urllib3.exceptions.HTTPError) as error:
-                time.sleep(attempts.pause_after(error))
+                return self._wire.decode(request, self._http.send(message))
+            except _FAILURES as error:
+                time.sleep(retries.pause_after(error))
 
     def events(self, request: Request) -> Iterator[Event]:
-        reader = EventReader(self._wire, request)
-        while not reader.ended:
+        cursor = EventCursor(self._wire, request)
+        while not cursor.ended:
             try:
-                with self._open(reader.resume(), stream=True) as response:
-                    reader.begin(response.status, response.headers)
-                    for chunk in response.stream():
-                        yield from reader.read(chunk)
-                reader.finish()
-            except (SaysoError, urllib3.exceptions.HTTPError) as error:
-                time.sleep(reader.attempts.pause_after(error))
+                with closing(self._http.send(cursor.resume(), stream=True)) as response:
+                    if not response.is_success:
+                        response.read()
+                    if cursor.begin(response):
+                        for sent in EventSource(response).iter_sse():
+                            yield from cursor.read(sent)
+                cursor.finish()
+            except _FAILURES as error:
+                time.sleep(cursor.retries.pause_after(error))
 
     def close(self) -> None:
         self._wire.close()
-        self._pool.close()
+        self._http.close()
 
-    def _open(self, message: Message, *, stream: bool = False) -> urllib3.BaseHTTPResponse:
-        response = self._pool.urlopen(
-            message.method,
-            message.target,
-            message.body,
-            {name: text.encode().decode("latin-1") for name, text in message.headers.items()},
-            redirect=False,
-            timeout=message.timeout,
-            preload_content=not stream,
-        )
-        if response.status >= 300:
-            raise self._wire.refusal(response.status, response.headers, response.data)
-        return response
+
+class AsyncHttpChannel:
+    def __init__(self, wire: Wire) -> None:
+        self._wire = wire
+        self._client: httpx.AsyncClient | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    @property
+    def _http(self) -> httpx.AsyncClient:
+        """Connections belong to one event loop, so a new loop gets a new pool."""
+        if self._client is None or self._loop is not asyncio.get_running_loop():
+            self._loop = asyncio.get_running_loop()
+            self._client = httpx.AsyncClient(**_options(self._wire.url))
+        return self._client
+
+    async def send(self, request: Request) -> Any:
+        message, retries = self._wire.encode(request), Retries(self._wire)
+        while True:
+            try:
+                return self._wire.decode(request, await self._http.send(message))
+            except _FAILURES as error:
+                await asyncio.sleep(retries.pause_after(error))
+
+    async def events(self, request: Request) -> AsyncIterator[Event]:
+        cursor = EventCursor(self._wire, request)
+        while not cursor.ended:
+            try:
+                response = await self._http.send(cursor.resume(), stream=True)
+                async with aclosing(response):
+                    if not response.is_success:
+                        await response.aread()
+                    if cursor.begin(response):
+                        async for sent in EventSource(response).aiter_sse():
+                            for event in cursor.read(sent):
+                                yield event
+                cursor.finish()
+            except _FAILURES as error:
+                await asyncio.sleep(cursor.retries.pause_after(error))
+
+    async def aclose(self) -> None:
+        self._wire.close()
+        if self._client and self._loop is asyncio.get_running_loop():
+            await self._client.aclose()

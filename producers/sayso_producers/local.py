@@ -1,56 +1,65 @@
-"""A client's channel straight to the desk of an app in the same process."""
+"""The channels that call the service of an app in the same process."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
 from typing import Any
 
-from sayso_core.access.identity import Acting, Principal
+from sayso_core.access.identity import Principal
+from sayso_core.inputs import EventsQuery
 from sayso_core.state.events import Event
-from sayso_producers.calls import LONGEST_WAIT, Request, checked
-from sayso_runs.desk import Desk
+from sayso_core.state.runs import Events
+from sayso_producers.declaring import Request
+from sayso_producers.operations.runs import LONGEST_POLL
+from sayso_runs.service import Service
 
 
-class _ToDesk:
-    def __init__(self, desk: Desk, principal: Principal) -> None:
-        self._desk, self._self = desk, Acting(principal=principal)
-
-    def _ask(self, request: Request, **changed: Any) -> Future[Any]:
-        acting = self._self
-        if request.requester is not None or request.conversation is not None:
-            named = {"requester": request.requester, "conversation": request.conversation}
-            acting = checked(Acting, principal=acting.principal, **named)
-        operation = getattr(self._desk, request.operation)
-        answer: Future[Any] = operation(acting, **request.arguments | changed)
-        return answer
+def dispatch(service: Service, principal: Principal, request: Request) -> Future[Any]:
+    """Call the service's method for a request. The HTTP routes do so too."""
+    method = getattr(service, request.operation.name)
+    arguments = [*request.ids, request.fields] if request.fields else [*request.ids]
+    options = {"key": request.key, "db": request.db}
+    given = {name: value for name, value in options.items() if value is not None}
+    answer: Future[Any] = method(request.acting(principal), *arguments, **given)
+    return answer
 
 
-class LocalChannel(_ToDesk):
+class _Local:
+    def __init__(self, service: Service, principal: Principal) -> None:
+        self._service, self._principal = service, principal
+
+    def _next_events(self, request: Request, seen: int) -> Future[Events]:
+        assert isinstance(request.fields, EventsQuery)
+        acting, after = request.acting(self._principal), request.fields.after + seen
+        return self._service.events(acting, request.ids[0], after, LONGEST_POLL)
+
+
+class LocalChannel(_Local):
     def send(self, request: Request) -> Any:
-        return self._ask(request).result()
+        return dispatch(self._service, self._principal, request).result()
 
     def events(self, request: Request) -> Iterator[Event]:
-        after, ended = request.arguments["after"], False
+        seen, ended = 0, False
         while not ended:
-            page = self._ask(request, after=after, wait=LONGEST_WAIT).result()
-            after, ended = after + len(page.events), page.ended
+            page = self._next_events(request, seen).result()
+            seen, ended = seen + len(page.events), page.ended
             yield from page.events
 
     def close(self) -> None:
-        """The app owns the desk."""
+        """There is nothing to close, because the app owns the service."""
 
 
-class AsyncLocalChannel(_ToDesk):
+class AsyncLocalChannel(_Local):
     async def send(self, request: Request) -> Any:
-        return await asyncio.wrap_future(self._ask(request))
+        return await asyncio.wrap_future(dispatch(self._service, self._principal, request))
 
     async def events(self, request: Request) -> AsyncIterator[Event]:
-        after, ended = request.arguments["after"], False
+        seen, ended = 0, False
         while not ended:
-            page = await asyncio.wrap_future(self._ask(request, after=after, wait=LONGEST_WAIT))
-            after, ended = after + len(page.events), page.ended
+            page = await asyncio.wrap_future(self._next_events(request, seen))
+            seen, ended = seen + len(page.events), page.ended
             for event in page.events:
                 yield event
 
     async def aclose(self) -> None:
-        """The app owns the desk."""
+        """There is nothing to close, because the app owns the service."""

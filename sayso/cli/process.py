@@ -106,7 +106,7 @@ def serve_http(
                 on_ready()
                 await super().main_loop()
             stopping.asked = True
-            await asyncio.to_thread(app.desk.end_waits)
+            await asyncio.to_thread(app.service.end_waits)
 
     config = uvicorn.Config(
         create_probes(app) if probes_only else create_server(app),

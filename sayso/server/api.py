@@ -6,7 +6,7 @@ import warnings
 from asyncio import wrap_future
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
@@ -16,15 +16,13 @@ from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
-from sayso.console.sign_in import SignIn
 from sayso.server import bodies, origins, problems
+from sayso.server.callers import Callers
+from sayso.server.served_app import ServedApp
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.errors import Code, SaysoError, Unavailable
-from sayso_runs.desk import Desk
 from sayso_runs.runtime import Runtime
-
-if TYPE_CHECKING:
-    from sayso.app import App
+from sayso_runs.service import Service
 
 log = logging.getLogger("sayso")
 
@@ -36,7 +34,7 @@ _KEPT_REFUSALS = (403, 404, 409)  # after any other, the caller may mend the req
 class ApiRequest(Request):
     """A request whose caller is known. FastAPI hands it to a parameter of this type."""
 
-    desk: Desk
+    service: Service
     principal: Principal
     key: str | None = None  # the Idempotency-Key of a POST
     _content = b""
@@ -44,15 +42,15 @@ class ApiRequest(Request):
 
     @property
     def runtime(self) -> Runtime:
-        return self.desk.runtime
+        return self.service.runtime
 
     def acting(self, requester: str | None = None, conversation: str | None = None) -> Acting:
         return Acting(principal=self.principal, requester=requester, conversation=conversation)
 
     async def authenticate(self) -> None:
         """A stream calls this again as it goes on, so that it ends with its token."""
-        sign_in: SignIn = self.app.state.sign_in
-        self.principal = await sign_in.caller(self, self.desk)
+        callers: Callers = self.app.state.callers
+        self.principal = await callers.identify(self, self.service)
 
     async def read(self, *, attachments: bool) -> None:
         limits = self.runtime.limits
@@ -74,6 +72,7 @@ class ApiRoute(APIRoute):
 
     signed_in = True
     needs_key = True
+    key_is_kept_with_run = False  # Then the statement that stores the run makes it happen once.
     attachments = False
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
@@ -89,7 +88,7 @@ class ApiRoute(APIRoute):
         async def guarded(plain: Request) -> Response:
             request = ApiRequest(plain.scope, plain.receive)
             app = request.app.state.sayso
-            request.desk = app.desk if app.started else await _start(app)
+            request.service = app.service if app.started else await _start(app)
             origins.check_origin(request, request.runtime.public_url)
             if self.signed_in:
                 await request.authenticate()
@@ -100,13 +99,15 @@ class ApiRoute(APIRoute):
             if request.method != "POST":
                 return await handle(request)
             request.key = _key(request, self.needs_key)
-            return await self.once(request, handle)
+            if self.key_is_kept_with_run:
+                return await handle(request)
+            return await self._once(request, handle)
 
         return guarded
 
-    async def once(self, request: ApiRequest, handle: Handler) -> Response:
+    async def _once(self, request: ApiRequest, handle: Handler) -> Response:
         assert request.key is not None
-        records = request.desk.idempotency
+        records = request.service.idempotency
         asked = to_json([self.path, request.path_params, _sorted(await request.json())])
         entry = await wrap_future(records.claim(request.principal, request.key, asked))
         if entry.status is not None:
@@ -122,15 +123,8 @@ class ApiRoute(APIRoute):
             if status < 400 or (status in _KEPT_REFUSALS and "retry-after" not in response.headers):
                 await wrap_future(records.answer(entry, status, bytes(response.body).decode()))
             else:
-                await wrap_future(request.desk.later(lambda: records.release(entry)))
+                await wrap_future(request.service.in_thread(lambda: records.release(entry)))
         return response
-
-
-class StartRoute(ApiRoute):
-    """For a POST that starts a run. Its key is stored with the run, in the same statement."""
-
-    async def once(self, request: ApiRequest, handle: Handler) -> Response:
-        return await handle(request)
 
 
 def api_router(route_class: type[ApiRoute] = ApiRoute, **options: Any) -> APIRouter:
@@ -143,10 +137,10 @@ def reply(value: BaseModel, status: int = 200) -> Response:
     return Response(to_json(value), status, media_type=JSON)
 
 
-async def _start(app: "App") -> Desk:
+async def _start(app: ServedApp) -> Service:
     """A mounted server gets no lifespan event, so its first request may find the app inert."""
     try:
-        return (await asyncio.to_thread(app.start)).desk
+        return (await asyncio.to_thread(app.start)).service
     except SaysoError as error:
         # Its words may name hosts, and the caller is not known yet.
         log.error("The app cannot start. %s", error)

@@ -5,50 +5,33 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
 from fastapi import APIRouter, FastAPI
 from starlette.middleware import Middleware
 
 from sayso.console import web
-from sayso.console.sign_in import SignIn
 from sayso.server import problems
+from sayso.server.callers import Callers
 from sayso.server.envelope import Envelope
 from sayso.server.openapi import describe_api
-from sayso.server.routes import (
-    audit,
-    conversations,
-    delegations,
-    fleet,
-    health,
-    kill_switch,
-    live,
-    plans,
-    runs,
-    session,
-    snapshot,
-    submit,
-)
-
-if TYPE_CHECKING:
-    from sayso.app import App
+from sayso.server.routes import audit, health, live, operations, session
+from sayso.server.served_app import ServedApp
 
 # Routes are tried in order, so the busiest come first.
-_ROUTED = [runs, submit, live, session, conversations, kill_switch]
-_ROUTED += [plans, snapshot, fleet, audit, delegations, health, web]
+_ROUTED = [operations, live, session, audit, health, web]
 
 
-def create_server(app: "App") -> FastAPI:
+def create_server(app: ServedApp) -> FastAPI:
     """It starts `app` if nobody has. Closing `app` is left to its owner."""
     return _serve(app, [module.router for module in _ROUTED])
 
 
-def create_probes(app: "App") -> FastAPI:
+def create_probes(app: ServedApp) -> FastAPI:
     """Only /healthz, /readyz and /metrics, for a worker."""
     return _serve(app, [health.router])
 
 
-def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
+def _serve(app: ServedApp, routers: Sequence[APIRouter]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         await asyncio.to_thread(app.start)
@@ -68,7 +51,7 @@ def _serve(app: "App", routers: Sequence[APIRouter]) -> FastAPI:
         exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
     )
     server.state.sayso = app
-    server.state.sign_in = SignIn(app)
+    server.state.callers = Callers(app)
     server.state.probes = health.Probes(app)
     for router in routers:
         server.router.routes += router.routes  # include_router would cost each request more

@@ -3,15 +3,13 @@
 import asyncio
 import codecs
 import re
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from sayso_core.errors import Code, SaysoError
 from sayso_core.limits import Limits, check_nesting
-from sayso_core.values import Input
 from sayso_workers.providers import exact_json
 
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
@@ -19,14 +17,6 @@ _HARMLESS = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)  # a bac
 _UNSTORABLE = re.compile(rb"\\u(0000|d[89a-f])", re.IGNORECASE)
 _ENVELOPE = 3  # levels around an action's arguments
 _SLOWEST_CHUNK = 30  # seconds
-
-Reason = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
-
-
-class Reasoned(Input):
-    """The least that a POST carries."""
-
-    reason: Reason
 
 
 async def read_body(request: Request, limits: Limits, *, attachments: bool) -> bytes:

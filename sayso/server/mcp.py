@@ -16,10 +16,10 @@ from pydantic import Field
 
 from sayso_core.actions.calls import Call
 from sayso_core.errors import Code, SaysoError
+from sayso_core.inputs import checked
 from sayso_core.oversight.overview import OfferedAction
 from sayso_core.state.runs import Run, State
 from sayso_core.values import Input, JsonObject, Name, did_you_mean
-from sayso_producers.calls import checked
 from sayso_producers.client import AsyncClient
 
 _WAIT = 25  # seconds; MCP clients give up on a call after a minute or so

@@ -6,8 +6,8 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from fastapi.routing import iter_route_contexts
 
-from sayso.console.sign_in import COOKIE
 from sayso.server.api import LONGEST_KEY, ApiRoute
+from sayso.server.callers import COOKIE
 from sayso.server.problems import MEDIA_TYPE, Problem
 
 _SCHEMAS = "#/components/schemas/"

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import Acting, Agent, Context, Limits, Reply, SaysoError
+from sayso_core.inputs import Forgetting, RequesterQuery
 from sayso_core.models.conversations import Ending, Exchange
 from sayso_core.models.providers import Message
 from sayso_core.recollection import compact
@@ -142,10 +143,13 @@ def test_a_conversation_expires_with_its_facts(shop):
 
 def test_reading_or_erasing_for_another_needs_act_as(shop):
     start(shop, Model(DONE)).ask("mine", **HERE)
-    desk = shop.apps[0].desk
-    plain = desk.authenticate(shop.apps[0].create_token("bo", ["submit", "read"])).result()
+    service = shop.apps[0].service
+    plain = service.authenticate(shop.apps[0].create_token("bo", ["submit", "read"])).result()
     acting = Acting(principal=plain, requester="ana")
-    for asked in (desk.messages(acting, "c"), desk.forget(acting, "c", "Mine now.")):
+    for asked in (
+        service.messages(acting, "c", RequesterQuery()),
+        service.forget(acting, "c", Forgetting(reason="Mine now.")),
+    ):
         with pytest.raises(SaysoError, match="act_as"):
             asked.result()
     assert stored(shop) == (1, 0)

@@ -16,7 +16,7 @@ def test_tokens_are_made_listed_and_revoked_with_only_the_database(sayso, shop, 
     printed = sayso.run(
         "token", "create", "ana", "--scopes", "Read, agents:submit", *options
     ).stdout
-    made = app.desk.authenticate(printed.removesuffix("\n")).result()
+    made = app.service.authenticate(printed.removesuffix("\n")).result()
     assert (made.tenant, made.roles, made.is_agent) == ("north", ("finance", "it"), True)
     assert made.scopes == {"agents:read", "agents:submit"}
     other = app.create_token("ana", ["read"])
@@ -30,7 +30,7 @@ def test_tokens_are_made_listed_and_revoked_with_only_the_database(sayso, shop, 
     assert [token.revoked for token in app.runtime.store.tokens.all()] == [True, False]
     sayso.run("token", "revoke", "Ana", "--tenant", "default")
     with pytest.raises(SaysoError, match="revoked"):
-        app.desk.authenticate(other).result()
+        app.service.authenticate(other).result()
 
 
 def test_an_app_in_code_names_the_database_and_cannot_print_beside_the_token(sayso):

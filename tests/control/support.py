@@ -10,11 +10,11 @@ from sayso_producers.local import LocalChannel
 
 def caller(app, name, *scopes, tenant="default"):
     principal = Principal(name=name, scopes=scopes, tenant=tenant)
-    return Client.over(LocalChannel(app.desk, principal))
+    return Client.over(LocalChannel(app.service, principal))
 
 
 def holder(app, token):
-    return Client.over(LocalChannel(app.desk, app.desk.authenticate(token).result()))
+    return Client.over(LocalChannel(app.service, app.service.authenticate(token).result()))
 
 
 def agent(app, name="bot", scopes=("submit",), **options):

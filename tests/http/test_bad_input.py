@@ -129,7 +129,7 @@ def test_every_answer_is_uncached_and_unframed_and_a_fault_shows_no_text(site, m
     def broken(*_):
         raise RuntimeError(f"password={SECRET}")
 
-    monkeypatch.setattr(site.app.desk, "inventory", broken)
+    monkeypatch.setattr(site.app.service, "inventory", broken)
     ana = site.user()
     for path in ("/", "/v1/me", "/v1/nothing", "/metrics", "/openapi.json", "/v1/inventory"):
         response = ana.get(path)

@@ -8,7 +8,8 @@ from starlette.responses import HTMLResponse
 
 from sayso import App, AsyncClient, Client, SaysoError
 from sayso_producers import wire
-from sayso_producers.routes import ROUTES
+from sayso_producers.operations import OPERATIONS
+from sayso_producers.operations.runs import EVENTS
 from tests.support.http import Blocking, Served, Site
 from tests.support.shop import call
 
@@ -104,12 +105,12 @@ def test_a_bad_url_or_token_is_refused_at_once():
 
 
 def test_every_route_that_the_clients_use_is_served():
-    served = {(m, route.path_format) for route in App().asgi().routes for m in route.methods}
-    assert set(ROUTES.values()) <= served
+    served = {(m, route.path) for route in App().asgi().routes for m in route.methods}
+    assert {(each.method, each.path) for each in (*OPERATIONS.values(), EVENTS)} <= served
 
 
 def test_a_client_loads_none_of_the_server():
     code = "import sys, sayso; sayso.Client('http://a.example', 'token'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    heavy = {"fastapi", "sqlalchemy", "redis", "dramatiq", "aiohttp", "httpx", "sayso_storage"}
-    assert "urllib3" in loaded and not heavy.intersection(loaded)
+    heavy = {"fastapi", "sqlalchemy", "redis", "dramatiq", "sayso_storage"}
+    assert "httpx" in loaded and not heavy.intersection(loaded)

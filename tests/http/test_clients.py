@@ -2,11 +2,14 @@
 
 import asyncio
 import inspect
+import typing
+from concurrent.futures import Future
 
 import pytest
 
-from sayso import AsyncClient, Client, Reply, SaysoError, allow, confirm
-from sayso_producers.routes import ROUTES
+from sayso import Acting, AsyncClient, Client, Reply, SaysoError, allow, confirm
+from sayso_producers.operations import OPERATIONS
+from sayso_runs.service import Service
 from tests.support.http import Blocking, mail, send_mail
 from tests.support.shop import Script, call, eventually, set_email
 
@@ -107,4 +110,13 @@ def test_both_clients_offer_every_operation():
     def offered(client):
         return {name for name, _ in inspect.getmembers(client) if not name.startswith("_")}
 
-    assert offered(Client) - {"close"} == offered(AsyncClient) - {"aclose"} >= ROUTES.keys()
+    assert offered(Client) - {"close"} == offered(AsyncClient) - {"aclose"} >= OPERATIONS.keys()
+
+
+@pytest.mark.parametrize("operation", OPERATIONS.values(), ids=OPERATIONS)
+def test_the_service_takes_and_returns_what_is_declared(operation):
+    hints = typing.get_type_hints(getattr(Service, operation.name))
+    assert hints.pop("return") == Future[operation.returns]
+    ids, fields = [str] * len(operation.path_parameters), filter(None, [operation.takes])
+    taken = [hint for name, hint in hints.items() if name not in ("key", "db")]
+    assert taken == [Acting, *ids, *fields]

@@ -91,7 +91,7 @@ def test_a_crashed_request_is_taken_over_once_its_lease_lapses(shop, site, monke
 
 
 def test_a_holder_that_was_taken_over_can_neither_answer_nor_release(shop):
-    records = shop.start(workers=False).desk.idempotency
+    records = shop.start(workers=False).service.idempotency
     asked = (Principal(name="ana"), "key", b"request")
     frozen = records.claim(*asked).result()
     shop.sql("UPDATE sayso.idempotency SET claimed_at = claimed_at - 31")

@@ -115,7 +115,7 @@ def test_waiting_clients_hold_no_thread_and_are_all_answered(site):
         waiting = [stack.enter_context(socket.create_connection(address)) for _ in range(count)]
         for connection in waiting:
             connection.sendall(request.encode())
-        eventually(lambda: len(site.app.desk._watcher._waiters.get(run["id"], ())) == count)
+        eventually(lambda: len(site.app.service._watcher._waiters.get(run["id"], ())) == count)
         assert threading.active_count() < threads + 10
         decide(ana, run)
         assert all(b'"state":"executed"' in each.makefile("rb").read() for each in waiting)

@@ -3,7 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Principal
-from sayso.console.sign_in import COOKIE, link
+from sayso.console.sign_in import link
+from sayso.server.callers import COOKIE
 from tests.support.http import refused
 from tests.support.shop import Gate
 
@@ -104,14 +105,16 @@ def test_the_hosts_sign_on_works_beside_tokens_and_under_the_cookie_rule(serve, 
 
 
 def test_a_request_never_joins_a_check_that_began_before_a_revocation(site, monkeypatch):
-    ana, desk, gate = site.user(), site.app.desk, Gate()
+    ana, service, gate = site.user(), site.app.service, Gate()
     principal = Principal(**ana.get("/v1/me").json())
     with ThreadPoolExecutor() as threads:
         with monkeypatch.context() as patch:
-            patch.setattr(desk, "authenticate", lambda _: desk.later(lambda: gate() or principal))
+            patch.setattr(
+                service, "authenticate", lambda _: service.in_thread(lambda: gate() or principal)
+            )
             earlier = threads.submit(ana.get, "/v1/me")
             gate.wait()
-        desk.runtime.store.tokens.revoke("default", [principal.token_id], "test", "Left.")
+        service.runtime.store.tokens.revoke("default", [principal.token_id], "test", "Left.")
         later = ana.get("/v1/me")
         gate.opened.set()
     assert (earlier.result().status_code, later.status_code) == (200, 401)

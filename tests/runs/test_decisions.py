@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Acting, Principal, SaysoError, allow, confirm, deny
+from sayso_core.inputs import RunQuery
 from sayso_core.review.reviews import Decision
 from tests.support.shop import call, set_email
 
@@ -225,7 +226,7 @@ def test_what_a_caller_sees_depends_on_whose_run_it_is(shop):
 
     def seen_by(name, *scopes, tenant="default"):
         acting = Acting(principal=Principal(name=name, scopes=scopes, tenant=tenant))
-        return app.desk.get(acting, run.id).result().model_dump_json()
+        return app.service.get(acting, run.id, RunQuery()).result().model_dump_json()
 
     assert "new@shop.example" in seen_by("ana")
     assert "new@shop.example" in seen_by("bo", "approve")

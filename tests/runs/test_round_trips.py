@@ -4,6 +4,7 @@ import pytest
 import redis
 
 from sayso import Acting, Principal, SaysoError
+from sayso_core.inputs import RunQuery
 from sayso_runs.control.health import readings
 from sayso_storage.transport.connection import connect
 from sayso_storage.transport.line import Line
@@ -66,7 +67,7 @@ def test_a_run_that_is_under_way_is_read_once_it_stops_and_not_before(shop, monk
         return really(ids, **options)
 
     monkeypatch.setattr(queries, "load", load)
-    waiting = app.desk.get(Acting(principal=Principal(name="app")), run.id, 60)
+    waiting = app.service.get(Acting(principal=Principal(name="app")), run.id, RunQuery(wait=60))
     client.get(other)
     assert run.id not in read
     client.cancel(run)

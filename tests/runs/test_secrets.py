@@ -7,6 +7,7 @@ from pydantic import SecretStr
 from sqlalchemy import select, text
 
 from sayso import Acting, App, Context, Principal, Ref, Refuse, SaysoError
+from sayso_core.inputs import RunQuery
 from tests.support.shop import Customer, Order, Script, call
 
 SECRETS = ("sk-live-abcdef123456", "hunter2!", "TAX-0001")
@@ -177,8 +178,8 @@ def test_read_alone_learns_no_row_from_an_error_or_a_reason(shop):
     approved = client.wait(client.approve(run, reason="c1@shop.example asked"))
     for run in (refused, approved):
         assert "c1@shop.example" in repr(run)
-        assert "c1@shop.example" not in repr(app.desk.get(reader, run.id).result())
-    assert app.desk.get(reader, refused.id).result().error.code == "refused"
+        assert "c1@shop.example" not in repr(app.service.get(reader, run.id, RunQuery()).result())
+    assert app.service.get(reader, refused.id, RunQuery()).result().error.code == "refused"
 
 
 def test_a_refused_statement_is_logged_with_its_line_and_without_values(shop, caplog):

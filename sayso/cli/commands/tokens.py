@@ -36,7 +36,7 @@ def create(
     """Print a new token. It is not stored, so it cannot be shown again."""
     from sayso.cli.apps import open_store
     from sayso_core.access.identity import Principal
-    from sayso_producers.calls import checked
+    from sayso_core.inputs import checked
     from sayso_runs.access import tokens
 
     principal = checked(

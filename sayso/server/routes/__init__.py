@@ -1,1 +1,1 @@
-"""One router a topic. Each is a thin door onto the desk."""
+"""`operations` builds most routes. The others stream, set cookies or need no caller."""

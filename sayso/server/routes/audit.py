@@ -1,4 +1,4 @@
-"""Searching and exporting the audit."""
+"""Exporting the audit as a file."""
 
 from asyncio import wrap_future
 from collections.abc import AsyncIterator
@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import Query
 from starlette.responses import Response, StreamingResponse
 
-from sayso.server.api import ApiRequest, api_router, reply
+from sayso.server.api import ApiRequest, api_router
 from sayso_core.oversight.audit import LARGEST_PAGE, AuditFilter, AuditPage, AuditSearch
 from sayso_runs.control.audit_export import FORMATS
 
@@ -19,26 +19,20 @@ class Export(AuditFilter):
     format: Literal["csv", "jsonl"] = "csv"
 
 
-@router.get("/v1/audit", response_model=AuditPage)
-async def audit(request: ApiRequest, search: Annotated[AuditSearch, Query()]) -> Response:
-    """The newest first. It needs `read`, or `approve`, which also shows others' details."""
-    return reply(await wrap_future(request.desk.audit(request.acting(), search)))
-
-
 @router.get("/v1/audit/export", response_class=StreamingResponse)
 async def export_audit(request: ApiRequest, export: Annotated[Export, Query()]) -> Response:
     """All that a search finds, as CSV or JSON lines."""
-    desk, format = request.desk, FORMATS[export.format]
+    service, format = request.service, FORMATS[export.format]
 
     async def fetch(after: str | None) -> AuditPage:
         filters = export.model_dump(exclude={"format"}, exclude_none=True)
         search = AuditSearch(**filters, after=after, limit=LARGEST_PAGE)
-        return await wrap_future(desk.audit(request.acting(), search))
+        return await wrap_future(service.audit(request.acting(), search))
 
     async def chunks(page: AuditPage) -> AsyncIterator[str]:
         yield format.head
         while True:
-            yield await wrap_future(desk.later(partial(format.write, page.entries)))
+            yield await wrap_future(service.in_thread(partial(format.write, page.entries)))
             if page.next is None:
                 return
             await request.authenticate()
@@ -47,9 +41,3 @@ async def export_audit(request: ApiRequest, export: Annotated[Export, Query()]) 
     # The first page is fetched here, so that a refusal is still an HTTP error.
     saved_as = {"Content-Disposition": f'attachment; filename="sayso-audit.{export.format}"'}
     return StreamingResponse(chunks(await fetch(None)), 200, saved_as, format.media_type)
-
-
-@router.get("/v1/runs/{run_id}/timeline", response_model=AuditPage)
-async def timeline(request: ApiRequest, run_id: str) -> Response:
-    """The run's audit, oldest first. Someone else's run needs `read`."""
-    return reply(await wrap_future(request.desk.timeline(request.acting(), run_id)))

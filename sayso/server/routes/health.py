@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from fastapi import APIRouter
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -13,12 +13,10 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from sayso.server.problems import MEDIA_TYPE
+from sayso.server.served_app import ServedApp
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.values import Value
 from sayso_runs.control import health
-
-if TYPE_CHECKING:
-    from sayso.app import App
 
 Found = TypeVar("Found")
 
@@ -62,7 +60,7 @@ class _Probe(Generic[Found]):
 
 
 class Probes:
-    def __init__(self, app: "App") -> None:
+    def __init__(self, app: ServedApp) -> None:
         self.problems = _Probe(lambda: health.problems(app.runtime))
         self.metrics = _Probe(lambda: generate_latest(health.registry(app.runtime)))
 

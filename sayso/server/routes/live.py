@@ -68,7 +68,7 @@ async def run_events(
     """The run's events until it ends, resuming after `Last-Event-ID` or else after `after`."""
     acting = request.acting(requester, conversation)
     after = after if last_event_id is None else last_event_id
-    first = await wrap_future(request.desk.events(acting, run_id, after, 0))
+    first = await wrap_future(request.service.events(acting, run_id, after, 0))
     if first.ended and not first.events:
         return Response(status_code=204)  # the one answer that stops a browser from reconnecting
     return _stream(request, _run_events(request, acting, run_id, after, first))
@@ -83,7 +83,7 @@ async def _run_events(
         if page.ended:
             return
         after += len(page.events)
-        page = await wrap_future(request.desk.events(acting, run_id, after, RECHECK))
+        page = await wrap_future(request.service.events(acting, run_id, after, RECHECK))
         await _recheck(request, acting)
 
 
@@ -97,7 +97,7 @@ async def inbox_events(
     """
     acting = request.acting(requester, conversation)
     access.check_acting(acting)
-    await wrap_future(request.desk.later(request.desk.feed.connect))
+    await wrap_future(request.service.in_thread(request.service.feed.connect))
     return _stream(request, _inbox_events(request, acting))
 
 
@@ -112,7 +112,7 @@ async def _inbox_events(request: ApiRequest, acting: Acting) -> AsyncIterator[Se
     def hear(states: dict[str, State]) -> None:
         loop.call_soon_threadsafe(note, states)
 
-    with request.desk.feed.listening(acting, hear):
+    with request.service.feed.listening(acting, hear):
         sync_at = 0.0
         while True:
             if time.monotonic() >= sync_at:

@@ -6,9 +6,9 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 from starlette.responses import Response
 
-from sayso.console.sign_in import COOKIE
 from sayso.server import origins
 from sayso.server.api import ApiRequest, ApiRoute, api_router, reply
+from sayso.server.callers import COOKIE
 from sayso_core.access.identity import Principal
 from sayso_core.errors import Code, SaysoError
 from sayso_core.values import Input, Value
@@ -39,14 +39,6 @@ class Session(Value):
 router = api_router(_OpenRoute, tags=["sign-in"])
 
 
-async def me(request: ApiRequest) -> Principal:
-    """The caller's name, tenant, scopes and roles."""
-    return request.principal
-
-
-router.add_api_route("/v1/me", me, route_class_override=ApiRoute)
-
-
 @router.get("/v1/session")
 async def get_session(request: ApiRequest) -> Session:
     """Like `/v1/me`, but it is no error if nobody is signed in."""
@@ -63,14 +55,14 @@ async def get_session(request: ApiRequest) -> Session:
 async def sign_in(request: ApiRequest, body: Credentials) -> Response:
     """Set a session cookie. It needs this server's Origin and `X-Agent-Control-Intent: mutate`."""
     origins.require_cookies_to_count(request)
-    desk, store, lifetime = request.desk, request.runtime.store, sessions.SESSION_LIFETIME
+    service, store, lifetime = request.service, request.runtime.store, sessions.SESSION_LIFETIME
     principal = await wrap_future(
-        desk.authenticate(body.token)
+        service.authenticate(body.token)
         if body.token
-        else desk.later(lambda: sessions.redeem(store, str(body.link)))
+        else service.in_thread(lambda: sessions.redeem(store, str(body.link)))
     )
     await _end_session(request)
-    begun = desk.later(lambda: sessions.begin(store, principal, "cookie", lifetime))
+    begun = service.in_thread(lambda: sessions.begin(store, principal, "cookie", lifetime))
     response = reply(Session(principal=principal))
     response.set_cookie(COOKIE, await wrap_future(begun), lifetime, **_attributes(request))
     return response
@@ -88,7 +80,9 @@ async def sign_out(request: ApiRequest) -> Response:
 
 async def _end_session(request: ApiRequest) -> None:
     if secret := request.cookies.get(COOKIE):
-        await wrap_future(request.desk.later(lambda: sessions.end(request.runtime.store, secret)))
+        await wrap_future(
+            request.service.in_thread(lambda: sessions.end(request.runtime.store, secret))
+        )
 
 
 def _attributes(request: ApiRequest) -> dict[str, Any]:

@@ -1,0 +1,93 @@
+"""The bodies and queries of operations. Larger ones, such as `Submission`, live with their subject.
+
+A field named `requester` always names the person whom the caller acts for. A query is a `Value`,
+because unknown parameters in a URL are ignored.
+"""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError
+
+from sayso_core.errors import Code, SaysoError
+from sayso_core.oversight.overview import Window
+from sayso_core.state.runs import State
+from sayso_core.values import Input, Name, Value, problems
+
+Model = TypeVar("Model", bound=BaseModel)
+
+Reason = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
+Cursor = Annotated[str | None, Field(max_length=100)]
+Settlement = Literal["done", "retry", "skip"]
+
+
+def checked(model: type[Model], /, **fields: Any) -> Model:
+    """Build a model from a caller's arguments. None stands for a field's default."""
+    try:
+        return model.model_validate({name: v for name, v in fields.items() if v is not None})
+    except ValidationError as error:
+        raise SaysoError(Code.INVALID_REQUEST, problems(error)) from None
+
+
+class Reasoned(Input):
+    """The least that a POST carries."""
+
+    reason: Reason
+
+
+class OnBehalf(Reasoned):
+    requester: Name | None = None
+    conversation: Name | None = None
+
+
+class Settle(Reasoned):
+    outcome: Settlement
+
+
+class Steering(Input):
+    text: str = Field(pattern=r"\S")  # The text is its own reason.
+    requester: Name | None = None
+
+
+class Forgetting(Reasoned):
+    requester: Name | None = None
+
+
+class Switch(Reasoned):
+    agent: Name | None = None
+
+
+class RunQuery(Value):
+    wait: float = Field(0, ge=0, allow_inf_nan=False)
+    until_ended: bool = False
+    requester: Name | None = None
+    conversation: Name | None = None
+
+
+class RunsQuery(Value):
+    state: State | None = None
+    decidable: bool = False
+    after: Cursor = None
+    limit: int = Field(50, ge=1, le=200)
+    requester: Name | None = None
+    conversation: Name | None = None
+
+
+class EventsQuery(Value):
+    after: int = Field(0, ge=0)
+    requester: Name | None = None
+
+
+class RequesterQuery(Value):
+    requester: Name | None = None
+
+
+class AgentQuery(Value):
+    agent: Name | None = None
+
+
+class FleetQuery(Value):
+    window: Window = "24h"
+
+
+class PageQuery(Value):
+    after: Cursor = None
