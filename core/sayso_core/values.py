@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import timedelta
 from difflib import get_close_matches
@@ -81,12 +81,20 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""
 
 
+_BLANK = (r"String should match pattern '\S'", "String should have at least 1 character")
+
+
 def problems(error: ValidationError) -> str:
     """Name each wrong field without repeating its value, which may be a secret."""
     found = error.errors(include_url=False, include_input=False, include_context=False)
+    return wrong_fields([(problem["loc"], problem["msg"]) for problem in found])
+
+
+def wrong_fields(found: Sequence[tuple[Sequence[int | str], str]]) -> str:
+    """Join the first few of pydantic's messages, each after the path of its field."""
     lines = [
-        f"{'.'.join(str(part)[:80] for part in problem['loc'])}: ".removeprefix(": ")
-        + problem["msg"].removeprefix("Value error, ")
-        for problem in found[:5]
+        f"{'.'.join(str(part)[:80] for part in path)}: ".removeprefix(": ")
+        + ("must not be blank" if message in _BLANK else message.removeprefix("Value error, "))
+        for path, message in found[:5]
     ]
     return "; ".join(lines) + (f"; and {len(found) - 5} more" if len(found) > 5 else "")

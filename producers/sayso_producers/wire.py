@@ -14,6 +14,7 @@ import httpx
 from httpx_sse import ServerSentEvent
 from pydantic import TypeAdapter, ValidationError
 
+from sayso_core import exact_json
 from sayso_core.errors import Code, Misconfigured, SaysoError, Unavailable
 from sayso_core.state.events import Event
 from sayso_producers.declaring import PATH_PARAMETER, Request
@@ -140,7 +141,7 @@ class EventCursor:
 
     def read(self, sent: ServerSentEvent) -> Iterator[Event]:
         if sent.data:  # A keep-alive has none.
-            event = self._events.validate_json(sent.data)
+            event = self._events.validate_python(exact_json.loads(sent.data))
             self._last_id, self.ended = sent.id, self.ended or event.kind == "end"
             yield event
 

@@ -12,13 +12,13 @@ from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 from pydantic.warnings import UnsupportedFieldAttributeWarning
-from pydantic_core import to_json
 from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso.server import bodies, origins, problems
 from sayso.server.callers import Callers
 from sayso.server.served_app import ServedApp
+from sayso_core import exact_json
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_runs.runtime import Runtime
@@ -108,8 +108,8 @@ class ApiRoute(APIRoute):
     async def _once(self, request: ApiRequest, handle: Handler) -> Response:
         assert request.key is not None
         records = request.service.idempotency
-        asked = to_json([self.path, request.path_params, _sorted(await request.json())])
-        entry = await wrap_future(records.claim(request.principal, request.key, asked))
+        asked = exact_json.dumps([self.path, request.path_params, _sorted(await request.json())])
+        entry = await wrap_future(records.claim(request.principal, request.key, asked.encode()))
         if entry.status is not None:
             kind = JSON if entry.status < 400 else problems.MEDIA_TYPE
             return Response(entry.answer, entry.status, {"Idempotent-Replayed": "true"}, kind)
@@ -134,7 +134,7 @@ def api_router(route_class: type[ApiRoute] = ApiRoute, **options: Any) -> APIRou
 
 def reply(value: BaseModel, status: int = 200) -> Response:
     """Cheaper than returning the model, which FastAPI would validate again."""
-    return Response(to_json(value), status, media_type=JSON)
+    return Response(exact_json.dumps(value), status, media_type=JSON)
 
 
 async def _start(app: ServedApp) -> Service:

@@ -8,9 +8,9 @@ from typing import Any
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
+from sayso_core import exact_json
 from sayso_core.errors import Code, SaysoError
 from sayso_core.limits import Limits, check_nesting
-from sayso_workers.providers import exact_json
 
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
 _HARMLESS = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)  # a backslash; a whole pair
@@ -59,7 +59,7 @@ def _too_large(limits: Limits, attachments: bool) -> SaysoError:
 
 
 def parse_body(body: bytes, limits: Limits) -> Any:
-    """A number with more digits than a float holds stays text, so that none is rounded."""
+    """Every number keeps the digits that it was written with."""
     try:
         value = exact_json.loads(body.decode())
     except UnicodeError:

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso_core.errors import Code, SaysoError
-from sayso_core.values import Value
+from sayso_core.values import Value, wrong_fields
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -37,7 +37,6 @@ _STATUS = {
     Code.UNAVAILABLE: 503,
     Code.MISCONFIGURED: 503,
 }
-_SHOWN = 5
 
 
 class Problem(Value):
@@ -72,7 +71,9 @@ def refusal(error: Exception) -> Response:
     if isinstance(error, SaysoError):
         return problem(error)
     if isinstance(error, RequestValidationError):
-        return problem(SaysoError(Code.INVALID_REQUEST, _wrong_fields(error)))
+        # A location starts with "body" or "query", which is worth saying only if it is all.
+        found = [(wrong["loc"][1:] or wrong["loc"], wrong["msg"]) for wrong in error.errors()]
+        return problem(SaysoError(Code.INVALID_REQUEST, wrong_fields(found)))
     assert isinstance(error, HTTPException)
     if error.status_code == 404:
         return problem(SaysoError(Code.NOT_FOUND, "There is no such route. See /openapi.json."))
@@ -83,13 +84,3 @@ def refusal(error: Exception) -> Response:
 
 async def refuse(request: Request, error: Exception) -> Response:
     return refusal(error)
-
-
-def _wrong_fields(error: RequestValidationError) -> str:
-    found = error.errors()
-    lines = [
-        f"{'.'.join(str(part)[:80] for part in wrong['loc'][1:] or wrong['loc'])}: "
-        + wrong["msg"].removeprefix("Value error, ")
-        for wrong in found[:_SHOWN]
-    ]
-    return "; ".join(lines) + (f"; and {len(found) - _SHOWN} more" if found[_SHOWN:] else "")

@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Header, Query
-from pydantic_core import to_json
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.responses import Response
 
 from sayso.server.api import ApiRequest, api_router
+from sayso_core import exact_json
 from sayso_core.access.identity import Acting
 from sayso_core.errors import Code, SaysoError
 from sayso_core.state.runs import Events, State
@@ -79,7 +79,7 @@ async def _run_events(
 ) -> AsyncIterator[ServerSentEvent]:
     while True:
         for event in page.events:
-            yield ServerSentEvent(to_json(event).decode(), event=event.kind, id=str(event.id))
+            yield ServerSentEvent(exact_json.dumps(event), event=event.kind, id=str(event.id))
         if page.ended:
             return
         after += len(page.events)
@@ -125,4 +125,4 @@ async def _inbox_events(request: ApiRequest, acting: Acting) -> AsyncIterator[Se
             changed.clear()
             for id, state in states.items():
                 kind = "opened" if state is State.PARKED else "settled"
-                yield ServerSentEvent(to_json({"id": id, "state": state}).decode(), event=kind)
+                yield ServerSentEvent(exact_json.dumps({"id": id, "state": state}), event=kind)
