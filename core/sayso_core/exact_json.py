@@ -90,11 +90,18 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
+def _fraction(text: str) -> int | float:
+    Decimal(text)  # This raises for an exponent so large that the number cannot be compared.
+    return number(text)
+
+
 def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not JSON")
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=number, parse_constant=_refuse)
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_fraction, parse_constant=_refuse
+)
 
 
 def loads(text: str | bytes) -> Any:
