@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sayso_core.oversight.audit import Entry
+from sayso_core.oversight.audit import LoggedEntry
 
 # Only what is named here is shown, so a new kind of entry starts out withheld.
 _ASKED = dict.fromkeys(("through", "agent", "intent", "actions"))
@@ -23,7 +23,7 @@ _SHOWN: dict[str, dict[str, Any]] = {
 }
 
 
-def without_details(entry: Entry) -> Entry:
+def without_details(entry: LoggedEntry) -> LoggedEntry:
     detail = _only(entry.detail, _SHOWN.get(entry.kind, {}))
     return entry.model_copy(update={"detail": detail, "withheld": detail != entry.detail})
 

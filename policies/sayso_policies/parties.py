@@ -10,7 +10,7 @@ from sayso_core.state.records import Record
 def authors(run: Record, named: Mapping[str, Agent], call: BoundCall) -> list[str | None]:
     """The run's agent, and each child that took part and may use the action. All need `allow`."""
     found = [run.request.agent]
-    for name in run.work.children:
+    for name in run.work.proposed.children:
         patterns = named[name].actions if name in named else None
         if patterns is None or matches(call.action.name, patterns):
             found.append(name)

@@ -26,7 +26,7 @@ def counts_toward(voter: Acting, requirement: Requirement, run: Record) -> bool:
 
 def _requesters(run: Record) -> set[str]:
     submitter = run.request.principal
-    names = (run.requester, submitter.name, *submitter.delegated_by, *run.work.editors)
+    names = (run.requester, submitter.name, *submitter.delegated_by, *run.work.decided.editors)
     return {name.casefold() for name in names}
 
 

@@ -8,7 +8,9 @@ from contextlib import suppress
 from sayso_core import metrics
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
-from sayso_core.state.records import CLAIM, QUEUES, Record
+from sayso_core.state import lifecycle
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, State
 from sayso_core.values import new_id
 from sayso_runs.control import reputation
@@ -47,11 +49,11 @@ def keeps_changing() -> SaysoError:
     return SaysoError(Code.CONFLICT, "The run keeps changing. Try again.", retry_after=1)
 
 
-def tell(runtime: Runtime, runs: Sequence[Record]) -> None:
+def publish_events(runtime: Runtime, runs: Sequence[Record]) -> None:
     """Store and announce the new events of runs that are still in the middle of a stage."""
-    runtime.store.runs.tell(runs)
+    runtime.store.runs.append_events(runs)
     for run in runs:
-        runtime.observers.tell(run.events)
+        runtime.observers.notify(run.events)
     with suppress(Unavailable):
         runtime.transport.announce(runs)
 
@@ -60,22 +62,31 @@ def route(runtime: Runtime, runs: Sequence[Record]) -> list[Record]:
     """A next stage runs in place if this process serves it, and is otherwise sent by name."""
     worker, claim = runtime.local.worker, runtime.limits.claim
     routed: list[Record] = []
-    queued: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+    sent: list[Record] = []
     for run in runs:
-        if not run.waits_in and worker and worker.has_room(run.stage):
-            routed.append(run.but(waits_in=CLAIM, due_in=claim))
-        elif not run.waits_in or run.waits_in in QUEUES:
-            queued[run.queue, run.id if run.lapses else ""].append(run)
+        if run.waits_in is Wait.READY and worker and worker.has_room(run.stage):
+            routed.append(lifecycle.claim(run, claim))
+        elif run.waits_in is Wait.READY or isinstance(run.waits_in, Queue):
+            sent.append(run)
         else:
             routed.append(run)
-    for (queue, _), together in queued.items():
-        for start in range(0, len(together), RUNS_PER_MESSAGE):
+    return routed + address(sent, claim)
+
+
+def address(runs: Sequence[Record], claim: float) -> list[Record]:
+    """Group runs into messages. A run that may be crashing workers gets a message to itself."""
+    groups: defaultdict[tuple[Queue, str], list[Record]] = defaultdict(list)
+    for run in runs:
+        groups[run.queue, run.id if run.lapses else ""].append(run)
+    addressed: list[Record] = []
+    for group in groups.values():
+        for start in range(0, len(group), RUNS_PER_MESSAGE):
             message_id = new_id()
-            routed += (
-                run.but(waits_in=queue, message_id=message_id, due_in=_grace(claim, run.resends))
-                for run in together[start : start + RUNS_PER_MESSAGE]
+            addressed += (
+                lifecycle.enqueue(run, message_id, _grace(claim, run.resends))
+                for run in group[start : start + RUNS_PER_MESSAGE]
             )
-    return routed
+    return addressed
 
 
 def _grace(claim: float, resends: int) -> float:
@@ -88,7 +99,7 @@ def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[s
     for run in saved:
         _report(runtime, run)
     if worker := runtime.local.worker:
-        worker.take([run.announced() for run in saved if run.waits_in == CLAIM])
+        worker.take([run.as_stored() for run in saved if run.waits_in is Wait.CLAIM])
     try:
         runtime.transport.announce(saved, release=release)
     except Unavailable as error:
@@ -97,7 +108,7 @@ def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[s
 
 
 def _report(runtime: Runtime, run: Record) -> None:
-    runtime.observers.tell(run.events, run.audit)
+    runtime.observers.notify(run.events, run.audit)
     before = run.before
     if run.state is before.state:
         return

@@ -58,7 +58,7 @@ def forget(runtime: Runtime, acting: Acting, conversation: str, reason: str) -> 
     with database.transaction() as connection:
         detail = {"conversation": conversation, "through": acting.principal.name, "reason": reason}
         entry = audit.note(database, connection, key.tenant, "forgot", acting.name, **detail)
-    runtime.observers.tell(audit=[entry])
+    runtime.observers.notify(audit=[entry])
     return Chat(conversation=conversation)
 
 

@@ -70,13 +70,13 @@ def decide(
 def _cast(runtime: Runtime, found: Record | None, ballot: Ballot) -> Record:
     voter, decision = ballot.voter, ballot.decision
     run = access.in_reach(voter, found)
-    if ballot.answer_id in run.work.answers:
+    if ballot.answer_id in run.work.decided.answers:
         return run
     review = _open_review(run, voter, decision)
     if ballot.answer_id:
-        run = run.with_work(answers=(*run.work.answers, ballot.answer_id))
+        run = run.with_decided(answers=(*run.work.decided.answers, ballot.answer_id))
     reason, only = redact(decision.reason), subsets.normalise(review, decision.only)
-    run = run.noting(
+    run = run.with_audit(
         "decided",
         voter.name,
         through=voter.principal.name,
@@ -95,10 +95,10 @@ def _cast(runtime: Runtime, found: Record | None, ballot: Ballot) -> Record:
     votes = quorum.with_vote(run.outcome.votes, Vote(voter=voter, approval=approval))
     run = run.with_outcome(votes=votes)
     if not quorum.is_met(review.requirements, quorum.agreeing(run, only), run):
-        return run.telling(
+        return run.with_event(
             "review", digest=review.digest, quorum=review.quorum, approvals=len(votes)
         )
-    return lifecycle.approve(run.with_work(only=only) if only else run)
+    return lifecycle.approve(run.with_decided(only=only) if only else run)
 
 
 def _open_review(run: Record, voter: Acting, decision: Decision) -> Review:
@@ -137,7 +137,8 @@ def _edit(runtime: Runtime, run: Record, editor: Acting, edits: dict[str, JsonOb
         catalog.bind(batch, runtime.limits)
     except Ask as ask:
         raise SaysoError(Code.INVALID_ARGUMENTS, ask.question) from None
-    run = run.with_work(batch=batch, editors=(*run.work.editors, editor.name), explanation="")
+    run = run.with_work(batch=batch).with_proposed(explanation="")
+    run = run.with_decided(editors=(*run.work.decided.editors, editor.name))
     return lifecycle.review_again(run, f"{editor.name} edited {', '.join(sorted(edits))}.")
 
 

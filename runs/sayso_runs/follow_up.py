@@ -6,8 +6,9 @@ from sayso_core.access.identity import Acting, Scope
 from sayso_core.actions.calls import Call
 from sayso_core.errors import Code, SaysoError
 from sayso_core.state import lifecycle
+from sayso_core.state.payloads import Decided, Executed, Proposed
 from sayso_core.state.records import Record
-from sayso_core.state.runs import State, Submission
+from sayso_core.state.runs import EffectState, State, Submission
 from sayso_core.text.redaction import redact
 from sayso_policies import access
 from sayso_runs.advance import change
@@ -15,6 +16,7 @@ from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft
 
 Settlement = Literal["done", "retry", "skip"]
+_SETTLED_AS: dict[Settlement, EffectState] = {"done": "done", "retry": "pending", "skip": "skipped"}
 
 
 def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | None) -> Draft:
@@ -22,8 +24,8 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
     run = _original(runtime, acting, run_id)
     if run.state is not State.EXECUTED:
         raise SaysoError(Code.CANNOT_UNDO, f"The run is {run.state}, so it has nothing to undo.")
-    if run.work.irreversible or run.work.inverse is None:
-        why = run.work.irreversible or "It changed no rows."
+    if run.work.executed.irreversible or run.work.executed.inverse is None:
+        why = run.work.executed.irreversible or "It changed no rows."
         raise SaysoError(Code.CANNOT_UNDO, f"The run cannot be undone. {why}")
     submission = Submission(
         intent=f"Undo the run {run.id}",
@@ -35,9 +37,11 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
     default = runtime.default_confirm.requirement
     effects = ", ".join(effect.name for effect in run.outcome.effects)
     new = new.with_work(
-        inverse=run.work.inverse,
-        required=run.review.requirements if run.review else (default,),
-        explanation=effects and f"What happened outside the database stays: {effects}.",
+        proposed=Proposed(
+            explanation=effects and f"What happened outside the database stays: {effects}."
+        ),
+        decided=Decided(required=run.review.requirements if run.review else (default,)),
+        executed=Executed(inverse=run.work.executed.inverse),
     )
     return Draft(new, key)
 
@@ -61,13 +65,11 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
     new, key = draft(runtime, acting, submission, key, undoes=run.request.undoes)
     work = run.work
     # Whoever shaped the batch the first time is still not one of the "others".
-    editors = (run.requester, run.request.principal.name, *work.editors)
+    editors = (run.requester, run.request.principal.name, *work.decided.editors)
     new = new.with_work(
-        inverse=work.inverse,
-        required=work.required,
-        explanation=work.explanation,
-        editors=editors,
-        children=work.children,
+        proposed=Proposed(explanation=work.proposed.explanation, children=work.proposed.children),
+        decided=Decided(required=work.decided.required, editors=editors),
+        executed=Executed(inverse=work.executed.inverse),
     )
     return Draft(new, key)
 
@@ -103,9 +105,10 @@ def settle_effect(
             raise SaysoError(Code.NOT_FOUND, "The run has no such effect.")
         if effect.state != "uncertain":
             raise SaysoError(Code.SETTLED, f"The effect is {effect.state}, not uncertain.")
-        state = {"done": "done", "retry": "pending", "skip": "skipped"}[outcome]
-        run = lifecycle.change_effect(run.but(lapses=0), effect, state=state)
-        run = run.noting("settled", acting.name, id=effect.id, state=state, reason=redact(reason))
-        return lifecycle.follow_effects(run)
+        state = _SETTLED_AS[outcome]
+        run = run.with_audit(
+            "settled", acting.name, id=effect.id, state=state, reason=redact(reason)
+        )
+        return lifecycle.settle_effect(run, effect, state)
 
     return change(runtime, run_id, step)

@@ -13,7 +13,8 @@ from sayso_core.metrics import Metrics
 from sayso_core.models.agents import Agents
 from sayso_core.oversight.control import Source
 from sayso_core.review.rulings import Policy, Ruling
-from sayso_core.state.records import Record, Request
+from sayso_core.state.payloads import Request
+from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage
 from sayso_core.values import did_you_mean
 from sayso_policies.budgets import Budget

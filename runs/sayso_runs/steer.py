@@ -30,17 +30,21 @@ def steer(runtime: Runtime, acting: Acting, run_id: str, text: str) -> Record:
             raise SaysoError(Code.FORBIDDEN, "An agent can steer only the runs that it submitted.")
         if run.request.submission.actions is not None:
             raise SaysoError(Code.CONFLICT, "This run was given its actions, so it has no model.")
-        if run.state is not State.QUEUED or run.generation or run.work.basis:
+        if run.state is not State.QUEUED or run.generation or run.work.resolved.basis:
             message = "The model has finished. Submit a new run, with `supersedes` if it is open."
             raise SaysoError(Code.SETTLED, message)
-        work = run.work
-        if len(work.steering) + sum(m.role == "user" for m in work.transcript) >= limits.turns:
+        proposed = run.work.proposed
+        if (
+            len(proposed.steering) + sum(m.role == "user" for m in proposed.transcript)
+            >= limits.turns
+        ):
             raise SaysoError(Code.TOO_LARGE, f"A run can be steered {limits.turns} times at most.")
         redactor = Redactor()
         redactor.learn([run.request.submission.intent, text])
         said = redactor.text(encoded.decode())
-        run = run.with_work(steering=(*work.steering, said), batch=(), from_model=False)
-        run = run.telling("steer").noting("steered", acting.name, text=said)
+        run = run.with_work(batch=())
+        run = run.with_proposed(steering=(*proposed.steering, said), from_model=False)
+        run = run.with_event("steer").with_audit("steered", acting.name, text=said)
         return lifecycle.queue(run, Stage.PROPOSE)
 
     return change(runtime, run_id, step)

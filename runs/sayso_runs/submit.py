@@ -4,6 +4,7 @@ import hashlib
 import logging
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlalchemy import Connection, event
@@ -14,13 +15,14 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.metrics import SUBMITTED
 from sayso_core.state import lifecycle
-from sayso_core.state.records import Outcome, Record, Request, Work
+from sayso_core.state.payloads import Outcome, Proposed, Request, Work
+from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage, State, Submission
 from sayso_core.text.redaction import Redactor
 from sayso_core.values import new_id
 from sayso_policies import access
 from sayso_runs.admission import Admission, check_size
-from sayso_runs.advance import announce, route
+from sayso_runs.advance import address, announce
 from sayso_runs.cancel import supersede
 from sayso_runs.control import budgets
 from sayso_runs.runtime import Runtime
@@ -69,14 +71,15 @@ def draft(
         id=new_id(),
         tenant=principal.tenant,
         requester=acting.name,
-        state=State.QUEUED,
         stage=stage,
         request=request,
-        work=Work(batch=submission.actions or (), attachments=submission.attachments),
+        work=Work(
+            batch=submission.actions or (), proposed=Proposed(attachments=submission.attachments)
+        ),
         outcome=Outcome(),
         clock_offset=time.time() - time.monotonic(),
     )
-    run = run.telling("phase", state=run.state, stage=stage).noting(
+    run = run.with_event("phase", state=run.state, stage=stage).with_audit(
         "submitted",
         acting.name,
         through=principal.name,
@@ -106,7 +109,7 @@ def submit(
         except SaysoError as error:
             refused[run.id] = error
     keys = {run.id: key for run, key in drafts}
-    routed = [Draft(run, keys[run.id]) for run in route(runtime, admitted)]
+    routed = [Draft(run, keys[run.id]) for run in address(admitted, runtime.limits.claim)]
     saved = {run.id: run for run in _insert(runtime, routed, connection)}
     reach(Failpoint.AFTER_INSERT)
     if db is None:
@@ -124,12 +127,12 @@ def _admit(
     runtime: Runtime, admission: Admission, run: Record, connection: Connection | None
 ) -> Record:
     if admission.join_backlog(run.tenant):
-        run = run.but(request=run.request.model_copy(update={"bulk": True}))
+        run = replace(run, request=replace(run.request, bulk=True))
     if run.request.submission.supersedes:
         if connection is not None:
             raise SaysoError(Code.INVALID_REQUEST, "`supersedes` cannot be combined with `db`.")
         supersede(runtime, run)
-    return run.but(waits_in=run.queue)
+    return run
 
 
 def _insert(runtime: Runtime, drafts: list[Draft], connection: Connection | None) -> list[Record]:
@@ -153,7 +156,7 @@ def _insert_and_charge(runtime: Runtime, draft: Draft, connection: Connection) -
         for run in saved:
             budgets.charge_run(runtime, connection, run)
     except SaysoError as error:
-        return runtime.store.runs.save([lifecycle.fail(saved[0].announced(), error)], connection)
+        return runtime.store.runs.save([lifecycle.fail(saved[0].as_stored(), error)], connection)
     return saved
 
 
@@ -161,7 +164,7 @@ def _start(runtime: Runtime, saved: list[Record]) -> None:
     runtime.metrics.count(SUBMITTED, amount=len(saved))
     queued = [run for run in saved if run.state is State.QUEUED]
     for run in queued:
-        runtime.observers.tell(run.events, run.audit)
+        runtime.observers.notify(run.events, run.audit)
     try:
         runtime.transport.send(queued)
     except Unavailable as error:

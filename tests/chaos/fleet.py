@@ -15,7 +15,7 @@ import psycopg
 import redis
 
 from sayso_core.errors import Unavailable
-from sayso_core.state.records import QUEUES
+from sayso_core.state.places import Queue
 from sayso_core.values import new_id
 from tests.support.servers import Postgres, Redis, free_port
 
@@ -137,7 +137,7 @@ class Faults:
         ]
         with suppress(Unavailable):
             for start in range(0, len(ids), 32):
-                for queue in QUEUES:
+                for queue in Queue:
                     self._broker.send({(queue, new_id()): ids[start : start + 32]})
         for _, fields in self._redis.xrange("sayso:decisions"):
             self._redis.xadd("sayso:decisions", fields)

@@ -10,7 +10,7 @@ from sayso import Context
 from sayso_core import failpoints
 from sayso_core.errors import Unavailable
 from sayso_core.failpoints import Failpoint
-from sayso_core.state.records import QUEUES
+from sayso_core.state.places import Queue
 from sayso_workers.stages.execute import execute
 from tests.faults.support import Held, allowing, on_a_fleet, reading, stored
 from tests.support.shop import Gate, call, eventually, record
@@ -83,9 +83,9 @@ def test_a_message_delivered_again_during_and_after_its_run_does_nothing(shop):
     transport, run = app.runtime.transport, app.client().submit(actions=held.batch)
 
     def deliver_again():
-        for queue in QUEUES:
+        for queue in Queue:
             transport.broker.send({(queue, "again"): [run.id, run.id]})
-        eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in QUEUES))
+        eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in Queue))
 
     held.wait()
     deliver_again()
@@ -199,7 +199,7 @@ def test_an_effect_that_was_taken_from_a_worker_is_not_sent_by_it_later(shop):
     eventually(lambda: [claim.run.stage for claim in claims.all()] == ["deliver"] * 2)
     waiting = app.runtime.store.queries.one(run.id)
     effect = waiting.outcome.effects[0].model_copy(update={"state": "sending"})
-    app.runtime.local.worker.take([waiting.with_outcome(effects=(effect,)).announced()])
+    app.runtime.local.worker.take([waiting.with_outcome(effects=(effect,)).as_stored()])
     shop.sql(
         "UPDATE sayso.runs SET version = version + 1, waits_in = 'settlement' WHERE id = :id",
         id=run.id,

@@ -19,7 +19,7 @@ from hypothesis.stateful import (
 
 from sayso import SaysoError
 from sayso_core.state import lifecycle
-from sayso_core.state.records import CLAIM, QUEUES, REVIEW, TIMER
+from sayso_core.state.places import Queue, Wait
 from sayso_core.state.runs import OPEN, Stage, State
 from sayso_core.values import new_id
 from sayso_runs.advance import advance
@@ -72,9 +72,13 @@ def test_in_any_history_a_run_ends_and_commits_once_and_only_if_approved(shop):
         @precondition(lambda self: self.claims)
         @rule()
         def hand_back(self):
-            advance(runtime, [lifecycle.hand_back(self.claims[-1])])
+            advance(runtime, [lifecycle.requeue(self.claims[-1])])
 
-        @rule(place=st.sampled_from([CLAIM, CLAIM, TIMER, REVIEW, "execute", "resolve"]))
+        @rule(
+            place=st.sampled_from(
+                [Wait.CLAIM, Wait.CLAIM, Wait.TIMER, Wait.REVIEW, "execute", "resolve"]
+            )
+        )
         def time_passes(self, place):
             shop.sql(
                 "UPDATE sayso.runs SET due_at = 0 WHERE id = :id AND waits_in = :place",
@@ -111,7 +115,7 @@ def test_in_any_history_a_run_ends_and_commits_once_and_only_if_approved(shop):
             assert self.ended in (None, run.state)
             assert bool(run.outcome.error) == (run.state in (State.FAILED, State.CANCELLED))
             if run.state in OPEN:
-                assert run.waits_in in (CLAIM, TIMER, REVIEW, *QUEUES)
+                assert run.waits_in in (Wait.CLAIM, Wait.TIMER, Wait.REVIEW, *Queue)
             else:
                 self.ended = run.state
 

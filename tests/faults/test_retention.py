@@ -1,7 +1,7 @@
 import pytest
 
 from sayso import Context, SaysoError
-from sayso_core.state.records import QUEUES
+from sayso_core.state.places import Queue
 from tests.chaos.checker import left_over
 from tests.faults.support import allowing
 from tests.support.shop import call, eventually
@@ -44,9 +44,9 @@ def test_a_pruned_run_cannot_execute_again(shop):
     with pytest.raises(SaysoError, match="has been pruned"):
         app.client().submit(actions=[call("record")], key="ticket-7")
     transport = app.runtime.transport
-    for queue in QUEUES:
+    for queue in Queue:
         transport.broker.send({(queue, "late"): [run.id]})
-    eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in QUEUES))
+    eventually(lambda: not any(transport.client.llen(f"sayso:{queue}") for queue in Queue))
     app.close(drain=60)
     assert shop.ledger() == ["noted"]
 

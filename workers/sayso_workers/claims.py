@@ -7,7 +7,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from sayso_core.limits import Limits
-from sayso_core.state.records import Record, actor_for
+from sayso_core.state.places import actor_for
+from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage
 
 _WAITING_PER_THREAD = 32

@@ -7,16 +7,18 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.metrics import LEASE_CONFLICTS, STAGE_SECONDS
 from sayso_core.state import lifecycle
-from sayso_core.state.records import ACTORS, CLAIM, Record
+from sayso_core.state.places import ACTORS, Queue, Wait
+from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, Stage, State
 from sayso_core.text.logs import describe
-from sayso_runs.advance import advance, tell
+from sayso_runs.advance import advance, publish_events
 from sayso_runs.batcher import Batcher, linger
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.model_loop import ModelLoop
@@ -58,7 +60,9 @@ class Stages:
         # Beside a suspect, even a brief claim could cost another its last lapse. It is sent again.
         lapses_below = SUSPECT_FROM if self.claims.holds_a_suspect() else None
         try:
-            runs = runtime.store.runs.claim(run_ids, queue, runtime.limits.claim, lapses_below)
+            runs = runtime.store.runs.claim(
+                run_ids, Queue(queue), runtime.limits.claim, lapses_below
+            )
         except Unavailable as error:
             log.warning("%s A sweeper will send the runs again.", error)
             return
@@ -67,7 +71,7 @@ class Stages:
         if suspects := [run for run in runs if run.lapses >= SUSPECT_FROM]:
             with self._one_suspect:
                 chosen = [] if self.claims.holds_a_suspect() else [suspects.pop(0)]
-                advance(runtime, [lifecycle.hand_back(r, runtime.limits.sweep) for r in suspects])
+                advance(runtime, [lifecycle.requeue(r, runtime.limits.sweep) for r in suspects])
                 self.take(chosen)
         if stage is not Stage.PROPOSE:  # a model call waits for no thread, and may be long
             linger(self.is_behind)
@@ -81,7 +85,7 @@ class Stages:
             if claim.run.halted and claim.run.state in OPEN:
                 self._finish(claim, lifecycle.halt(claim.run))
             elif self._aborted:
-                self._finish(claim, lifecycle.hand_back(claim.run))
+                self._finish(claim, lifecycle.requeue(claim.run))
             else:
                 claims.append(claim)
         proposing = {
@@ -120,7 +124,7 @@ class Stages:
             self._models.abort({claim.run.id for claim in self.claims.all()})
         if not self.claims.wait_until_empty(_LAST_WAIT):
             for claim in self.claims.all():
-                self._finish(claim, self._abandoned(claim.run, lifecycle.hand_back(claim.run)))
+                self._finish(claim, self._abandoned(claim.run, lifecycle.requeue(claim.run)))
 
     def close(self) -> None:
         self._finished.close()
@@ -141,14 +145,14 @@ class Stages:
         for claim in claims:
             claim.leased = claim.run.id not in taken
             if not claim.leased:
-                self._finish(claim, lifecycle.hand_back(claim.run, self._runtime.limits.sweep))
+                self._finish(claim, lifecycle.requeue(claim.run, self._runtime.limits.sweep))
 
     async def _propose(self, claim: Claim) -> None:
         began = time.monotonic()
         try:
             outcome = await propose(self._runtime, claim.run, self._tell)
         except asyncio.CancelledError:
-            outcome = lifecycle.hand_back(claim.run)
+            outcome = lifecycle.requeue(claim.run)
         except Exception as error:
             outcome = self._after_error(claim.run, error)
         self._runtime.metrics.observe(STAGE_SECONDS, time.monotonic() - began, Stage.PROPOSE)
@@ -158,7 +162,7 @@ class Stages:
         run = claim.run
         # After a freeze the run may be another's, and no version can take back an effect.
         if self._aborted or claim.confirmed_at < time.monotonic() - self._runtime.limits.claim:
-            return self._finish(claim, lifecycle.hand_back(run))
+            return self._finish(claim, lifecycle.requeue(run))
         claim.running_since = began = time.monotonic()
         try:
             outcome = _BLOCKING[run.stage](self._runtime, run)
@@ -172,15 +176,17 @@ class Stages:
 
     def _go_on(self, claim: Claim, run: Record | None) -> None:
         """Between propose and resolve nothing is promised yet, so in place nothing is written."""
-        unwritten = run and run.state is run.before.state is State.QUEUED and not run.waits_in
+        unwritten = (
+            run and run.state is run.before.state is State.QUEUED and run.waits_in is Wait.READY
+        )
         if run and unwritten and self.has_room(run.stage):
-            self.take([run.but(waits_in=CLAIM)])
+            self.take([lifecycle.claim(run, 0)])
         else:
             self._finish(claim, run)
 
     def _after_error(self, run: Record, error: BaseException) -> Record:
         if isinstance(error, Unavailable):
-            return lifecycle.set_back(run, error)
+            return lifecycle.retry_later(run, error)
         if not isinstance(error, SaysoError):
             log.error("A stage raised.", extra={"run_id": run.id, **describe(error)})
             error = SaysoError(Code.INTERNAL, f"Sayso raised {type(error).__name__}. See its log.")
@@ -188,7 +194,7 @@ class Stages:
 
     def _abandoned(self, run: Record, otherwise: Record | None) -> Record | None:
         """An effect that was under way may have happened, so it is never simply handed back."""
-        return lifecycle.lapse(run, 0) if run.stage is Stage.DELIVER else otherwise
+        return lifecycle.rescue(run, 0) if run.stage is Stage.DELIVER else otherwise
 
     def _give_up_on(self, claim: Claim) -> None:
         """A thread cannot be stopped, but moving its run on means that it can never commit."""
@@ -211,7 +217,7 @@ class Stages:
         try:
             if told := [run for claim, run in items if run and not claim]:
                 with suppress(Unavailable):  # progress is not worth the transitions beside it
-                    tell(self._runtime, told)
+                    publish_events(self._runtime, told)
             release = [claim.run.id for claim, _ in finished if claim.leased]
             self._advance_patiently(list(runs.values()), release)
         except Exception as error:
@@ -237,4 +243,4 @@ class Stages:
     def _tell(self, run: Record) -> Record:
         # Through the same line as transitions, so that events stay in order.
         self._finished.tell((None, run))
-        return run.but(events=())
+        return replace(run, events=())

@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from sayso_core.metrics import RECOVERED
 from sayso_core.state import lifecycle
-from sayso_core.state.records import CLAIM, QUEUES, REVIEW, TIMER, Record
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
 from sayso_core.state.runs import State
 from sayso_policies.reputation import REMEMBERED_DAYS
 from sayso_runs.advance import advance
@@ -36,21 +37,23 @@ class Sweeper:
     def sweep(self) -> bool:
         runtime = self._runtime
         overdue = runtime.store.queries.overdue(_PAGE)
-        ids = [run.id for run in overdue if run.waits_in in (TIMER, REVIEW)]
+        ids = [run.id for run in overdue if run.waits_in in (Wait.TIMER, Wait.REVIEW)]
         # Its own runs are known to be alive, even if a busy database kept it from saying so.
-        ids += [r.id for r in overdue if r.waits_in == CLAIM and not self._claims.holds(r.id)]
+        ids += [r.id for r in overdue if r.waits_in is Wait.CLAIM and not self._claims.holds(r.id)]
         try:
-            ids += self._lost_messages([run for run in overdue if run.waits_in in QUEUES])
+            ids += self._lost_messages([run for run in overdue if isinstance(run.waits_in, Queue)])
         finally:
             runs = runtime.store.queries.still_overdue(ids) if ids else []
             moved = [
-                self._move(run) for run in runs if run.waits_in in (CLAIM, TIMER, REVIEW, *QUEUES)
+                self._move(run)
+                for run in runs
+                if run.waits_in in (Wait.CLAIM, Wait.TIMER, Wait.REVIEW, *Queue)
             ]
             saved = advance(runtime, moved) if moved else []
         for run in saved:
-            if run.before.waits_in not in (TIMER, REVIEW):
+            if run.before.waits_in not in (Wait.TIMER, Wait.REVIEW):
                 runtime.metrics.count(
-                    RECOVERED, "claim" if run.before.waits_in == CLAIM else "message"
+                    RECOVERED, "claim" if run.before.waits_in is Wait.CLAIM else "message"
                 )
         return len(saved) >= _PAGE // 2
 
@@ -67,11 +70,11 @@ class Sweeper:
         return lost
 
     def _move(self, run: Record) -> Record:
-        if run.waits_in == REVIEW:
+        if run.waits_in is Wait.REVIEW:
             return lifecycle.expire(run)
-        if run.waits_in == CLAIM:
-            return lifecycle.lapse(run, self._runtime.limits.claim / 4)
-        return run.but(waits_in=run.queue, resends=run.resends + (run.waits_in != TIMER))
+        if run.waits_in is Wait.CLAIM:
+            return lifecycle.rescue(run, self._runtime.limits.claim / 4)
+        return lifecycle.resend(run)
 
     def _list_missing(self) -> bool:
         """Check each review soon after it opens, and go round all of them in time."""

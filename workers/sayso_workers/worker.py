@@ -8,7 +8,7 @@ from functools import partial
 import dramatiq
 
 from sayso_core.errors import Unavailable
-from sayso_core.state.records import ACTORS, BULK
+from sayso_core.state.places import ACTORS, queue_for
 from sayso_core.state.runs import Stage
 from sayso_runs.batcher import linger
 from sayso_runs.runtime import Runtime
@@ -26,7 +26,7 @@ class Worker:
         gc.freeze()  # or a tenth of a busy worker's time goes on walking what was imported
         for stage in served:
             dramatiq.actor(actor_name=stage, queue_name=stage, broker=broker)(stages.claim)
-            broker.declare_queue(stage + BULK)
+            broker.declare_queue(queue_for(stage, bulk=True))
         # A thread for each lane, so that one which waits for room blocks no other.
         self._dramatiq = dramatiq.Worker(
             broker, worker_threads=2 * len(served), worker_timeout=int(limits.poll * 1000)

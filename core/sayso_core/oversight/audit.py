@@ -37,7 +37,7 @@ class AuditSearch(AuditFilter):
     limit: int = Field(50, ge=1, le=LARGEST_PAGE)
 
 
-class Entry(Value):
+class LoggedEntry(Value):
     id: int
     at: datetime
     run_id: str | None
@@ -48,5 +48,5 @@ class Entry(Value):
 
 
 class AuditPage(Value):
-    entries: tuple[Entry, ...]
+    entries: tuple[LoggedEntry, ...]
     next: str | None = None  # pass it back as `after`, even if the page is empty

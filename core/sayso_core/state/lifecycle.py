@@ -1,14 +1,19 @@
-"""The state machine. Each transition is a pure function from a record to the next."""
+"""The state machine. Each transition is a pure function from a record to the next.
+
+Nothing else sets a run's state, its stage or where it waits.
+"""
 
 import random
-from typing import Any
+from dataclasses import replace
 
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.review.reviews import Review
-from sayso_core.state.records import RETENTION, REVIEW, SETTLEMENT, TIMER, Record
-from sayso_core.state.runs import OPEN, Effect, Receipt, Result, RunError, Stage, State
+from sayso_core.state.events import Event
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
+from sayso_core.state.runs import OPEN, Effect, EffectState, Receipt, Result, RunError, Stage, State
 
-SYSTEM = "sayso"  # the actor of what no person did
+SYSTEM = "sayso"  # The audit log gives this name for whatever no person did.
 MOST_LAPSES = 5
 MOST_SETBACKS = 10
 MOST_NEW_REVIEWS = 3
@@ -25,15 +30,28 @@ class IllegalMove(RuntimeError):
     pass
 
 
-def _move(run: Record, state: State, stage: Stage, **fields: Any) -> Record:
+# These transitions change the run's state.
+
+
+def _move(run: Record, state: State, stage: Stage) -> Record:
     if state not in MOVES.get(run.state, ()):
         raise IllegalMove(f"A run cannot go from {run.state} to {state}.")
-    waits_in = "" if state in OPEN else RETENTION
-    moved = run.but(**{"state": state, "stage": stage, "waits_in": waits_in, "due_in": 0, **fields})
     if state in OPEN:
-        return moved.telling("phase", state=state, stage=stage)
-    error = moved.outcome.error
-    return moved.telling("end", state=state, code=error and error.code)
+        place = Wait.REVIEW if state is State.PARKED else Wait.READY
+        event = Event(run.id, "phase", run.now(), {"state": state, "stage": stage})
+    else:
+        place, error = Wait.RETENTION, run.outcome.error
+        event = Event(run.id, "end", run.now(), {"state": state, "code": error and error.code})
+    return replace(
+        run,
+        stored=run.before,
+        state=state,
+        stage=stage,
+        waits_in=place,
+        due_in=0,
+        lapses=0 if state in (State.PARKED, State.EXECUTED) else run.lapses,
+        events=(*run.events, event),
+    )
 
 
 def queue(run: Record, stage: Stage) -> Record:
@@ -41,20 +59,10 @@ def queue(run: Record, stage: Stage) -> Record:
 
 
 def park(run: Record, review: Review) -> Record:
-    return (
-        _move(
-            run,
-            State.PARKED,
-            Stage.REVIEW,
-            review=review,
-            generation=review.generation,
-            waits_in=REVIEW,
-            parked_at=run.now(),
-            lapses=0,
-        )
-        .telling("review", digest=review.digest, quorum=review.quorum)
-        .noting("reviewed", SYSTEM, review=review)
-    )
+    run = _move(run, State.PARKED, Stage.REVIEW)
+    run = replace(run, review=review, generation=review.generation, parked_at=run.now())
+    run = run.with_event("review", digest=review.digest, quorum=review.quorum)
+    return run.with_audit("reviewed", SYSTEM, review=review)
 
 
 def approve(run: Record) -> Record:
@@ -63,35 +71,40 @@ def approve(run: Record) -> Record:
 
 def review_again(run: Record, *differences: str) -> Record:
     """No approval outlives the review that it was given for."""
-    again = run.with_work(differences=differences, from_model=False, only=None, preview=None)
-    return queue(again.with_outcome(votes=()), Stage.RESOLVE)
+    run = run.with_decided(differences=differences, only=None).with_outcome(votes=())
+    run = run.with_proposed(from_model=False).with_resolved(preview=None)
+    return queue(run, Stage.RESOLVE)
 
 
 def go_stale(run: Record, *differences: str) -> Record:
-    if run.work.stale >= MOST_NEW_REVIEWS:
-        message = f"The batch went stale {run.work.stale + 1} times. Last: {differences[0]}"
+    times = run.work.decided.stale + 1
+    if times > MOST_NEW_REVIEWS:
+        message = f"The batch went stale {times} times. Last: {differences[0]}"
         return fail(run, SaysoError(Code.STALE, message))
-    noted = run.with_work(stale=run.work.stale + 1).noting("stale", SYSTEM, differences=differences)
-    return review_again(noted, *differences)
+    run = run.with_decided(stale=times).with_audit("stale", SYSTEM, differences=differences)
+    return review_again(run, *differences)
 
 
 def execute(run: Record, receipt: Receipt, result: Result, effects: tuple[Effect, ...]) -> Record:
-    done = run.with_outcome(result=result, effects=effects)
-    moved = _move(done, State.EXECUTED, Stage.EXECUTE, lapses=0)
-    return follow_effects(moved.noting("executed", SYSTEM, receipt=receipt))
+    run = _move(run.with_outcome(result=result, effects=effects), State.EXECUTED, Stage.EXECUTE)
+    run = run.with_audit("executed", SYSTEM, receipt=receipt)
+    return follow_effects(run) if effects else run
 
 
 def answer(run: Record, result: Result) -> Record:
-    moved = _move(run.with_outcome(result=result), State.ANSWERED, run.stage)
-    return moved.noting("answered", SYSTEM, records=len(result.records or ()))
+    run = _move(run.with_outcome(result=result), State.ANSWERED, run.stage)
+    return run.with_audit("answered", SYSTEM, records=len(result.records or ()))
 
 
-def fail(run: Record, error: SaysoError) -> Record:
-    return _end_badly(run, State.FAILED, error.code, error.message, SYSTEM)
+def fail(run: Record, error: SaysoError, stage: Stage | None = None) -> Record:
+    """`stage` is where the error arose, if that is not the run's present stage."""
+    cause = RunError(code=error.code, stage=stage or run.stage, message=error.message)
+    return _end_badly(run, State.FAILED, cause, SYSTEM)
 
 
 def cancel(run: Record, code: Code, message: str, actor: str = SYSTEM) -> Record:
-    return _end_badly(run, State.CANCELLED, code, message, actor)
+    cause = RunError(code=code, stage=run.stage, message=message)
+    return _end_badly(run, State.CANCELLED, cause, actor)
 
 
 def halt(run: Record, actor: str = SYSTEM) -> Record:
@@ -102,59 +115,101 @@ def expire(run: Record) -> Record:
     return cancel(run, Code.EXPIRED, "The review expired. Retry the run to get a new one.")
 
 
-def _end_badly(run: Record, state: State, code: Code, message: str, actor: str) -> Record:
-    error = RunError(code=code, stage=run.stage, message=message)
-    return _move(run.with_outcome(error=error), state, run.stage).noting(state, actor, error=error)
+def _end_badly(run: Record, state: State, error: RunError, actor: str) -> Record:
+    run = _move(run.with_outcome(error=error), state, error.stage)
+    return run.with_audit(state, actor, error=error)
 
 
-def hand_back(run: Record, delay: float = 0) -> Record:
-    """Give up a claim with the stage's work undone."""
-    return run.before.but(waits_in=TIMER if delay else run.before.queue, due_in=delay)
+# These transitions keep the run's state, and change only where it waits.
 
 
-def set_back(run: Record, error: Unavailable) -> Record:
-    """Try the stage again later, but not for ever."""
-    stored = run.before
-    setbacks = stored.work.setbacks + 1
+def _wait(run: Record, place: Wait | Queue, seconds: float = 0) -> Record:
+    return replace(run, stored=run.before, waits_in=place, due_in=seconds)
+
+
+def claim(run: Record, seconds: float) -> Record:
+    """Keep the run with the worker that has it, which saves a trip through the queue."""
+    return _wait(run, Wait.CLAIM, seconds)
+
+
+def enqueue(run: Record, message_id: str, seconds: float) -> Record:
+    """Put the run in a message. If no worker claims it in time, a sweeper looks for the message."""
+    return replace(
+        run, stored=run.before, waits_in=run.queue, message_id=message_id, due_in=seconds
+    )
+
+
+def resend(run: Record) -> Record:
+    """Send the run to its queue, because its timer has run out or its message was lost."""
+    was_lost = run.waits_in is not Wait.TIMER
+    return replace(_wait(run, run.queue), resends=run.resends + was_lost)
+
+
+def delay(run: Record, seconds: float) -> Record:
+    return _wait(run, Wait.TIMER, seconds)
+
+
+def requeue(run: Record, seconds: float = 0) -> Record:
+    """Give up a claim, and drop whatever the stage has done so far."""
+    return delay(run.before, seconds) if seconds else _wait(run.before, run.before.queue)
+
+
+def retry_later(run: Record, error: Unavailable) -> Record:
+    """Try the stage again after an outage, but not for ever."""
+    run = run.before
+    setbacks = run.work.setbacks + 1
     if setbacks >= MOST_SETBACKS:
-        return fail(
-            stored, SaysoError(Code.DATABASE_ERROR, f"{error} It was tried {setbacks} times.")
-        )
-    return stored.with_work(setbacks=setbacks).but(waits_in=TIMER, due_in=0.1 * 2**setbacks)
+        return fail(run, SaysoError(Code.DATABASE_ERROR, f"{error} It was tried {setbacks} times."))
+    return delay(run.with_work(setbacks=setbacks), 0.1 * 2**setbacks)
 
 
-def lapse(run: Record, spread: float) -> Record:
+def rescue(run: Record, spread: float) -> Record:
     """Take a run back from a worker that went silent."""
-    lapses = run.lapses + 1
+    run = replace(run, stored=run.before, lapses=run.lapses + 1)
     if run.stage is Stage.DELIVER:
-        run = follow_effects(_interrupt_effect(run.but(lapses=lapses)))
-        if run.waits_in:
-            return run.but(lapses=0)
-    elif lapses >= MOST_LAPSES:
-        message = f"{lapses} workers in turn were lost while they held this run."
-        return fail(run.but(lapses=lapses), SaysoError(Code.WORKER_LOST, message))
-    if lapses == 1:
-        return run.but(lapses=lapses, waits_in=run.queue)
+        run = follow_effects(_interrupt_effect(run))
+        if run.waits_in is not Wait.READY:
+            return replace(run, lapses=0)
+    elif run.lapses >= MOST_LAPSES:
+        message = f"{run.lapses} workers in turn were lost while they held this run."
+        return fail(run, SaysoError(Code.WORKER_LOST, message))
+    if run.lapses == 1:
+        return _wait(run, run.queue)
     # Runs that keep dying together are spread out, so that the one at fault dies alone.
-    return run.but(lapses=lapses, waits_in=TIMER, due_in=random.uniform(0, spread))
+    return delay(run, random.uniform(0, spread))
+
+
+# These transitions deliver an executed run's effects, one at a time and in order.
 
 
 def next_effect(run: Record) -> Effect | None:
     return next((e for e in run.outcome.effects if e.state not in ("done", "skipped")), None)
 
 
-def change_effect(run: Record, effect: Effect, **fields: Any) -> Record:
-    changed = effect.model_copy(update=fields)
+def mark_effect(run: Record, effect: Effect, state: EffectState) -> Record:
+    changed = Effect(
+        id=effect.id,
+        name=effect.name,
+        arguments=effect.arguments,
+        idempotent=effect.idempotent,
+        state=state,
+        attempts=effect.attempts + (state == "sending"),
+    )
     effects = tuple(changed if other.id == effect.id else other for other in run.outcome.effects)
     return run.with_outcome(effects=effects)
+
+
+def settle_effect(run: Record, effect: Effect, state: EffectState) -> Record:
+    """Record what a person says became of an uncertain effect, which frees those behind it."""
+    return follow_effects(replace(mark_effect(run, effect, state), lapses=0))
 
 
 def follow_effects(run: Record) -> Record:
     """Point an executed run at its first unfinished effect, which blocks those after it."""
     if (effect := next_effect(run)) is None:
-        return run.but(stage=Stage.EXECUTE, waits_in=RETENTION, due_in=0)
-    waits_in = SETTLEMENT if effect.state == "uncertain" else ""
-    return run.but(stage=Stage.DELIVER, waits_in=waits_in, due_in=0)
+        return replace(_wait(run, Wait.RETENTION), stage=Stage.EXECUTE)
+    place = Wait.SETTLEMENT if effect.state == "uncertain" else Wait.READY
+    return replace(_wait(run, place), stage=Stage.DELIVER)
 
 
 def _interrupt_effect(run: Record) -> Record:
@@ -162,6 +217,6 @@ def _interrupt_effect(run: Record) -> Record:
     if effect is None or effect.state != "sending":
         return run
     if effect.idempotent and run.lapses < MOST_LAPSES:
-        return change_effect(run, effect, state="pending")
-    uncertain = change_effect(run, effect, state="uncertain")
-    return uncertain.noting("effect", SYSTEM, id=effect.id, name=effect.name, state="uncertain")
+        return mark_effect(run, effect, "pending")
+    run = mark_effect(run, effect, "uncertain")
+    return run.with_audit("effect", SYSTEM, id=effect.id, name=effect.name, state="uncertain")

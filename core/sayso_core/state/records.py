@@ -1,183 +1,127 @@
-"""A run as the record keeps it. Nothing here is shown without going through a view."""
+"""A run as it is stored. Nothing here is shown to a caller without going through a view."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Any, Literal, Self
+from typing import Any, Concatenate, ParamSpec, Self
 
 import orjson
 
-from sayso_core.access.identity import Principal
-from sayso_core.actions.calls import Call
-from sayso_core.models.providers import Message
-from sayso_core.oversight.plans import Plan
-from sayso_core.review.changes import Preview
-from sayso_core.review.reviews import Review, Vote
-from sayso_core.review.rulings import Requirement
+from sayso_core.review.reviews import Review
 from sayso_core.state.events import AuditEntry, Event, EventKind
-from sayso_core.state.runs import Attachment, Effect, Result, RunError, Stage, State, Submission
-from sayso_core.values import JsonObject, Value
+from sayso_core.state.payloads import Decided, Executed, Outcome, Proposed, Request, Resolved, Work
+from sayso_core.state.places import ACTORS as ACTORS
+from sayso_core.state.places import Queue, Wait, queue_for
+from sayso_core.state.runs import Stage, State
+from sayso_core.values import Value
 
-# What a run can wait in, besides a queue.
-CLAIM = "claim"  # a worker holds it, until `due_at` unless renewed
-TIMER = "timer"  # it is sent to its stage's queue at `due_at`
-REVIEW = "review"  # it expires at `due_at`
-SETTLEMENT = "settlement"  # an effect of it is uncertain
-RETENTION = "retention"  # it ended at `due_at`
-
-# A tenant with a backlog gets the bulk lane, so that it cannot stand in front of the others.
-BULK = ".bulk"
-ACTORS = (Stage.PROPOSE, Stage.RESOLVE, Stage.EXECUTE)
-QUEUES = tuple(f"{stage}{lane}" for stage in ACTORS for lane in ("", BULK))
+Fields = ParamSpec("Fields")
 
 
-def actor_for(stage: Stage) -> Stage:
-    return Stage.EXECUTE if stage is Stage.DELIVER else stage
+def _updater(
+    payload: Callable[Fields, object], name: str
+) -> Callable[Concatenate["Record", Fields], "Record"]:
+    """Make a method that changes one payload. It takes that class's fields, so mypy checks them."""
+
+    def update(run: "Record", /, *_: Fields.args, **fields: Fields.kwargs) -> "Record":
+        if name in ("work", "outcome"):
+            return run._with(name, _changed(getattr(run, name), fields))
+        part = _changed(getattr(run.work, name), fields)
+        return run._with("work", _changed(run.work, {name: part}))
+
+    return update
 
 
-class Request(Value):
-    """What was asked. It never changes."""
-
-    submission: Submission
-    principal: Principal
-    shown_intent: str | None = None
-    fingerprint: str = ""  # of the submission, to tell a repeat from a reused key
-    undoes: str | None = None
-    plan: Literal["rule", "rehearse"] | None = None  # it only makes a plan
-    bulk: bool = False
-
-    @property
-    def agent(self) -> str | None:
-        return self.submission.agent or (self.principal.name if self.principal.is_agent else None)
-
-    @property
-    def agents(self) -> tuple[str, ...]:
-        """Every name whose halt or budget covers the run."""
-        own = (self.principal.name,) if self.principal.is_agent else ()
-        named = (self.submission.agent,) if self.submission.agent else ()
-        return tuple(dict.fromkeys((*named, *own, *self.principal.delegated_by)))
+def _changed(value: Any, fields: dict[str, Any]) -> Any:
+    """This is `dataclasses.replace` for fields that mypy has checked, at a tenth of the cost."""
+    copy = object.__new__(type(value))
+    vars(copy).update(vars(value), **fields)
+    return copy
 
 
-class Work(Value):
-    """What the stages hand to each other."""
-
-    setbacks: int = 0
-    plan: Plan | None = None  # that the run made, or that it carries out
-
-    # From propose.
-    attachments: tuple[Attachment, ...] = ()
-    transcript: tuple[Message, ...] = ()
-    turns: int = 0
-    heard: str = ""  # the words of the voice notes
-    steering: tuple[str, ...] = ()  # said since the model's last turn
-    children: tuple[str, ...] = ()  # agents that took part, whose budgets apply too
-    pending: tuple[Call, ...] = ()  # child agents' writes, which join the batch
-    batch: tuple[Call, ...] = ()
-    from_model: bool = False  # so a batch that is turned down goes back to the model
-    explanation: str = ""
-    refusal: RunError | None = None
-    records: list[Any] | None = None  # from the latest look-ups
-    facts: JsonObject | None = None
-
-    # From resolve.
-    now: float | None = None
-    basis: str = ""  # the actions' code and arguments, as they were ruled on
-    preview: Preview | None = None
-
-    # From decisions.
-    only: tuple[str, ...] | None = None
-    editors: tuple[str, ...] = ()
-    answers: tuple[str, ...] = ()  # ids of stream answers already applied
-    required: tuple[Requirement, ...] = ()  # whatever policy says
-    differences: tuple[str, ...] = ()
-    stale: int = 0
-
-    # From execute.
-    inverse: Any = None
-    irreversible: str | None = None
-    effects: tuple[Call, ...] = ()  # by import path, with their real arguments
-
-
-class Outcome(Value):
-    """What callers are told. Already redacted."""
-
-    votes: tuple[Vote, ...] = ()
-    result: Result | None = None
-    error: RunError | None = None
-    effects: tuple[Effect, ...] = ()
-
-
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Record:
-    """Treat it as frozen: `but` gives a changed copy that remembers what is stored."""
+    """Each `with_` method returns a changed copy, which remembers the run as it is stored.
+
+    Only the state machine, in lifecycle.py, changes the state, the stage or where the run waits.
+    """
 
     id: str
     tenant: str
     requester: str
-    state: State
-    stage: Stage
     request: Request
     work: Work
     outcome: Outcome
     review: Review | None = None
-    version: int = 0  # every write raises it, and is guarded by it
-    generation: int = 0  # of the review
-    lapses: int = 0
-    resends: int = 0
+
+    state: State = State.QUEUED
+    stage: Stage
+    waits_in: Wait | Queue = Wait.READY
+    due_in: float = 0  # Its wait ends this many seconds after the write.
+    message_id: str | None = None
+    generation: int = 0  # It has had this many reviews.
+    lapses: int = 0  # This many workers in a row were lost while they held it.
+    resends: int = 0  # Its message was lost this many times in a row.
+    parked_at: float | None = None
+
+    # Storage sets these when it reads or writes the run.
+    version: int = 0  # Every write raises the version, and is guarded by it.
     created_at: float = 0
     updated_at: float = 0
-    parked_at: float | None = None
-    waits_in: str = ""  # empty: its stage is next, and `advance` picks where
-    due_in: float = 0
-    message_id: str | None = None
+    halted: bool = False
+    event_count: int = 0  # Events are counted only when the run is read for viewing.
+    clock_offset: float = 0  # This is the database's clock less this process's.
 
-    halted: bool = False  # as of when it was read
-    event_count: int = 0  # only when it was read for viewing
-    clock_offset: float = 0  # the database's clock less this process's
+    # These describe the change that is not yet stored and announced.
     stored: "Record | None" = None
     audit: tuple[AuditEntry, ...] = ()
     events: tuple[Event, ...] = ()
+
+    with_work = _updater(Work, "work")
+    with_proposed = _updater(Proposed, "proposed")
+    with_resolved = _updater(Resolved, "resolved")
+    with_decided = _updater(Decided, "decided")
+    with_executed = _updater(Executed, "executed")
+    with_outcome = _updater(Outcome, "outcome")
+
+    def with_event(self, kind: EventKind, /, **data: Any) -> "Record":
+        return self._with("events", (*self.events, Event(self.id, kind, self.now(), data)))
+
+    def with_audit(self, kind: str, actor: str, /, **detail: Any) -> "Record":
+        text = orjson.dumps(detail, default=_embed).decode()
+        entry = AuditEntry(self.tenant, self.id, kind, actor, text)
+        return self._with("audit", (*self.audit, entry))
+
+    def as_stored(self) -> Self:
+        """Start afresh from a run whose change has been stored and announced."""
+        return replace(self, stored=None, audit=(), events=())
 
     @property
     def conversation(self) -> str | None:
         return self.request.submission.conversation
 
     @property
-    def queue(self) -> str:
-        return actor_for(self.stage) + (BULK if self.request.bulk else "")
+    def queue(self) -> Queue:
+        return queue_for(self.stage, bulk=self.request.bulk)
 
     @property
     def before(self) -> "Record":
+        """The run as it was before this change."""
         return self.stored or self
 
     @property
     def saved(self) -> bool:
-        """Whether its changes are written, and wait only to be announced."""
+        """Whether this change is written, and waits only to be announced."""
         return self.version > self.before.version
 
     def now(self) -> float:
+        """The time by the database's clock, which the whole fleet shares."""
         return time.monotonic() + self.clock_offset
 
-    def but(self, **fields: Any) -> Self:
-        copy = object.__new__(type(self))  # dataclasses.replace costs ten times as much
-        copy.__dict__ = {**self.__dict__, "stored": self.stored or self, **fields}
+    def _with(self, name: str, value: object) -> "Record":
+        copy: Record = _changed(self, {name: value, "stored": self.stored or self})
         return copy
-
-    def with_work(self, **fields: Any) -> Self:
-        return self.but(work=self.work.model_copy(update=fields))
-
-    def with_outcome(self, **fields: Any) -> Self:
-        return self.but(outcome=self.outcome.model_copy(update=fields))
-
-    def telling(self, kind: EventKind, /, **data: Any) -> Self:
-        return self.but(events=(*self.events, Event(self.id, kind, self.now(), data)))
-
-    def noting(self, kind: str, actor: str, /, **detail: Any) -> Self:
-        text = orjson.dumps(detail, default=_embed).decode()
-        return self.but(audit=(*self.audit, AuditEntry(self.tenant, self.id, kind, actor, text)))
-
-    def announced(self) -> Self:
-        return self.but(stored=None, audit=(), events=())
 
 
 def _embed(value: Value) -> orjson.Fragment:

@@ -9,7 +9,7 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.values import new_id
 from sayso_runs.batcher import Batcher
 from sayso_runs.runtime import Runtime
-from sayso_storage.record.idempotency import Entry, IdempotencyRecords
+from sayso_storage.record.idempotency import IdempotencyRecords, KeyedRequest
 
 LEASE = 30.0  # seconds
 _TOKEN = re.compile(r'(?<!\\)"sayso_[\w-]{54,}"')
@@ -21,24 +21,24 @@ class Idempotency:
         self._records = IdempotencyRecords(runtime.store.database)
         self._writes = Batcher("idempotency", self._write_all)
 
-    def claim(self, principal: Principal, key: str, request: bytes) -> Future[Entry]:
+    def claim(self, principal: Principal, key: str, request: bytes) -> Future[KeyedRequest]:
         """An entry with an answer to replay, or one without, which the caller now holds."""
         # A key belongs to its token, so that no other can collide with it or read its answer.
         owner = f"{principal.tenant}\n{principal.name}\n{principal.token_id}\n{key}"
-        return self._writes.ask(Entry(_hash(owner.encode()), _hash(request), new_id()))
+        return self._writes.ask(KeyedRequest(_hash(owner.encode()), _hash(request), new_id()))
 
-    def answer(self, held: Entry, status: int, answer: str) -> Future[Entry]:
+    def answer(self, held: KeyedRequest, status: int, answer: str) -> Future[KeyedRequest]:
         """A token is shown once and never stored, so a replay has null in its place."""
         return self._writes.ask(held._replace(status=status, answer=_TOKEN.sub("null", answer)))
 
-    def release(self, held: Entry) -> None:
+    def release(self, held: KeyedRequest) -> None:
         """Nothing was done, so the key is free again. This blocks."""
         self._records.release(held)
 
     def close(self) -> None:
         self._writes.close()
 
-    def _write_all(self, entries: list[Entry]) -> list[Entry | SaysoError]:
+    def _write_all(self, entries: list[KeyedRequest]) -> list[KeyedRequest | SaysoError]:
         # One entry for each key: its answer if that is among them, or else the first claim.
         chosen = {entry.id: entry for entry in reversed(entries)}
         chosen |= {entry.id: entry for entry in entries if entry.status is not None}
@@ -51,7 +51,7 @@ class Idempotency:
         ]
 
 
-def _repeated(entry: Entry, kept: Entry | None) -> Entry | SaysoError:
+def _repeated(entry: KeyedRequest, kept: KeyedRequest | None) -> KeyedRequest | SaysoError:
     if kept and kept.fingerprint != entry.fingerprint:
         return SaysoError(Code.CONFLICT, "This idempotency key was used for a different request.")
     if kept and kept.status is not None:

@@ -51,7 +51,7 @@ def grant(
         parent_id=parent.token_id,
         reason=reason,
     )
-    runtime.observers.tell(audit=[entry])
+    runtime.observers.notify(audit=[entry])
     return token.text, tokens.load([token.id])[token.id]
 
 
@@ -63,7 +63,9 @@ def revoke(runtime: Runtime, acting: Acting, token_id: str, reason: str) -> Toke
         raise SaysoError(Code.NOT_FOUND, "There is no such token.")
     if principal.token_id is None or principal.token_id not in (token_id, found.parent_id):
         access.require(acting, Scope.REVOKE)
-    runtime.observers.tell(audit=[tokens.revoke(principal.tenant, [token_id], acting.name, reason)])
+    runtime.observers.notify(
+        audit=[tokens.revoke(principal.tenant, [token_id], acting.name, reason)]
+    )
     return tokens.load([token_id])[token_id]
 
 

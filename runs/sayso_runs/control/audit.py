@@ -5,7 +5,7 @@ from typing import Any
 
 from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError
-from sayso_core.oversight.audit import LARGEST_PAGE, AuditPage, AuditSearch, Entry
+from sayso_core.oversight.audit import LARGEST_PAGE, AuditPage, AuditSearch, LoggedEntry
 from sayso_policies import access
 from sayso_policies.audit_views import without_details
 from sayso_runs.runtime import Runtime
@@ -21,7 +21,7 @@ def search(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
 def timeline(runtime: Runtime, acting: Acting, run_id: str) -> AuditPage:
     """All of one run's entries, oldest first."""
     run = access.readable(acting, runtime.store.queries.load([run_id], work=False).get(run_id))
-    entries: list[Entry] = []
+    entries: list[LoggedEntry] = []
     after = None
     while True:
         page = _page(runtime, acting, AuditSearch(run=run.id, limit=LARGEST_PAGE, after=after))
@@ -36,7 +36,7 @@ def _page(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
     low, high, has_older = audit_search.stretch(database, tenant, asked)
     text = (asked.text or "").strip().lower()
     size = LARGEST_PAGE if text else asked.limit + 1
-    entries: list[Entry] = []
+    entries: list[LoggedEntry] = []
     while len(entries) <= asked.limit:
         found = audit_search.candidates(database, tenant, asked, low, high, size)
         entries += (e for e in _as_seen(runtime, acting, found) if not text or _holds(e, text))
@@ -50,7 +50,9 @@ def _page(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
     return AuditPage(entries=tuple(entries), next=str(low) if has_older else None)
 
 
-def _as_seen(runtime: Runtime, acting: Acting, entries: Sequence[Entry]) -> Sequence[Entry]:
+def _as_seen(
+    runtime: Runtime, acting: Acting, entries: Sequence[LoggedEntry]
+) -> Sequence[LoggedEntry]:
     if not entries or access.holds(acting, Scope.APPROVE):
         return entries
     runs = runtime.store.queries.load({e.run_id for e in entries if e.run_id}, work=False)
@@ -58,7 +60,7 @@ def _as_seen(runtime: Runtime, acting: Acting, entries: Sequence[Entry]) -> Sequ
     return [e if e.run_id is None or e.run_id in own else without_details(e) for e in entries]
 
 
-def _holds(entry: Entry, text: str) -> bool:
+def _holds(entry: LoggedEntry, text: str) -> bool:
     values = _values([entry.run_id, entry.kind, entry.actor, entry.detail])
     return any(text in value.lower() for value in values)
 

@@ -21,7 +21,7 @@ _CALL_LAPSES_AFTER = 180  # seconds; a dead worker's calls stop counting as in f
 def meters_of(runtime: Runtime, run: Record, *kinds: str) -> list[Meter]:
     if not runtime.budgets:
         return []
-    found = meters(runtime.budgets, run.tenant, (*run.request.agents, *run.work.children))
+    found = meters(runtime.budgets, run.tenant, (*run.request.agents, *run.work.proposed.children))
     return [meter for meter in found if not kinds or meter.limits.keys() & kinds]
 
 

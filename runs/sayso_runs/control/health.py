@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 
 from sayso_core import metrics
 from sayso_core.errors import SaysoError
-from sayso_core.state.records import ACTORS, BULK, REVIEW, SETTLEMENT
+from sayso_core.state.places import ACTORS, Wait, queue_for
 from sayso_runs.runtime import Runtime
 
 
@@ -45,9 +45,11 @@ def readings(runtime: Runtime) -> dict[str, float]:
     with suppress(SaysoError):
         counts = runtime.store.queries.counts()
         for stage in ACTORS:
-            series[f"{metrics.QUEUE_DEPTH.name}|{stage}"] = counts[stage] + counts[stage + BULK]
-        series[f"{metrics.PARKED.name}|"] = counts[REVIEW]
-        series[f"{metrics.UNCERTAIN.name}|"] = counts[SETTLEMENT]
+            series[f"{metrics.QUEUE_DEPTH.name}|{stage}"] = (
+                counts[stage] + counts[queue_for(stage, bulk=True)]
+            )
+        series[f"{metrics.PARKED.name}|"] = counts[Wait.REVIEW]
+        series[f"{metrics.UNCERTAIN.name}|"] = counts[Wait.SETTLEMENT]
         series[f"{metrics.OLDEST_PARKED.name}|"] = runtime.store.queries.oldest_parked_seconds()
         series[f"{metrics.UP.name}|database"] = 1
     return series

@@ -28,7 +28,7 @@ def halt(runtime: Runtime, acting: Acting, agent: str | None, reason: str) -> In
     access.require(acting, Scope.REVOKE)
     tenant = acting.principal.tenant
     entry = runtime.store.halts.halt(tenant, agent, acting.name, redact(reason))
-    runtime.observers.tell(audit=[entry])
+    runtime.observers.notify(audit=[entry])
     reach(Failpoint.AFTER_HALT)
     return _survey(runtime, acting, lambda source: (source.clean_up(tenant, agent), ()))
 
@@ -41,7 +41,9 @@ def restore(runtime: Runtime, acting: Acting, agent: str | None, reason: str) ->
         # The halt may have died before its cleanup, and then its grants would come back.
         _Grants(runtime, acting.name).clean_up(tenant, agent)
         _OpenRuns(runtime, acting.name).clean_up(tenant, agent)
-    runtime.observers.tell(audit=[runtime.store.halts.restore(tenant, agent, acting.name, reason)])
+    runtime.observers.notify(
+        audit=[runtime.store.halts.restore(tenant, agent, acting.name, reason)]
+    )
     return Inventory(halts=runtime.store.halts.active(tenant))
 
 
@@ -124,5 +126,5 @@ class _Grants:
     def clean_up(self, tenant: str, agent: str | None) -> int:
         if ids := self.list(tenant, agent):
             entry = self._runtime.store.tokens.revoke(tenant, ids, self._actor, "The kill switch.")
-            self._runtime.observers.tell(audit=[entry])
+            self._runtime.observers.notify(audit=[entry])
         return len(ids)

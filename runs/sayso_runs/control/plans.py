@@ -6,7 +6,8 @@ from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError
 from sayso_core.oversight.plans import LIFETIME, Plan, PlanRequest
 from sayso_core.state import lifecycle
-from sayso_core.state.records import Record, Work, moment
+from sayso_core.state.payloads import Decided, Proposed, Work
+from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import OPEN
 from sayso_core.values import new_id
 from sayso_policies import access
@@ -20,8 +21,9 @@ from sayso_storage.record import plans
 def begin(runtime: Runtime, admission: Admission, acting: Acting, asked: PlanRequest) -> str:
     """Start the run that makes a plan, so that only workers call models and rehearse."""
     run, _ = draft(runtime, acting, asked.as_submission(), None, scope=Scope.SIMULATE)
-    run = run.but(
-        request=run.request.model_copy(update={"plan": "rehearse" if asked.rehearse else "rule"}),
+    run = replace(
+        run,
+        request=replace(run.request, plan="rehearse" if asked.rehearse else "rule"),
         audit=tuple(replace(entry, kind="simulated") for entry in run.audit),
     )
     (outcome,) = submit(runtime, admission, [Draft(run, None)])
@@ -47,17 +49,18 @@ def collect(runtime: Runtime, run_id: str) -> Plan:
     made = run.work
     work = Work(
         batch=made.batch,
-        explanation=made.explanation,
-        children=made.children,
         facts=made.facts,
-        now=made.now,
-        basis=made.basis,
-        preview=made.preview,
+        proposed=Proposed(explanation=made.proposed.explanation, children=made.proposed.children),
+        resolved=made.resolved,
     )
     shown = plan.model_copy(update={"result": None})
-    entries = run.but(id=plan.run_id, audit=()).noting("planned", plan.operator, plan=shown).audit
+    entries = (
+        replace(run, id=plan.run_id, audit=())
+        .with_audit("planned", plan.operator, plan=shown)
+        .audit
+    )
     plans.keep(runtime.store.database, run, plan, work, entries)
-    runtime.observers.tell(audit=entries)
+    runtime.observers.notify(audit=entries)
     return plan
 
 
@@ -146,7 +149,7 @@ def _draft(
     run, key = draft(runtime, acting, submission, f"plan {plan.id}", scope=Scope.EXECUTE)
     if for_review:
         default = runtime.default_confirm.requirement
-        work = work.model_copy(update={"required": plan.requirements or (default,)})
+        work = replace(work, decided=Decided(required=plan.requirements or (default,)))
     run = replace(
         run,
         id=plan.run_id,

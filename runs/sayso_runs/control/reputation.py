@@ -38,7 +38,7 @@ def _learn_from(runtime: Runtime, run: Record) -> None:
         _add(runtime, run, bad=1)
     # Only a batch that passed as proposed counts, and once however often it goes stale.
     elif was is State.PARKED and run.state is State.APPROVED:
-        _add(runtime, run, good=int(run.generation == 1 and run.work.only is None))
+        _add(runtime, run, good=int(run.generation == 1 and run.work.decided.only is None))
 
 
 def _add(runtime: Runtime, run: Record, *, good: int = 0, bad: int = 0) -> None:

@@ -17,7 +17,8 @@ from sayso_core.oversight.overview import (
     Snapshot,
     Status,
 )
-from sayso_core.state.records import Record, Request, moment
+from sayso_core.state.payloads import Request
+from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import OPEN, State, Submission
 from sayso_policies import access
 from sayso_policies.budgets import meters

@@ -47,7 +47,7 @@ class Observers:
         self._observers = [_Feed(observer, metrics) for observer in observers]
         self._sinks = [_Feed(sink, metrics) for sink in audit_sinks]
 
-    def tell(self, events: Sequence[Event] = (), audit: Sequence[AuditEntry] = ()) -> None:
+    def notify(self, events: Sequence[Event] = (), audit: Sequence[AuditEntry] = ()) -> None:
         for feed in self._observers:
             feed.add(events)
         for feed in self._sinks:

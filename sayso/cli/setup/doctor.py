@@ -19,7 +19,7 @@ from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import SaysoError
 from sayso_core.metrics import Metrics
 from sayso_core.models.providers import Message, Prompt, Provider
-from sayso_core.state.records import ACTORS
+from sayso_core.state.places import ACTORS
 from sayso_storage.database import Database
 from sayso_storage.record import migrations
 from sayso_storage.transport.transport import Transport

@@ -4,7 +4,7 @@ import re
 
 import orjson
 
-from sayso_core.oversight.audit import AuditSearch, Entry
+from sayso_core.oversight.audit import AuditSearch, LoggedEntry
 from sayso_core.state.records import moment
 from sayso_storage.database import Database
 
@@ -35,7 +35,7 @@ def stretch(database: Database, tenant: str, search: AuditSearch) -> tuple[int, 
 
 def candidates(
     database: Database, tenant: str, search: AuditSearch, low: int, high: int, limit: int
-) -> list[Entry]:
+) -> list[LoggedEntry]:
     """Entries that pass every filter but `text`, which only narrows them here."""
     # The two databases fold case alike only in ASCII, and JSON escapes some of that.
     words = re.findall(r"[a-z0-9@.-]+", (search.text or "").lower())
@@ -64,7 +64,9 @@ def candidates(
         word=f"%{max(words, key=len, default='')}%",
     )
     return [
-        Entry(id=id, at=moment(at), run_id=run, kind=kind, actor=actor, detail=orjson.loads(detail))
+        LoggedEntry(
+            id=id, at=moment(at), run_id=run, kind=kind, actor=actor, detail=orjson.loads(detail)
+        )
         for id, at, run, kind, actor, detail in found
     ]
 

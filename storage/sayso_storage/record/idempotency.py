@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sayso_storage.database import Database, as_json
 
 
-class Entry(NamedTuple):
+class KeyedRequest(NamedTuple):
     id: str
     fingerprint: str
     holder: str
@@ -18,7 +18,7 @@ class IdempotencyRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def write(self, entries: Sequence[Entry], lease: float) -> set[str]:
+    def write(self, entries: Sequence[KeyedRequest], lease: float) -> set[str]:
         """Claim keys and store answers, in one statement. Return the holders that succeeded.
 
         Only its holder may answer a record, and another may take it once the lease has lapsed.
@@ -44,15 +44,15 @@ class IdempotencyRecords:
         )
         return {holder for (holder,) in written}
 
-    def load(self, ids: Collection[str]) -> dict[str, Entry]:
+    def load(self, ids: Collection[str]) -> dict[str, KeyedRequest]:
         found = self._database.read(
             """SELECT id, fingerprint, holder, status, answer FROM sayso.idempotency
                WHERE id $in(:ids)""",
             ids=as_json(list(ids)),
         )
-        return {row[0]: Entry(*row) for row in found}
+        return {row[0]: KeyedRequest(*row) for row in found}
 
-    def release(self, entry: Entry) -> None:
+    def release(self, entry: KeyedRequest) -> None:
         self._database.write(
             "DELETE FROM sayso.idempotency WHERE id = :id AND holder = :holder AND status IS NULL",
             id=entry.id,

@@ -1,13 +1,15 @@
 """Stored plans, each with the request and the work that its run starts from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from sayso_core.oversight.plans import Plan
 from sayso_core.state.events import AuditEntry
-from sayso_core.state.records import Record, Request, Work
+from sayso_core.state.payloads import Request, Work
+from sayso_core.state.records import Record
 from sayso_storage.database import Database, as_json
-from sayso_storage.record import audit, rows
+from sayso_storage.record import audit, payloads, rows
 
 
 class StoredPlan(NamedTuple):
@@ -31,8 +33,8 @@ def keep(
             agents=rows.agent_keys(planning),
             created_at=planning.created_at,
             expires_at=plan.expires_at.timestamp(),
-            request=planning.request.model_dump_json(exclude_defaults=True),
-            work=work.model_copy(update={"plan": plan}).model_dump_json(exclude_defaults=True),
+            request=payloads.dump(planning.request),
+            work=payloads.dump_work(replace(work, plan=plan)),
         )
         database.run(connection, audit.APPEND, entries=as_json(entries))
 
@@ -52,8 +54,6 @@ def load(database: Database, tenant: str, id: str) -> StoredPlan | None:
     if not found:
         return None
     request, text, expired, halted = found[0]
-    work = Work.model_validate_json(text)
+    work = payloads.load_work(text)
     assert work.plan
-    return StoredPlan(
-        work.plan, Request.model_validate_json(request), work, bool(expired), bool(halted)
-    )
+    return StoredPlan(work.plan, payloads.load(Request, request), work, bool(expired), bool(halted))

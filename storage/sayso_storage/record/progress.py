@@ -4,7 +4,7 @@ from sqlalchemy import Connection
 
 from sayso_core.state.records import Record
 from sayso_storage.database import Database
-from sayso_storage.record import rows
+from sayso_storage.record import payloads, rows
 
 _OURS = "id = :id AND version = :version"
 
@@ -12,7 +12,7 @@ _OURS = "id = :id AND version = :version"
 def checkpoint(database: Database, run: Record) -> bool:
     """Keep the turns so far for whoever takes the run next. False if the claim is gone."""
     statement = f"UPDATE sayso.runs SET work = :work WHERE {_OURS} RETURNING 1"
-    work = run.work.model_dump_json(exclude_defaults=True)
+    work = payloads.dump_work(run.work)
     return bool(database.write(statement, work=work, id=run.id, version=run.version))
 
 

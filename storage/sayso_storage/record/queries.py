@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 from sayso_core.access.identity import Principal
 from sayso_core.errors import Code, SaysoError
 from sayso_core.state.events import Event
-from sayso_core.state.records import CLAIM, QUEUES, REVIEW, SETTLEMENT, TIMER, Record
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import rows
@@ -20,7 +21,7 @@ _KEPT = "request IS NOT NULL"  # a pruned run keeps only its key
 
 class Waiting(NamedTuple):
     id: str
-    waits_in: str
+    waits_in: Wait | Queue
     message_id: str | None
 
 
@@ -139,10 +140,13 @@ class Queries:
             f"""SELECT * FROM (
                 SELECT id, waits_in, message_id FROM sayso.runs
                 WHERE waits_in = '{place}' AND due_at <= $now ORDER BY due_at LIMIT :limit
-                {"FOR UPDATE SKIP LOCKED" if place == CLAIM else ""}) AS place_{number}"""
-            for number, place in enumerate((CLAIM, TIMER, REVIEW, *QUEUES))
+                {"FOR UPDATE SKIP LOCKED" if place == Wait.CLAIM else ""}) AS place_{number}"""
+            for number, place in enumerate((Wait.CLAIM, Wait.TIMER, Wait.REVIEW, *Queue))
         )
-        return [Waiting(*row) for row in self._database.read(scans, limit=limit)]
+        return [
+            Waiting(id, rows.PLACES[place], sent)
+            for id, place, sent in self._database.read(scans, limit=limit)
+        ]
 
     def still_overdue(self, ids: Collection[str]) -> list[Record]:
         found = self._database.read(
@@ -176,7 +180,7 @@ class Queries:
 
     def counts(self) -> dict[str, int]:
         """How many runs wait in each queue, in review and for settlement, across tenants."""
-        places = (*QUEUES, REVIEW, SETTLEMENT)
+        places = (*Queue, Wait.REVIEW, Wait.SETTLEMENT)
         found = self._database.read(
             "SELECT waits_in, count(*) FROM sayso.runs WHERE waits_in $in(:places) GROUP BY 1",
             places=as_json(places),

@@ -1,7 +1,7 @@
 """Pruning, a small batch at a time."""
 
 from sayso_core.limits import Limits
-from sayso_core.state.records import RETENTION
+from sayso_core.state.places import Wait
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import audit
 from sayso_storage.record.memory import SqlMemory
@@ -16,7 +16,8 @@ class Retention:
     def prune_runs(self, age: float, limit: int) -> int:
         database = self._database
         found = database.read(
-            f"""SELECT id FROM sayso.runs WHERE waits_in = '{RETENTION}' AND due_at < $now - :age
+            f"""SELECT id FROM sayso.runs
+                WHERE waits_in = '{Wait.RETENTION}' AND due_at < $now - :age
                 ORDER BY due_at LIMIT :limit""",
             age=age,
             limit=limit,

@@ -8,9 +8,11 @@ import orjson
 
 from sayso_core.review.reviews import Review
 from sayso_core.state.events import Event
-from sayso_core.state.records import REVIEW, Outcome, Record, Request, Work
+from sayso_core.state.payloads import Outcome, Request
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage, State
-from sayso_core.values import Value
+from sayso_storage.record import payloads
 
 
 def halted(run: str, created_at: str) -> str:
@@ -29,7 +31,9 @@ def agent_key(agent: str | None) -> str:
 
 def agent_keys(run: Record) -> str:
     """A run made from a plan, or as a retry, starts with the children that wrote its batch."""
-    return "".join(map(agent_key, dict.fromkeys((*run.request.agents, *run.work.children))))
+    return "".join(
+        map(agent_key, dict.fromkeys((*run.request.agents, *run.work.proposed.children)))
+    )
 
 
 HALTED = halted("sayso.runs", "sayso.runs.created_at")
@@ -39,7 +43,8 @@ _COLUMNS = f"""id, tenant, requester, state, stage, version, generation, lapses,
 WHOLE = f"{_COLUMNS}, work, 0"
 FOR_VIEWING = f"{_COLUMNS}, NULL, length(events) - length(replace(events, '\n', ''))"
 
-_NO_WORK, _NO_OUTCOME = Work(), Outcome()
+_NO_OUTCOME = Outcome()
+PLACES: dict[str, Wait | Queue] = {place: place for kind in (Wait, Queue) for place in kind}
 
 
 def to_record(row: Any) -> Record:
@@ -61,12 +66,12 @@ def to_record(row: Any) -> Record:
         created_at=created_at,
         updated_at=updated_at,
         parked_at=parked_at,
-        waits_in=waits_in,
+        waits_in=PLACES[waits_in],
         message_id=message_id,
-        request=Request.model_validate_json(request),
-        work=Work.model_validate_json(work) if work else _NO_WORK,
+        request=payloads.load(Request, request),
+        work=payloads.load_work(work) if work else payloads.NO_WORK,
         review=Review.model_validate_json(review) if review else None,
-        outcome=Outcome.model_validate_json(outcome) if outcome else _NO_OUTCOME,
+        outcome=payloads.load(Outcome, outcome) if outcome else _NO_OUTCOME,
         halted=bool(is_halted),
         event_count=event_count,
         clock_offset=now - time.monotonic(),
@@ -88,8 +93,8 @@ def new_row(run: Record, key: str | None) -> dict[str, Any]:
         "waits_in": run.waits_in,
         "due_in": run.due_in,
         "message_id": run.message_id,
-        "request": _text(run.request),
-        "work": _text(run.work),
+        "request": payloads.dump(run.request),
+        "work": payloads.dump_work(run.work),
         "events": event_lines(run.events),
     }
 
@@ -115,11 +120,14 @@ def changed_row(run: Record) -> dict[str, Any]:
         "parked_at": run.parked_at,
         "events": event_lines(run.events),
     }
-    if run.waits_in == REVIEW and run.review:
+    if run.waits_in is Wait.REVIEW and run.review:
         row["due_at"] = run.review.expires_at.timestamp()
-    for name in ("work", "review", "outcome"):
-        if (part := getattr(run, name)) is not getattr(before, name):
-            row[name] = _text(part)
+    if run.work is not before.work:
+        row["work"] = payloads.dump_work(run.work)
+    if run.review is not before.review:
+        row["review"] = payloads.dump(run.review)
+    if run.outcome is not before.outcome:
+        row["outcome"] = payloads.dump(run.outcome)
     return row
 
 
@@ -130,7 +138,3 @@ def event_lines(events: Iterable[Event]) -> str:
 def to_events(run_id: str, lines: str, after: int) -> list[Event]:
     numbered = enumerate(lines.split("\n")[after:-1], after + 1)
     return [Event(run_id, *orjson.loads(line), id=id) for id, line in numbered]  # type: ignore[misc]
-
-
-def _text(value: Value) -> str:
-    return value.model_dump_json(exclude_defaults=True)

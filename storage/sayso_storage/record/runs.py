@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from sayso_core.state.records import CLAIM, Record
+from sayso_core.state.places import Queue, Wait
+from sayso_core.state.records import Record
 from sayso_storage.database import Database, Rows, as_json, tenant_lock_key
 from sayso_storage.record import audit, rows
 
@@ -36,16 +38,16 @@ _SAVE = f"""
     WHERE sayso.runs.id = given.id AND sayso.runs.version = given.version {{guard}}
     RETURNING sayso.runs.id, sayso.runs.updated_at"""
 
-_FALLEN = """FROM sayso.tokens AS token
+_REVOKED = """FROM sayso.tokens AS token
     WHERE token.id $in(:tokens) AND (token.revoked_at IS NOT NULL OR token.expires_at <= $now)"""
 _SAVE_ANY = _SAVE.format(guard="")
 _SAVE_RECEIPT = _SAVE.format(
-    guard=f"AND sayso.runs.id = :id AND NOT {rows.HALTED} AND NOT EXISTS (SELECT 1 {_FALLEN})"
+    guard=f"AND sayso.runs.id = :id AND NOT {rows.HALTED} AND NOT EXISTS (SELECT 1 {_REVOKED})"
 )
 
 _CLAIM = f"""
-    UPDATE sayso.runs SET version = version + 1, waits_in = '{CLAIM}', due_at = $now + :seconds,
-        resends = 0
+    UPDATE sayso.runs SET version = version + 1, waits_in = '{Wait.CLAIM}',
+        due_at = $now + :seconds, resends = 0
     WHERE id $in(:ids) AND waits_in || '' = :queue AND lapses < :lapses_below
     RETURNING {rows.WHOLE}"""
 
@@ -55,9 +57,9 @@ _RENEW = f"""
         SELECT run.id FROM sayso.runs AS run, $rows(:claims, id text, version integer)
         WHERE run.id = given.id AND run.version = given.version
         FOR NO KEY UPDATE SKIP LOCKED)
-    AND waits_in || '' = '{CLAIM}'"""
+    AND waits_in || '' = '{Wait.CLAIM}'"""
 
-_TELL = """
+_APPEND_EVENTS = """
     UPDATE sayso.runs SET events = sayso.runs.events || given.events
     FROM $rows(:runs, id text, version integer, events text)
     WHERE sayso.runs.id = given.id AND sayso.runs.version = given.version"""
@@ -65,7 +67,7 @@ _TELL = """
 
 class Standing(NamedTuple):
     halted: bool
-    fallen_token: str | None  # revoked or expired
+    revoked_token: str | None  # revoked or expired
 
 
 class Runs:
@@ -74,7 +76,7 @@ class Runs:
         guards = f", {database.timeouts()}, pg_advisory_xact_lock_shared(:lock)"
         # KEY SHARE hides the run from sweepers, yet lets renewals and a cancel through.
         self._begin_commit = f"""
-            SELECT {rows.HALTED}, (SELECT min(token.id) {_FALLEN})
+            SELECT {rows.HALTED}, (SELECT min(token.id) {_REVOKED})
                 {guards if database.is_postgres else ""}
             FROM sayso.runs WHERE id = :id AND version = :version FOR KEY SHARE"""
 
@@ -84,7 +86,7 @@ class Runs:
         """Store runs with their keys, except those that are halted or whose key is taken."""
         given = as_json([rows.new_row(run, key) for run, key in runs])
         saved = self._write(_INSERT, [run for run, _ in runs], connection, runs=given)
-        return [run.but(created_at=run.updated_at) for run in saved]
+        return [replace(run, created_at=run.updated_at) for run in saved]
 
     def save(self, runs: Sequence[Record], connection: Connection | None = None) -> list[Record]:
         """Store transitions with their audit. A run that someone else moved first is left out."""
@@ -94,7 +96,7 @@ class Runs:
         return self._write(_SAVE_ANY, runs, connection, runs=given)
 
     def claim(
-        self, ids: Collection[str], queue: str, seconds: float, lapses_below: int | None = None
+        self, ids: Collection[str], queue: Queue, seconds: float, lapses_below: int | None = None
     ) -> list[Record]:
         """Take the runs that really wait in this queue, so a stray message does nothing."""
         found = self._database.write(
@@ -115,7 +117,7 @@ class Runs:
         )
         return set(claims) - {id for id, version in found if claims[id] == version}
 
-    def tell(self, runs: Sequence[Record]) -> None:
+    def append_events(self, runs: Sequence[Record]) -> None:
         """Add events to runs that are still claimed, between their transitions."""
         given: dict[tuple[str, int], dict[str, Any]] = {}
         for run in runs:
@@ -123,7 +125,7 @@ class Runs:
                 (run.id, run.version), {"id": run.id, "version": run.version, "events": ""}
             )
             row["events"] += rows.event_lines(run.events)
-        self._database.write(_TELL, runs=as_json(list(given.values())))
+        self._database.write(_APPEND_EVENTS, runs=as_json(list(given.values())))
 
     def begin_commit(
         self, connection: Connection, run: Record, tokens: Sequence[str]
@@ -167,7 +169,13 @@ class Runs:
         times = dict(map(tuple, self._run_audited(connection, statement, written, given)))
         now = time.monotonic()
         return [
-            run.but(version=run.version + 1, updated_at=at, clock_offset=at - now)
+            replace(
+                run,
+                stored=run.before,
+                version=run.version + 1,
+                updated_at=at,
+                clock_offset=at - now,
+            )
             for run in written
             if (at := times.get(run.id))
         ]

@@ -11,7 +11,7 @@ from dramatiq import Consumer, Message, MessageProxy
 from dramatiq.brokers.redis import RedisBroker
 
 from sayso_core.metrics import DROPPED, Metrics
-from sayso_core.state.records import BULK
+from sayso_core.state.places import Queue
 from sayso_storage.transport.connection import reaching_redis, script
 from sayso_storage.transport.line import Command, Line
 
@@ -59,7 +59,7 @@ def _keys(queue: str) -> tuple[str, str]:
 
 
 def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
-    actor = queue.removesuffix(BULK)
+    actor = Queue(queue).actor
     return Message(queue, actor, (queue, run_ids), {}, {"redis_message_id": id}, message_id=id)
 
 

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from sayso_core.errors import Unavailable
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
-from sayso_core.state.records import QUEUES, Record
+from sayso_core.state.places import Queue
+from sayso_core.state.records import Record
 from sayso_core.state.runs import State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
@@ -64,7 +65,7 @@ class Transport:
         """Enqueue those that wait in a queue. With no heartbeat to take them, counts go too."""
         messages: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for run in runs:
-            if run.waits_in in QUEUES and run.message_id:
+            if isinstance(run.waits_in, Queue) and run.message_id:
                 messages[run.waits_in, run.message_id].append(run.id)
         with nullcontext(()) if self._beating else self._counts() as counting:
             self.broker.send(messages, *beside, *counting)

@@ -89,7 +89,8 @@ def _child(proposal: Proposal, parent: Task, name: str, intent: str) -> Task:
 async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -> Conclusion:
     name = task.agent.name
     await asyncio.to_thread(_enlist, proposal.runtime, proposal.run, name)
-    proposal.update(children=tuple(dict.fromkeys((*proposal.run.work.children, name))))
+    children = tuple(dict.fromkeys((*proposal.run.work.proposed.children, name)))
+    proposal.run = proposal.run.with_proposed(children=children)
     who = {"agent": name, "parent": parent.agent.name}
     proposal.emit("child", state="started", **who)
     began, state = time.monotonic(), "failed"

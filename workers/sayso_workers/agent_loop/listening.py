@@ -21,37 +21,38 @@ _WITHDRAWN = "Nothing ran, and what was proposed so far is withdrawn: the reques
 
 async def open_task(proposal: Proposal) -> Task:
     runtime, run = proposal.runtime, proposal.run
-    agents, work = runtime.agents, run.work
+    agents, proposed = runtime.agents, run.work.proposed
     catalog = runtime.catalog_for(run.request)
     agent = agents.named.get(run.request.submission.agent or "", _PLAIN)
     task = Task(
         agent=agent,
         catalog=catalog,
         intent=proposal.secrets.intent,
-        transcript=list(work.transcript),
-        turns=sum(message.role == "assistant" for message in work.transcript),
-        refusal=work.refusal,
-        records=work.records,
-        pending=work.pending,
+        transcript=list(proposed.transcript),
+        turns=sum(message.role == "assistant" for message in proposed.transcript),
+        refusal=proposed.refusal,
+        records=proposed.records,
+        pending=proposed.pending,
         answers_caller=True,
         answer_schema=run.request.submission.answer_schema,
         output_guardrails=(*agent.output_guardrails, *agents.output_guardrails),
     )
-    if run.conversation and work.facts is None:
-        proposal.update(facts=await asyncio.to_thread(runtime.store.facts.load, run))
-    if work.attachments or work.heard:
+    if run.conversation and run.work.facts is None:
+        facts = await asyncio.to_thread(runtime.store.facts.load, run)
+        proposal.run = proposal.run.with_work(facts=facts)
+    if proposed.attachments or proposed.heard:
         task.intent = await _with_voice_notes(proposal, task.intent)
     guardrails = (*agents.input_guardrails, *agent.input_guardrails)
     if guardrails:
         task.intent = await guard(proposal, guardrails, task.intent)
-    if work.steering:
-        if work.children or turns.open_calls(task.transcript):
+    if proposed.steering:
+        if proposed.children or turns.open_calls(task.transcript):
             task.transcript += turns.unanswered(task.transcript, _WITHDRAWN)
-        for text in work.steering:
+        for text in proposed.steering:
             said = await guard(proposal, guardrails, text)
             task.transcript.append(Message(role="user", text=said))
         task.pending, task.refusal = (), None
-        proposal.update(steering=())
+        proposal.run = proposal.run.with_proposed(steering=())
     if run.conversation:
         join = partial(conversations.join, runtime, run, flattened(task.intent))
         earlier = await within(runtime.limits.batch_deadline, "The memory", join)
@@ -60,7 +61,10 @@ async def open_task(proposal: Proposal) -> Task:
 
 
 async def _with_voice_notes(proposal: Proposal, intent: str) -> str:
-    transcriber, attached = proposal.runtime.agents.transcriber, proposal.run.work.attachments
+    transcriber, attached = (
+        proposal.runtime.agents.transcriber,
+        proposal.run.work.proposed.attachments,
+    )
     notes = [item for item in attached if item.media_type.startswith("audio/")]
     if notes and transcriber:
         hearing = together(transcriber.transcribe(note) for note in notes)
@@ -70,8 +74,10 @@ async def _with_voice_notes(proposal: Proposal, intent: str) -> str:
             fault = "is too long" if heard else "holds no words"
             raise SaysoError(Code.INVALID_REQUEST, f"The voice note {fault}. Type the request.")
         images = tuple(item for item in attached if item not in notes)
-        proposal.update(heard=proposal.secrets.shown(heard), attachments=images)
-    if not (heard := proposal.run.work.heard):
+        proposal.run = proposal.run.with_proposed(
+            heard=proposal.secrets.shown(heard), attachments=images
+        )
+    if not (heard := proposal.run.work.proposed.heard):
         return intent
     return heard if intent == _NO_INTENT else f"{intent}\n{heard}"
 

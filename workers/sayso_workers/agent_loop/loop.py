@@ -33,11 +33,11 @@ def _begin_turn(proposal: Proposal, task: Task) -> None:
     run = proposal.run
     if task.turns >= (task.agent.turns or proposal.most_turns):
         raise _out_of_turns(task, task.turns)
-    if run.work.turns >= proposal.most_turns:
-        raise _out_of_turns(task, run.work.turns)
+    if run.work.proposed.turns >= proposal.most_turns:
+        raise _out_of_turns(task, run.work.proposed.turns)
     task.turns += 1
-    proposal.update(turns=run.work.turns + 1)
-    proposal.emit("turn", turn=run.work.turns + 1, **task.label)
+    proposal.run = run.with_proposed(turns=run.work.proposed.turns + 1)
+    proposal.emit("turn", turn=run.work.proposed.turns + 1, **task.label)
 
 
 def _out_of_turns(task: Task, count: int) -> SaysoError:
@@ -48,7 +48,7 @@ def _out_of_turns(task: Task, count: int) -> SaysoError:
 
 async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
     """None means that the model has something new to go on."""
-    number = proposal.run.work.turns
+    number = proposal.run.work.proposed.turns
     prompt, reply, text = await _ask(proposal, task)
     if reply.question:
         return Conclusion(question=text, records=task.records)
@@ -83,7 +83,7 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
     def on_text(delta: str) -> None:
         if stream and proposal.stream is stream:
             stream.add(delta)
-            proposal.tell_soon()
+            proposal.publish_soon()
 
     prompt = await prompt_for(proposal, task, provider, on_text)
     # A guardrail must see the whole text first, and a typed answer is not prose.

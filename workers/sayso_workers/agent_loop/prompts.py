@@ -48,7 +48,7 @@ async def prompt_for(
         + (extra and f"\n\n{secrets.shown(extra)}"),
         context=await context_of(proposal, task) if has_context else task.given,
         selection=submission.selection,
-        attachments=run.work.attachments,
+        attachments=run.work.proposed.attachments,
         answer_schema=_answer_schema(task),
         on_text=on_text,
     )

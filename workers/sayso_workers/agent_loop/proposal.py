@@ -19,17 +19,18 @@ from sayso_workers.agent_loop.secrets import Secrets
 from sayso_workers.agent_loop.text_stream import TextStream
 
 # Stores a claimed run's new events at once, and returns the run without them.
-Tell = Callable[[Record], Record]
+Publish = Callable[[Record], Record]
 Found = TypeVar("Found")
 
-TELL_AFTER = 0.1  # seconds; events of a quicker stage ride with its transition, for no extra write
+# Events of a stage that takes fewer seconds than this are stored with its transition.
+PUBLISH_AFTER = 0.1
 
 
 class Proposal:
     """Only the model loop's thread changes it."""
 
-    def __init__(self, runtime: Runtime, run: Record, tell: Tell) -> None:
-        self.runtime, self.run, self._tell = runtime, run, tell
+    def __init__(self, runtime: Runtime, run: Record, publish: Publish) -> None:
+        self.runtime, self.run, self._publish = runtime, run, publish
         self.secrets = Secrets(run.request.submission.intent or "")
         overrides, most = run.request.submission.overrides, runtime.limits.turns
         self.most_turns = min(most, overrides.turns or most) if overrides else most
@@ -41,15 +42,16 @@ class Proposal:
         """Agents side by side take turns at look-ups, since any of those may change the facts."""
         return asyncio.Lock()
 
-    def update(self, **work: Any) -> None:
-        self.run = self.run.with_work(**work)
-
     def run_for(self, task: "Task") -> Record:
         """The run with only the children that this task is, or works for."""
-        return self.run.with_work(children=task.lineage) if self.run.work.children else self.run
+        return (
+            self.run.with_proposed(children=task.lineage)
+            if self.run.work.proposed.children
+            else self.run
+        )
 
     def keep(self, task: "Task") -> None:
-        self.update(
+        self.run = self.run.with_proposed(
             transcript=tuple(task.transcript),
             refusal=task.refusal,
             records=task.records,
@@ -57,11 +59,13 @@ class Proposal:
         )
 
     def emit(self, kind: EventKind, /, **data: Any) -> None:
-        self.run = self.run.telling(kind, **data)
-        self.tell_soon()
+        self.run = self.run.with_event(kind, **data)
+        self.publish_soon()
 
-    def tell_soon(self) -> None:
-        self._timer = self._timer or asyncio.get_running_loop().call_later(TELL_AFTER, self._flush)
+    def publish_soon(self) -> None:
+        self._timer = self._timer or asyncio.get_running_loop().call_later(
+            PUBLISH_AFTER, self._flush
+        )
 
     def close(self) -> None:
         if self._timer:
@@ -70,9 +74,9 @@ class Proposal:
     def _flush(self) -> None:
         self._timer = None
         if self.stream and (text := self.stream.take()):
-            self.run = self.run.telling("text", text=text)
+            self.run = self.run.with_event("text", text=text)
         if self.run.events:
-            self.run = self._tell(self.run)
+            self.run = self._publish(self.run)
 
 
 @dataclass(kw_only=True, slots=True)

@@ -74,7 +74,7 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
             seconds = round(time.monotonic() - began, 4)
             for call in calls:
                 proposal.emit("tool", name=call.name, ok=ok, seconds=seconds, **task.label)
-        proposal.update(facts=facts)
+        proposal.run = proposal.run.with_work(facts=facts)
     task.records = lookups.as_records(results)
     return told
 
@@ -99,7 +99,7 @@ async def context_of(proposal: Proposal, task: Task) -> str:
             calls = [Call(name=action.name) for action in contexts.actions]
             batch = _Within(proposal, contexts, calls)
             found, facts = await batch.in_time("A context function", lambda: lookups.look_up(batch))
-            proposal.update(facts=facts)
+            proposal.run = proposal.run.with_work(facts=facts)
         parts.update(zip((call.name for call in calls), found, strict=True))
     if given := proposal.run.request.submission.context:
         proposal.secrets.redactor.learn(given, runtime.tables.hidden)

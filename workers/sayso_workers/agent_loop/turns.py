@@ -34,17 +34,17 @@ class Refused(SaysoError):
 
 def turn_down(run: Record, error: SaysoError) -> Record:
     """A model hears why its batch was turned down, and may try again. A caller's run just fails."""
-    work = run.work
-    if not work.from_model:
+    proposed = run.work.proposed
+    if not proposed.from_model:
         return lifecycle.fail(run, error)
     try:
-        refusal = refusal_for(error, run.stage, work.refusal, work.transcript)
+        refusal = refusal_for(error, run.stage, proposed.refusal, proposed.transcript)
     except SaysoError:
         return lifecycle.fail(run, error)
-    whose = ", nor did anything that other agents proposed" if work.children else ""
-    replies = unanswered(work.transcript, f"Nothing ran{whose}. {error.message}")
-    run = run.with_work(transcript=(*work.transcript, *replies), refusal=refusal, batch=())
-    return lifecycle.queue(run, Stage.PROPOSE)
+    whose = ", nor did anything that other agents proposed" if proposed.children else ""
+    replies = unanswered(proposed.transcript, f"Nothing ran{whose}. {error.message}")
+    run = run.with_proposed(transcript=(*proposed.transcript, *replies), refusal=refusal)
+    return lifecycle.queue(run.with_work(batch=()), Stage.PROPOSE)
 
 
 def refusal_for(

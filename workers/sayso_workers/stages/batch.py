@@ -63,7 +63,7 @@ class Batch:
             run_id=run.id,
             requester=run.requester,
             tenant=run.tenant,
-            now=moment(run.work.now or run.now()),
+            now=moment(run.work.resolved.now or run.now()),
             agent=request.agent,
             conversation=run.conversation,
             roles=self._roles,
@@ -71,7 +71,7 @@ class Batch:
             facts=copy.deepcopy(self.facts) if self.facts else {},
             rehearsing=rehearsing,
             seed=UUID(self.sign(run.id)),
-            inverse=run.work.inverse,
+            inverse=run.work.executed.inverse,
             secrets=self._hidden_values,
             glimpsed=self._glimpsed,
         )

@@ -39,7 +39,7 @@ class _Stopped(Exception):
 def execute(runtime: Runtime, run: Record) -> Record | None:
     batch = Batch(runtime, run, run.work.batch)
     try:
-        votes = quorum.agreeing(run, run.work.only)
+        votes = quorum.agreeing(run, run.work.decided.only)
         calls = _still_approved(batch, votes)
         for attempt in range(1, _ATTEMPTS):
             try:
@@ -61,11 +61,11 @@ def execute(runtime: Runtime, run: Record) -> Record | None:
 def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
     """The calls to run, if today's code and policy still stand behind the approval."""
     work, calls = batch.run.work, batch.calls
-    if batch.basis != work.basis:
+    if batch.basis != work.resolved.basis:
         raise Stale("An action's code or arguments have changed since the last review.")
-    preview = work.preview
-    if work.only:
-        preview, kept = subsets.narrow(preview or Preview(), work.only)
+    preview = work.resolved.preview
+    if work.decided.only:
+        preview, kept = subsets.narrow(preview or Preview(), work.decided.only)
         calls = [call for call in calls if call.id in kept]
 
     def reviewed() -> Preview:
@@ -73,7 +73,7 @@ def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
             raise Stale("Policy now asks what the batch would change.")
         return preview
 
-    requirements = (*batch.judge(calls, reviewed).requirements, *work.required)
+    requirements = (*batch.judge(calls, reviewed).requirements, *work.decided.required)
     if not quorum.is_met(requirements, votes, batch.run):
         raise Stale("Policy now asks for approval that the batch does not have.")
     return calls
@@ -121,18 +121,18 @@ def _check_standing(
         raise _Stopped(lifecycle.halt(run))
 
     def stands(acting: Acting) -> bool:
-        fallen = standing.fallen_token and standing.fallen_token == acting.principal.token_id
-        return not fallen and (runtime.standing is None or runtime.standing(acting))
+        revoked = standing.revoked_token and standing.revoked_token == acting.principal.token_id
+        return not revoked and (runtime.standing is None or runtime.standing(acting))
 
-    if not standing.fallen_token and runtime.standing is None:
+    if not standing.revoked_token and runtime.standing is None:
         return
     principal = run.request.principal
     if not stands(
         Acting(principal=principal, requester=run.requester, conversation=run.conversation)
     ):
         raise _Stopped(lifecycle.cancel(run, Code.REVOKED, "The requester's access was revoked."))
-    if fallen := [vote.voter.name for vote in votes if not stands(vote.voter)]:
-        raise Stale(f"The approval by {fallen[0]} no longer counts: their access was revoked.")
+    if revoked := [vote.voter.name for vote in votes if not stands(vote.voter)]:
+        raise Stale(f"The approval by {revoked[0]} no longer counts: their access was revoked.")
 
 
 def _apply(
@@ -142,7 +142,9 @@ def _apply(
     writes = [call for call in calls if call.action.kind == "write"]
     reads = [call for call in calls if call.action.kind == "read"]
     charge = budgets.before_writes(runtime, connection, run, writes)
-    applied = runtime.tables.apply(connection, ctx, writes, run.work.preview, run.work.only)
+    applied = runtime.tables.apply(
+        connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
+    )
     records = lookups.as_records(lookups.read(batch, connection, ctx, reads))
     charge(applied)
     if ctx.facts != batch.facts:
@@ -156,8 +158,7 @@ def _apply(
         changes=batch.shown_changes(applied.changes),
         tallies=applied.tallies,
     )
-    run = run.with_work(
-        preview=None,
+    run = run.with_resolved(preview=None).with_executed(
         inverse=applied.inverse,
         irreversible=applied.irreversible,
         effects=effect_calls,

@@ -17,8 +17,9 @@ from sayso_core.errors import Code, NotDelivered, SaysoError
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.metrics import EFFECTS
 from sayso_core.state import lifecycle
-from sayso_core.state.records import TIMER, Record
-from sayso_core.state.runs import Effect
+from sayso_core.state.places import Wait
+from sayso_core.state.records import Record
+from sayso_core.state.runs import Effect, EffectState
 from sayso_core.text.logs import describe
 from sayso_runs.runtime import DeclaredEffect, Runtime
 from sayso_workers.stages.batch import Batch
@@ -74,17 +75,18 @@ def deliver(runtime: Runtime, run: Record) -> Record:
     effect = lifecycle.next_effect(run)
     if effect and effect.state == "sending":
         run = _send(runtime, run, effect)
-        if run.waits_in == TIMER:
+        if run.waits_in is Wait.TIMER:
             return run
         effect = lifecycle.next_effect(run)
     if effect and effect.state == "pending":
-        run = lifecycle.change_effect(run, effect, state="sending", attempts=effect.attempts + 1)
+        run = lifecycle.mark_effect(run, effect, "sending")
     return lifecycle.follow_effects(run)
 
 
 def _send(runtime: Runtime, run: Record, effect: Effect) -> Record:
-    call = next(call for call in run.work.effects if call.id == effect.id)
+    call = next(call for call in run.work.executed.effects if call.id == effect.id)
     reach(Failpoint.BEFORE_EFFECT)
+    state: EffectState
     try:
         _call(runtime, call, f"{run.id}-{effect.id}")
         state = "done"
@@ -95,10 +97,10 @@ def _send(runtime: Runtime, run: Record, effect: Effect) -> Record:
         state = "pending" if is_safe and effect.attempts < MOST_ATTEMPTS else "uncertain"
     reach(Failpoint.AFTER_EFFECT)
     runtime.metrics.count(EFFECTS, state)
-    run = lifecycle.change_effect(run, effect, state=state)
+    run = lifecycle.mark_effect(run, effect, state)
     if state == "pending":
-        return run.but(waits_in=TIMER, due_in=random.uniform(0.25, 0.5) * 2**effect.attempts)
-    return run.noting("effect", lifecycle.SYSTEM, id=effect.id, name=effect.name, state=state)
+        return lifecycle.delay(run, random.uniform(0.25, 0.5) * 2**effect.attempts)
+    return run.with_audit("effect", lifecycle.SYSTEM, id=effect.id, name=effect.name, state=state)
 
 
 def _call(runtime: Runtime, call: Call, key: str) -> None:

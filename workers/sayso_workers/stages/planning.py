@@ -1,6 +1,7 @@
 """The resolve stage of a run that only makes a plan, and of the run that carries a plan out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.errors import Ask, Code, SaysoError
@@ -23,7 +24,7 @@ _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 
 def resolve(runtime: Runtime, run: Record) -> Record:
     if run.request.plan:
-        return _make(runtime, run.with_work(now=run.now()))
+        return _make(runtime, run.with_resolved(now=run.now()))
     if run.work.plan:
         return _follow(runtime, run)
     return ordinary.resolve(runtime, run)
@@ -31,17 +32,16 @@ def resolve(runtime: Runtime, run: Record) -> Record:
 
 def _make(runtime: Runtime, run: Record) -> Record:
     # Fingerprints and ctx.uuid() depend on the run's id, so it rehearses as the run to come.
-    batch = Batch(runtime, run.but(id=new_id()), run.work.batch)
+    batch = Batch(runtime, replace(run, id=new_id()), run.work.batch)
     try:
         plan, preview = _plan(batch)
     except Ask as ask:
         return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
     except (Exception, SystemExit) as error:
         return turn_down(run, batch.explain(error))
-    run = run.with_work(
-        plan=plan, batch=batch.frozen(), basis=batch.basis, preview=preview, facts=batch.facts
-    )
-    return lifecycle.answer(run, Result()).but(audit=run.audit)
+    run = run.with_work(plan=plan, batch=batch.frozen(), facts=batch.facts)
+    run = run.with_resolved(basis=batch.basis, preview=preview)
+    return replace(lifecycle.answer(run, Result()), audit=run.audit)
 
 
 def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
@@ -56,7 +56,7 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
         tenant=run.tenant,
         operator=run.requester,
         intent=run.request.shown_intent,
-        explanation=batch.redactor.text(run.work.explanation),
+        explanation=batch.redactor.text(run.work.proposed.explanation),
         expires_at=moment(run.now() + LIFETIME),
         rehearsed=preview is not None,
         verdict=min((action.ruling for action, _ in ruled), key=_WORST_FIRST.index),
@@ -109,14 +109,14 @@ def _rule_on(
 
 def _follow(runtime: Runtime, run: Record) -> Record:
     """The execute stage rules again, and holds the batch to the plan's basis and rehearsal."""
-    batch, preview = Batch(runtime, run, run.work.batch), run.work.preview
+    batch, preview = Batch(runtime, run, run.work.batch), run.work.resolved.preview
     try:
         if not batch.of_kind("write"):
             return ordinary.resolve(runtime, run)
-        if not (run.work.stale or run.generation):
+        if not (run.work.decided.stale or run.generation):
             if run.conversation:
                 conversations.note(runtime, run)
-            if not run.work.required:
+            if not run.work.decided.required:
                 return lifecycle.approve(run)
             if preview:
                 judgement = batch.judge(batch.calls, lambda: preview)
@@ -125,5 +125,5 @@ def _follow(runtime: Runtime, run: Record) -> Record:
         return lifecycle.fail(run, batch.explain(error))
     # Anything but what the plan showed is for a person to see, whatever policy allows.
     default = runtime.default_confirm.requirement
-    required = run.work.required or (default,)
-    return ordinary.resolve(runtime, run.with_work(plan=None, required=required))
+    required = run.work.decided.required or (default,)
+    return ordinary.resolve(runtime, run.with_work(plan=None).with_decided(required=required))

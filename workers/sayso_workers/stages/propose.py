@@ -7,11 +7,11 @@ from sayso_core.state.runs import Result, Stage
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop import listening, turns
 from sayso_workers.agent_loop.loop import work_on
-from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, Tell
+from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
 
 
-async def propose(runtime: Runtime, run: Record, tell: Tell) -> Record:
-    proposal = Proposal(runtime, run, tell)
+async def propose(runtime: Runtime, run: Record, publish: Publish) -> Record:
+    proposal = Proposal(runtime, run, publish)
     try:
         task = await listening.open_task(proposal)
         conclusion = await work_on(proposal, task)
@@ -21,7 +21,7 @@ async def propose(runtime: Runtime, run: Record, tell: Tell) -> Record:
     except Unavailable:
         raise
     except turns.Refused as error:
-        return lifecycle.fail(proposal.run.but(stage=error.stage), error)
+        return lifecycle.fail(proposal.run, error, error.stage)
     except SaysoError as error:
         if error.code is Code.HALTED:
             return lifecycle.halt(proposal.run)
@@ -33,9 +33,8 @@ async def propose(runtime: Runtime, run: Record, tell: Tell) -> Record:
 def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
     run = proposal.run
     if done.calls:
-        heard = run.work.heard and f'The voice note said: "{run.work.heard}"\n'
-        run = run.with_work(
-            batch=done.calls,
+        heard = run.work.proposed.heard and f'The voice note said: "{run.work.proposed.heard}"\n'
+        run = run.with_work(batch=done.calls).with_proposed(
             explanation=(heard + done.text).strip(),
             transcript=tuple(task.transcript),
             refusal=task.refusal,
@@ -52,5 +51,5 @@ def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
         answer=done.answer,
         refusal=task.refusal if done.answer is None else None,
     )
-    run = run.with_work(transcript=(), records=None, attachments=(), pending=())
+    run = run.with_proposed(transcript=(), records=None, attachments=(), pending=())
     return lifecycle.answer(run, result)

@@ -16,7 +16,7 @@ from sayso_workers.stages.review import build_review
 def resolve(runtime: Runtime, run: Record) -> Record:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
         conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
-    run = run.with_work(now=run.now())
+    run = run.with_resolved(now=run.now())
     batch = Batch(runtime, run, run.work.batch)
     try:
         return _resolve(batch) if batch.of_kind("write") else _answer(batch)
@@ -28,9 +28,9 @@ def resolve(runtime: Runtime, run: Record) -> Record:
 
 def _after_review(run: Record, error: SaysoError) -> SaysoError:
     """A batch that had a review fails because of what has differed since, so say what did."""
-    if not run.work.differences:
+    if not run.work.decided.differences:
         return error
-    return SaysoError(error.code, f"{run.work.differences[0]} {error.message}")
+    return SaysoError(error.code, f"{run.work.decided.differences[0]} {error.message}")
 
 
 def _answer(batch: Batch) -> Record:
@@ -39,7 +39,7 @@ def _answer(batch: Batch) -> Record:
     result = Result(
         records=lookups.as_records(results),
         commands=lookups.commands(batch, batch.calls),
-        text=batch.redactor.text(batch.run.work.explanation) or None,
+        text=batch.redactor.text(batch.run.work.proposed.explanation) or None,
     )
     return lifecycle.answer(batch.run, result)
 
@@ -54,17 +54,12 @@ def _resolve(batch: Batch) -> Record:
 
     judgement = batch.judge(batch.calls, preview)
     # A run that people have seen once does not slip past them the second time.
-    needs_review = judgement.requirements or batch.run.work.required or batch.run.generation
+    needs_review = judgement.requirements or batch.run.work.decided.required or batch.run.generation
     if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
         preview()
-    run = batch.run.with_work(
-        batch=batch.frozen(),
-        basis=batch.basis,
-        preview=previews[0] if previews else None,
-        facts=batch.facts,
-        transcript=(),
-        attachments=(),
-    )
+    run = batch.run.with_work(batch=batch.frozen(), facts=batch.facts)
+    run = run.with_resolved(basis=batch.basis, preview=previews[0] if previews else None)
+    run = run.with_proposed(transcript=(), attachments=())
     if not needs_review:
         return lifecycle.approve(run)
     return lifecycle.park(run, build_review(batch, run, judgement))

@@ -13,8 +13,8 @@ _NOTHING = Preview()
 
 def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     default, work, redactor = batch.runtime.default_confirm, run.work, batch.redactor
-    preview = work.preview or _NOTHING
-    requirements = tuple(dict.fromkeys((*judgement.requirements, *work.required))) or (
+    preview = work.resolved.preview or _NOTHING
+    requirements = tuple(dict.fromkeys((*judgement.requirements, *work.decided.required))) or (
         default.requirement,
     )
     review = Review(
@@ -23,7 +23,7 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         tenant=run.tenant,
         requester=run.requester,
         intent=run.request.shown_intent,
-        explanation=redactor.text(work.explanation),
+        explanation=redactor.text(work.proposed.explanation),
         expires_at=moment(run.now() + (judgement.expires or default.expires)),
         quorum=max(requirement.quorum for requirement in requirements),
         requirements=requirements,
@@ -31,8 +31,8 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         changes=batch.shown_changes(preview.changes),
         rows=batch.shown_rows(preview.rows),
         tallies=preview.tallies,
-        differences=work.differences,
-        seal=batch.sign((run.id, work.basis, work.batch, work.preview)),
+        differences=work.decided.differences,
+        seal=batch.sign((run.id, work.resolved.basis, work.batch, work.resolved.preview)),
     )
     return review.model_copy(update={"digest": review.compute_digest()})
 

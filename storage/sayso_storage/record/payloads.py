@@ -1,0 +1,47 @@
+"""A run's payloads as the JSON that is stored. Defaults are left out."""
+
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter
+from pydantic_core import from_json
+
+from sayso_core import exact_json
+from sayso_core.state.payloads import Work
+
+Payload = TypeVar("Payload")
+
+NO_WORK = Work()
+_STAGES = ("proposed", "resolved", "decided", "executed")
+_adapters: dict[type, TypeAdapter[Any]] = {}
+
+
+def dump(payload: object, *, exclude: set[str] | None = None) -> str:
+    write = _adapter(type(payload)).dump_json
+    return exact_json.written(write, payload, exclude_defaults=True, exclude=exclude)
+
+
+def load(kind: type[Payload], text: str) -> Payload:
+    return _adapter(kind).validate_python(_parse(text))
+
+
+def dump_work(work: Work) -> str:
+    """The stages' payloads share one flat object, which every release can read."""
+    texts = [dump(work, exclude=set(_STAGES))]
+    texts += (
+        dump(part) for name in _STAGES if (part := getattr(work, name)) != getattr(NO_WORK, name)
+    )
+    return "{" + ",".join(text[1:-1] for text in texts if text != "{}") + "}"
+
+
+def load_work(text: str) -> Work:
+    """Each payload takes its own fields from the flat object, and ignores the rest."""
+    fields = _parse(text)
+    return _adapter(Work).validate_python(fields | dict.fromkeys(_STAGES, fields))
+
+
+def _parse(text: str) -> Any:
+    return exact_json.loads(text) if exact_json.needs_care(text) else from_json(text)
+
+
+def _adapter(kind: type[Payload]) -> TypeAdapter[Payload]:
+    return _adapters.get(kind) or _adapters.setdefault(kind, TypeAdapter(kind))
