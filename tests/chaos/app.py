@@ -87,8 +87,8 @@ def rule(step):
 
 def build(**options):
     app = App(provider=Model(), **options)
-    app.expose(Ledger, operations=["create"])
-    app.expose(Cell, operations=["update"])
+    app.expose(Ledger, operations=["create"], shared=True)
+    app.expose(Cell, operations=["update"], shared=True)
     app.action(post)
     app.action(post_previewed, preview=True)
     app.action(stall)

@@ -142,8 +142,13 @@ class Shop:
             limits=Limits(**QUICK | (limits or {})),
             **options,
         )
-        app.expose(Customer, operations=["find", "create", "update", "delete"], hide=["tax_id"])
-        app.expose(Order, operations=["find", "update"])
+        app.expose(
+            Customer,
+            operations=["find", "create", "update", "delete"],
+            columns=["id", "name", "email", "password"],
+            shared=True,
+        )
+        app.expose(Order, operations=["find", "update"], shared=True)
         app.action(refund, preview=True)
         app.action(record)
         self.apps.append(app)

@@ -24,6 +24,7 @@ ALL = ("find", "create", "update", "delete")
 
 
 def table(target, rows=None, operations=ALL, **options):
+    options.setdefault("shared", not (rows or "tenant_column" in options))
     return Exposure(target, TableOptions(operations=operations, **options), rows)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.rows import Rows
 from sayso_changes.tables.stored import Image
@@ -47,6 +48,8 @@ def read_ref(rows: Rows, ref: RowKey, action: str, *, lock: bool) -> list[tuple[
         if (id := rows.schema.find(table)) is None:
             raise Misconfigured(f"{action} takes a row of {table.fullname}, which does not exist.")
         shape = rows.shape(id)
+        if table is mapper.base_mapper.local_table:  # a subclass's row belongs to its base row
+            check_reach(shape, rows.ctx.tenant)
         own = [column for column in mapper.primary_key if column.table is table]
         pairs = zip(own or table.primary_key, _identity(ref), strict=True)
         where = [rows.rebased(shape, column == value) for column, value in pairs]

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.sql.expression import Grouping
 from sqlalchemy.sql.visitors import replacement_traverse
 
+from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape, spelled
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
@@ -58,6 +59,8 @@ class Rows:
 
     def scope(self, shape: Shape) -> list[Condition]:
         """What a row must satisfy to exist for this requester."""
+        if shape.exposure:
+            check_reach(shape, self.ctx.tenant)
         if not shape.scoped:
             return []
         if shape.id not in self._scopes:

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from sayso_changes.capture.entries import AUTOMATIC
 from sayso_changes.capture.journal import Journal
+from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.coercion import parameter
 from sayso_changes.tables.filters import conditions, selected
@@ -64,6 +65,7 @@ def _which(shape: Shape, found: Sequence[Seen]) -> str:
 
 def create(journal: Journal, shape: Shape, values: JsonObject) -> None:
     rows = journal.rows
+    check_reach(shape, rows.ctx.tenant)
     _stay_in_tenant(journal, shape, values)
     if shape.tenant and shape.tenant not in values:
         if (tenant := rows.tenant_value(shape)) is None:

@@ -1,0 +1,1 @@
+"""What is exposed: which columns stay hidden, and which tenants may reach a table."""
