@@ -1,6 +1,9 @@
 """Every way a request is refused or a run ends badly."""
 
+from collections.abc import Sequence
 from enum import StrEnum, auto
+
+from sayso_core.actions.options import Option
 
 
 class Code(StrEnum):
@@ -87,9 +90,10 @@ class Contended(Unavailable):
 class Ask(Exception):
     """Raise this in an action to end the run with a question for the requester."""
 
-    def __init__(self, question: str) -> None:
+    def __init__(self, question: str, options: Sequence[Option] = ()) -> None:
         super().__init__(question)
         self.question = question
+        self.options = options
 
 
 class NotDelivered(Exception):

@@ -29,7 +29,7 @@ def ending_of(run: Record) -> Ending:
         text = f"Nothing was changed. {error.message}" + (batch and f" The proposal was: {batch}")
         return Ending(state=state, text=text, code=error.code)
     if result.question:
-        return Ending(state=state, text=result.question, question=True)
+        return Ending(state=state, text=result.question, question=True, choices=result.choices)
     if result.receipt:
         # From the receipt, since an approver may have chosen only part of the batch.
         done = "; ".join(
@@ -94,7 +94,9 @@ def to_transcript(exchanges: Sequence[Exchange], catalog: Catalog) -> Iterator[M
         if all(catalog.get(call.name) for step in exchange.steps for call in step.calls):
             yield from exchange.steps
         if ending := exchange.ending:
-            yield Message(role="assistant", text=ending.text, question=ending.question)
+            yield Message(
+                role="assistant", text=ending.text, question=ending.question, choices=ending.choices
+            )
 
 
 def to_chat(exchanges: Sequence[Exchange]) -> Iterator[ChatMessage]:

@@ -200,6 +200,10 @@ def _brief_call(call):
             parts += [f"{key}={item!r}" for key, item in value.items()]
         elif name == "order_by":
             parts += [f"by {order['column']} {order['direction']}" for order in value]
+        elif name == "adjust":
+            parts += [f"{each['column']} {each['op']} {each['value']}" for each in value]
+        elif name == "measures":
+            parts += [f"{each['op']}({each.get('column', '')})" for each in value]
         else:
             parts.append(f"{name}={value!r}")
     return " ".join(parts)

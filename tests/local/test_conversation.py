@@ -172,4 +172,8 @@ def test_a_narrower_catalog_is_not_answered_from_a_wider_ones_names():
 
 def test_two_tables_with_one_spoken_name_yield_a_question():
     twins = (*table("order_item", "id:integer"), *table("OrderItem", "id:integer"))
-    assert "delete_OrderItem" in ask("delete order item 1", twins).question
+    choices = ask("delete order item 1", twins).choices
+    assert [(c.label, c.actions[0].name) for c in choices] == [
+        ("order_item", "delete_order_item"),
+        ("OrderItem", "delete_OrderItem"),
+    ]

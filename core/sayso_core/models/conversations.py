@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple, Protocol
 
+from sayso_core.actions.choices import Choice
 from sayso_core.errors import Code
 from sayso_core.models.providers import Message
 from sayso_core.state.runs import State
@@ -22,6 +23,7 @@ class Ending(Value):
     state: State
     text: str = ""
     question: bool = False
+    choices: tuple[Choice, ...] = ()
     code: Code | None = None
 
 
@@ -44,6 +46,7 @@ class ChatMessage(Value):
     text: str
     state: State | None = None  # of the run, on an assistant's message
     question: bool = False
+    choices: tuple[Choice, ...] = ()
     code: Code | None = None
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal, Protocol
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
+from sayso_core.actions.choices import Choice
 from sayso_core.errors import Code, SaysoError
 from sayso_core.state.runs import Attachment, Selection
 from sayso_core.values import JsonObject, Value
@@ -20,6 +21,7 @@ class Message(Value):
     call_id: str | None = None  # the call that a tool message answers
     failed: bool = False  # the tool message reports an error
     question: bool = False  # the assistant's text asked the requester something
+    choices: tuple[Choice, ...] = ()  # These came with the question.
     opaque: Any = None  # from the Reply, for the provider that wrote it
 
 
@@ -55,6 +57,9 @@ class Reply:
     calls: Sequence[Call] = ()
     text: str = ""
     question: str = ""
+    choices: Sequence[Choice] = ()  # These come with the question.
+    # The values were copied from the request, so Sayso checks them against the data.
+    as_typed: bool = False
     usage: Usage | None = None
     opaque: Any = None  # JSON that the vendor wants back on the next turn
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, PositiveInt, model_validator
 
 from sayso_core.actions.calls import Call
+from sayso_core.actions.choices import Choice
 from sayso_core.errors import Code
 from sayso_core.review.changes import Change, Tally
 from sayso_core.review.reviews import Review
@@ -98,6 +99,7 @@ class Result(Value):
     records: list[Any] | None = None
     text: str | None = None
     question: str | None = None
+    choices: tuple[Choice, ...] = ()  # These are the answers that the question offers.
     commands: tuple[Call, ...] | None = None
     answer: Any = None  # matches the submission's `answer_schema`
     receipt: Receipt | None = None

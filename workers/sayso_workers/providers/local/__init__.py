@@ -23,7 +23,9 @@ class Local:
         if prompt.attachments:
             return Reply(question="I cannot read images or voice notes. Can you type the request?")
         conversation = Conversation(self._vocabularies.of(prompt.actions), prompt.selection)
+        offered = prompt.messages[-2].choices if len(prompt.messages) > 1 else ()
         try:
-            return Reply(calls=conversation.read(exchange(prompt.messages), prompt.intent))
+            calls = conversation.read(exchange(prompt.messages), prompt.intent, offered)
         except Unclear as unclear:
-            return Reply(question=unclear.question)
+            return Reply(question=unclear.question, choices=unclear.choices, as_typed=True)
+        return Reply(calls=calls, as_typed=True)

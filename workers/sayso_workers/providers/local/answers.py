@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 
 from sayso_core.actions.calls import Call
+from sayso_core.actions.choices import MOST_CHOICES, Choice
 from sayso_core.models.providers import Message
 from sayso_core.state.runs import Selection
 from sayso_workers.providers.local import intents, lexicon, literals
 from sayso_workers.providers.local.names import inflections
+from sayso_workers.providers.local.picking import missed, picked
 from sayso_workers.providers.local.reading import Gap, Unclear
 from sayso_workers.providers.local.tokens import Text, fold
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
@@ -53,23 +55,55 @@ class Conversation:
         self._vocabulary = vocabulary
         self._selection = selection
 
-    def read(self, earlier: Sequence[str], latest: str) -> list[Call]:
+    def read(self, earlier: Sequence[str], latest: str, offered: Sequence[Choice]) -> list[Call]:
+        """`offered` holds the choices of the question that is open, if it had any."""
         outcome = self._attempt(latest)
-        if earlier and self._is_an_answer(latest, outcome):
+        is_answer = self._is_an_answer(latest, outcome)
+        is_new_request = not is_answer and not isinstance(outcome, Unclear)
+        if offered and not is_new_request and (choice := picked(offered, _bare(latest))):
+            if choice.actions is not None:
+                return list(choice.actions)
+            return self.read((), choice.intent or "", ())
+        if earlier and is_answer:
             request = earlier[0]
             for text in earlier[1:]:
-                joined = self._is_an_answer(text, self._attempt(text)) and self._join(request, text)
-                request = joined or text
+                if not self._is_an_answer(text, self._attempt(text)):
+                    request = text
+                elif joined := self._join(request, text):
+                    request = joined
+                elif not self._is_open(request):
+                    request = text
             # A placeholder stands for a secret only in the run that it came with.
             if "[redacted" in request:
                 raise Unclear("Secrets are not remembered. Can you send the whole request again?")
             if narrowed := self._chosen(self._attempt(request), latest):
                 return narrowed
             if joined := self._join(request, latest):
-                outcome = self._attempt(joined)
+                latest, outcome = joined, self._attempt(joined)
+            elif offered and isinstance(outcome, Unclear):
+                raise missed(offered)
         if isinstance(outcome, Unclear):
-            raise outcome
+            raise self._with_choices(latest, outcome)
         return outcome
+
+    def _is_open(self, request: str) -> bool:
+        """Whether a request can still be completed, so that an answer which missed keeps it."""
+        outcome = self._attempt(request)
+        return not isinstance(outcome, Unclear) or bool(outcome.gap or outcome.choices)
+
+    def _with_choices(self, request: str, unclear: Unclear) -> Unclear:
+        gap = unclear.gap
+        if gap is None or not 0 < len(gap.options) <= MOST_CHOICES:
+            return unclear
+        choices = []
+        for option in gap.options:
+            label, intent = option.strip('"'), gap.filled(request, option)
+            calls = self._attempt(intent)
+            if isinstance(calls, Unclear):
+                choices.append(Choice(label=label, intent=intent))
+            else:
+                choices.append(Choice(label=label, actions=tuple(calls)))
+        return Unclear(unclear.question, gap, tuple(choices))
 
     def _attempt(self, intent: str) -> list[Call] | Unclear:
         try:
@@ -93,7 +127,7 @@ class Conversation:
             [outcome.gap] if isinstance(outcome, Unclear) else self._gaps(request, outcome, answer)
         )
         options = [
-            request[: gap.start] + gap.lead + text + gap.tail + request[gap.end :]
+            gap.filled(request, text)
             for gap in gaps
             if gap
             for text in dict.fromkeys((answer, self._unnamed(answer, request, gap)))

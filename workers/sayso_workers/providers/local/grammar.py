@@ -1,6 +1,6 @@
 """The sentences about tables that Local understands. `patterns` explains the notation."""
 
-from sayso_workers.providers.local import row_slots, value_slots
+from sayso_workers.providers.local import calculation_slots, row_slots, value_slots
 from sayso_workers.providers.local.lexicon import SETTING
 from sayso_workers.providers.local.patterns import Grammar
 
@@ -212,9 +212,32 @@ _CREATE_AND_DELETE = {
           $parent""",
 }
 
+_CALCULATIONS = {
+    "count": """
+        (how many | count [of] | [<show>] [the] number of) $measure:count <rows>
+        [are there | do we have | exist | (does | do) $parent have $flag:filtered] {<filter>}
+        [<grouping>]""",
+    "total": """
+        [<show>] [the] ( <measure> [of] [the] $column $of_column (of | for | in | across) <rows>
+                       | <measure> [of] $table $column $of_column {<filter>}
+                       | <measure> $the:amount $of_column $flag:implied [of] <rows> )
+        [<grouping>] $measured""",
+    "measure": """
+          (total | sum) $measure:sum | (average | avg | mean) $measure:avg
+        | (minimum | min) $measure:min | (maximum | max) $measure:max""",
+    "grouping": """
+        ([grouped] by | per | (for | in) each) $column $group {(and | ',') $column $group}""",
+    "adjust": """
+        ((increase | raise) | (decrease | lower | reduce | cut) $flag:lowering)
+        ( <target> <of> <rows> by $difference | <rows> ['s] <target> by $difference
+        | <target> by $difference <scope>
+        | (these | those) $flag:many $selection <target> by $difference )""",
+}
+
 _REQUESTS = {
     "request": """
-          <find> | $do:update <update> | $do:create <create> | $do:delete <delete>""",
+          <find> | <count> | <total> | $do:update <adjust>
+        | $do:update <update> | $do:create <create> | $do:delete <delete>""",
     # "delete album 3 and artist 4" says its verb once.
     "next update": "$do:update <after_set>",
     "next delete": "$do:delete [the] $table <identity>",
@@ -223,5 +246,6 @@ _REQUESTS = {
 }
 
 GRAMMAR = Grammar(
-    _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _REQUESTS, row_slots.SLOTS | value_slots.SLOTS
+    _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _CALCULATIONS | _REQUESTS,
+    row_slots.SLOTS | value_slots.SLOTS | calculation_slots.SLOTS,
 )

@@ -1,14 +1,13 @@
 """Reading a whole intent: one or more requests, with every word accounted for."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from sayso_core.actions.calls import Call
 from sayso_core.state.runs import Selection
-from sayso_workers.providers.local import custom, lexicon
+from sayso_workers.providers.local import custom, lexicon, second_readings
 from sayso_workers.providers.local.grammar import GRAMMAR
-from sayso_workers.providers.local.questions import either, explain, overview
-from sayso_workers.providers.local.reading import Draft, Reading, Unclear
+from sayso_workers.providers.local.questions import ambiguous, explain, overview
+from sayso_workers.providers.local.reading import Draft, Reading, Request, Unclear
 from sayso_workers.providers.local.table_calls import calls_of
 from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
@@ -25,13 +24,8 @@ _CLOSINGS = lexicon.phrases(
     cheers, for me, right now, now, asap"""
 )
 _STOPS = (".", ";", "!", "?", ",")
+_READINGS = 4  # At most this many are kept, to be offered as choices.
 _WINDOW = 60  # tokens after a request's start in which its table is named
-
-
-class Request(NamedTuple):
-    end: int
-    calls: list[Call]
-    carried: str | None = None  # the operation that the next request may leave unsaid
 
 
 def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> list[Call]:
@@ -40,38 +34,36 @@ def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> li
     text = reading.text
     if not len(text):
         raise Unclear(f"What would you like to do? {overview(vocabulary)}")
-    # By where the next request starts: the batches so far. Two are enough to show ambiguity.
-    pending: dict[int, list[tuple[list[Call], str | None]]] = {0: [([], None)]}
+    # This holds the readings so far, by where the next request starts.
+    pending: dict[int, list[list[Request]]] = {0: [[]]}
     while pending and (start := min(pending)) < len(text):
         before = pending.pop(start)
-        for request in _requests(reading, start, before[0][1]):
+        for request in _requests(reading, start, before[0][-1].carried if before[0] else None):
             if (after := _next_start(reading, request.end)) is None:
                 continue
             reading.advance(after)
             known = pending.setdefault(after, [])
-            for calls, _ in before:
-                reading.spend(len(calls) // 10)
-                batch = calls + request.calls
-                if len(known) < 2 and all(batch != other for other, _ in known):
-                    known.append((batch, request.carried))
-    batches = [batch for batch, _ in pending.get(len(text), ())]
-    if not batches:
+            for earlier in before:
+                reading.spend(len(earlier) // 10)
+                requests = [*earlier, request]
+                if len(known) < _READINGS and all(_calls(requests) != _calls(k) for k in known):
+                    known.append(requests)
+    readings = pending.get(len(text), [])
+    if not readings:
         raise explain(reading)
-    if len(batches) > 1:
-        raise _ambiguous(*batches)
-    if len({call.name in vocabulary.reads for call in batches[0]}) > 1:
+    if len(readings) > 1:
+        raise ambiguous(vocabulary, [_calls(requests) for requests in readings])
+    calls = _calls(readings[0])
+    reads = {call.name in vocabulary.reads for call in calls}
+    if len(reads) > 1:
         raise Unclear("That both reads and changes. Which should come first? Send them separately.")
-    return batches[0]
+    if reads == {False}:
+        second_readings.check(text, readings[0])
+    return calls
 
 
-def _ambiguous(one: list[Call], other: list[Call]) -> Unclear:
-    names = dict.fromkeys(call.name for call in one + other)
-    if [call.name for call in one] != [call.name for call in other] and len(names) > 1:
-        return Unclear(f"That could mean {either(names)}. Which one? Name it in the request.")
-    return Unclear(
-        "That can be read in two ways. Can you name each value, and put text in quotes? "
-        f"One reading is {one[-1].name} with {one[-1].arguments!r:.200}."
-    )
+def _calls(requests: list[Request]) -> list[Call]:
+    return [call for request in requests for call in request.calls]
 
 
 def _phrase(text: Text, at: int, phrases: list[list[str]]) -> int:

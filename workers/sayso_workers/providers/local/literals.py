@@ -25,6 +25,8 @@ _NUMBER = re.compile(
     re.ASCII,
 )
 TWO_WAY_NUMBER = re.compile(r"(?<![\d,.])\d{1,3},(?!000)\d{3}(?![\d,]|\.\d)")
+_POINT_OR_GROUP = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
+_MONEY = lexicon.words("price cost total amount balance fee salary credit limit budget")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
 _SPAN = r"(?:[smhdw]|(?:second|minute|hour|day|week)s?)"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
@@ -67,7 +69,7 @@ def read(
     elif bare_text.PLACEHOLDER.fullmatch(text.tokens[at].text):
         yield at + 1, text.tokens[at].text
     elif column.type in NUMERIC:
-        if found := number(text, column, at):
+        if (found := number(text, column, at)) and _is_plain(reading, column, at, *found):
             yield found
     elif column.type in ("json", "array"):
         yield from _json(reading, at)
@@ -76,6 +78,19 @@ def read(
             yield at + 1, lexicon.TRUTHS[text.word(at)]
     elif column.type in SHAPES and (after := shaped(text, column.type, at)):
         yield after, text.span(at, after)
+
+
+def _is_plain(reading: Reading, column: ColumnInfo, at: int, end: int, value: Any) -> bool:
+    """Much of Europe writes 1200 as 1.200, and nobody writes a price with three decimals."""
+    if not _POINT_OR_GROUP.fullmatch(str(value)):
+        return True
+    has_unit = reading.text.span(at, end) != value
+    if not (has_unit or value.endswith("0") or not _MONEY.isdisjoint(split(column.name))):
+        return True
+    whole, fraction = value.replace(".", ""), value.rstrip("0").rstrip(".")
+    gap = reading.gap(at, end).offering((whole, f'"{fraction}"'))
+    reading.wonder(len(reading.text) + 1, f"Does {value} mean {whole} or {fraction}?", gap)
+    return False
 
 
 def _json(reading: Reading, at: int) -> Iterator[tuple[int, str]]:
@@ -109,6 +124,10 @@ def _choices(text: Text, column: ColumnInfo, at: int) -> Iterator[tuple[int, str
         yield from ((end, choice) for choice in same)
 
 
+def is_share(column: ColumnInfo) -> bool:
+    return not _SHARES.isdisjoint(split(column.name))
+
+
 def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
     if text.word(at) in lexicon.NUMBERS:
         return at + 1, lexicon.NUMBERS[text.word(at)]
@@ -125,7 +144,7 @@ def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
     if text.word(end) in lexicon.CURRENCIES | {"%", "percent"}:
         units.add(text.word(end).replace("percent", "%"))
         end += 1
-    if "%" in units and _SHARES.isdisjoint(name):
+    if "%" in units and not is_share(column):
         return None
     if units - {"%"} and (column.references or not _SMALL_COINS.isdisjoint(name)):
         return None

@@ -32,6 +32,7 @@ def is_plural(word: str) -> bool:
 
 
 singular = lru_cache(maxsize=8192)(inflection.singularize)
+plural = inflection.pluralize
 
 
 @lru_cache(maxsize=8192)

@@ -1,9 +1,12 @@
 """Saying what was unclear, with an example in the schema's own names."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
+from typing import Any
 
+from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
+from sayso_core.actions.choices import Choice
 from sayso_core.actions.tables import ColumnInfo, Operation
 from sayso_workers.providers.local import lexicon
 from sayso_workers.providers.local.columns import kind_of
@@ -93,6 +96,49 @@ def overview(vocabulary: Vocabulary) -> str:
     return " ".join(parts) or "No tables or actions are available."
 
 
+def ambiguous(vocabulary: Vocabulary, batches: Sequence[Sequence[Call]]) -> Unclear:
+    """The question about an intent that has several readings, with each of them as a choice."""
+    subjects = [_subject(vocabulary, calls) for calls in batches]
+    details = [_in_words([call.arguments for call in calls]) for calls in batches]
+    if len(set(subjects)) == len(subjects):
+        question = f"Do you mean {either(f'the {subject}' for subject in subjects)}?"
+        labels = subjects
+    else:
+        question = "That can be read in more than one way. Which do you mean?"
+        # Two tables can be spoken alike, and then only their own names tell them apart.
+        alike = len(set(details)) < len(details)
+        labels = [calls[0].name.partition("_")[2] for calls in batches] if alike else details
+        details = details if alike else subjects
+    choices = (
+        Choice(label=label, detail=detail, actions=tuple(calls))
+        for label, detail, calls in zip(labels, details, batches, strict=True)
+    )
+    return Unclear(question, choices=tuple(choices))
+
+
+def _subject(vocabulary: Vocabulary, calls: Sequence[Call]) -> str:
+    """The tables or actions that a batch is about, as a person would call them."""
+    tables = vocabulary.by_action
+    names = (tables[c.name][0].noun if c.name in tables else spoken(c.name) for c in calls)
+    return " and ".join(dict.fromkeys(names))
+
+
+def _in_words(value: Any) -> str:
+    """Arguments as "city: Oslo, country: Norway"."""
+    if isinstance(value, list):
+        return ", ".join(filter(None, map(_in_words, value)))
+    if not isinstance(value, dict):
+        return str(value)[:60]
+    if "column" in value:
+        return f"{spoken(value['column'])}: {_in_words(value.get('value', 'any'))}"
+    nested = ("where", "set", "values", "adjust")
+    parts = [
+        _in_words(item) if name in nested else f"{spoken(name)}: {_in_words(item)}"
+        for name, item in value.items()
+    ]
+    return _in_words(parts)
+
+
 def explain(reading: Reading) -> Unclear:
     """The most useful question about an intent that no reading covered."""
     text, at, table = reading.text, reading.reached, reading.table
@@ -102,8 +148,13 @@ def explain(reading: Reading) -> Unclear:
     operation = next((_OPERATIONS[t.word] for t in text.tokens if t.word in _OPERATIONS), None)
     hint = f'For example: "{example(table, operation)}".' if table else overview(reading.vocabulary)
     unread = {token.word for token in text.tokens[max(at - 1, 0) : at + 2]}
+    if reading.doubt and reading.doubt[0] > len(text):
+        return reading.doubt[1]
     if not words.isdisjoint(lexicon.ARITHMETIC) or any(w.endswith("%") for w in unread):
-        return Unclear(f"I cannot calculate values. What should the exact value be? {hint}")
+        return Unclear(
+            'I cannot calculate that, only "raise" or "lower" a number "by" an amount or a '
+            f"percentage. What should the exact value be? {hint}"
+        )
     if "or" in words and "or" in unread:
         return Unclear(
             'I cannot choose between the sides of "or". Which do you mean? '

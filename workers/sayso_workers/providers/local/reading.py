@@ -1,8 +1,11 @@
 """The state of one attempt to read an intent."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from sayso_core.actions.calls import Call
+from sayso_core.actions.choices import Choice
 from sayso_core.actions.tables import ColumnInfo, Operation, Operator
 from sayso_core.state.runs import Selection
 from sayso_workers.providers.local.tokens import Text
@@ -17,15 +20,33 @@ class Gap(NamedTuple):
 
     start: int
     end: int
-    lead: str = ""  # goes before the answer
-    tail: str = ""  # and after it
+    lead: str = ""  # This goes before the answer.
+    tail: str = ""  # This goes after it.
+    options: tuple[str, ...] = ()  # These are the answers that are offered as choices.
+
+    def offering(self, options: Iterable[str]) -> "Gap":
+        return self._replace(options=tuple(options))
+
+    def filled(self, request: str, answer: str) -> str:
+        return request[: self.start] + self.lead + answer + self.tail + request[self.end :]
 
 
 class Unclear(Exception):
-    def __init__(self, question: str, gap: Gap | None = None) -> None:
+    def __init__(
+        self, question: str, gap: Gap | None = None, choices: tuple[Choice, ...] = ()
+    ) -> None:
         super().__init__(question)
         self.question = question
         self.gap = gap
+        self.choices = choices
+
+
+class Request(NamedTuple):
+    """One of the requests that an intent holds, read up to the token `end`."""
+
+    end: int
+    calls: list[Call]
+    carried: str | None = None  # The next request may leave this operation unsaid.
 
 
 class Condition(NamedTuple):
@@ -47,6 +68,9 @@ class Draft(NamedTuple):
     values: tuple[tuple[ColumnInfo, Any], ...] = ()
     order: tuple[tuple[ColumnInfo, bool], ...] = ()  # True for descending
     limit: int | None = None
+    adjustment: tuple[ColumnInfo, str, str] | None = None  # a column, "add" or "multiply", a number
+    measure: tuple[str, ColumnInfo | None] | None = None  # such as "sum" and its column
+    groups: tuple[ColumnInfo, ...] = ()
     named_until: int = 0  # the end of the table's name
     flags: frozenset[str] = frozenset()
 

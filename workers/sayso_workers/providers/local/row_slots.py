@@ -68,8 +68,9 @@ def column(reading: Reading, draft: Draft, sort: str) -> Drafts:
     if len(found) > 1:
         found = [column for column in found if column.name == typed] or found
     if len(found) > 1:
-        question = f'Does "{typed}" mean {either(spoken(column.name) for column in found)}?'
-        reading.wonder(mention.end, question, reading.gap(draft.at, mention.end))
+        names = [spoken(column.name) for column in found]
+        gap = reading.gap(draft.at, mention.end).offering(names)
+        reading.wonder(mention.end, f'Does "{typed}" mean {either(names)}?', gap)
     elif {"": True, "date": found[0].type in literals.DATED, "parent": _refers(found[0])}[sort]:
         yield draft._replace(at=mention.end, column=found[0])
 
@@ -207,13 +208,21 @@ def label(reading: Reading, draft: Draft, how: str) -> Drafts:
             first, last = table.person
             found = Condition(first, "eq", parts[0]), Condition(last, "eq", parts[1])
             yield narrowed(draft, end, *found).flagged("one")
-        elif table.person and how != "person" and name.istitle() and len(name.split()) == 1:
+        elif table.person and how != "person" and _is_one_name(draft, name):
             options = either(f"the {spoken(column.name)}" for column in table.person)
             if text.name(end) and not text.plain(end) and text.word(end) != "'s":
                 continue
             start = at - bool(how)
             gap = reading.gap(start, end, "with ")._replace(tail=f" {text.span(at, end)}")
+            gap = gap.offering(spoken(column.name) for column in table.person)
             reading.wonder(len(text), f'Is "{name[:60]}" {options}?', gap)
+
+
+def _is_one_name(draft: Draft, name: str) -> bool:
+    """A search can try a name in lower case too, since it changes nothing."""
+    return len(name.split()) == 1 and (
+        name.istitle() or (name.isalpha() and draft.operation == "find")
+    )
 
 
 def _has_grammar(reading: Reading, start: int, end: int) -> bool:
@@ -266,6 +275,7 @@ def place(reading: Reading, draft: Draft, _: str) -> Drafts:
             yield narrowed(draft, end, Condition(found[0], "eq", name))
         elif found:
             gap = reading.gap(draft.at - 1, end, "with ")._replace(tail=f" {name}")
+            gap = gap.offering(spoken(column.name) for column in found)
             options = either(f"the {spoken(column.name)}" for column in found)
             reading.wonder(end + 1, f'Is "{name}" {options}?', gap)
 

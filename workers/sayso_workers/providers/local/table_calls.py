@@ -68,7 +68,12 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
     singular |= {"selected", "singular"} <= draft.flags and "many" not in draft.flags
     if not singular and "listed" in draft.flags:
         raise Unclear("Should every row get that whole value? If so, put it in quotes.")
-    arguments = {"where": where_json(draft.where)} | ({"set": values} if values else {})
+    arguments: JsonObject = {"where": where_json(draft.where)}
+    if values:
+        arguments["set"] = values
+    if draft.adjustment:
+        column, op, amount = draft.adjustment
+        arguments["adjust"] = [{"column": column.name, "op": op, "value": amount}]
     return [Call(name=name, arguments=arguments, singular=singular)]
 
 
@@ -99,4 +104,10 @@ def _find(draft: Draft) -> JsonObject:
         arguments["order_by"] = order_json(order)
     if limit:
         arguments["limit"] = limit
+    if draft.groups:
+        arguments["group_by"] = [column.name for column in draft.groups]
+    if draft.measure:
+        op, column = draft.measure
+        of_column = {"column": column.name, "as": f"{op}_{column.name}"} if column else {"as": op}
+        arguments["measures"] = [{"op": op, **of_column}]
     return arguments

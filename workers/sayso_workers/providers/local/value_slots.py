@@ -196,11 +196,14 @@ def value(reading: Reading, draft: Draft, how: str) -> Drafts:
         yield from _written(after if column.type == "text" else draft, end, column, item)
     asked = f"What should the {spoken(column.name)} be? {wanted(column)}"
     if not found and reading.at_break(at):
-        reading.wonder(at + 1, asked, reading.gap(at, at, "to " if how else ""))
+        reading.wonder(
+            at + 1, asked, reading.gap(at, at, "to " if how else "").offering(column.choices)
+        )
     elif not found and how != "terse" and text.word(at - 1) in ("to", "=", ":"):
         end = next(i for i in range(at, at + 42) if reading.at_break(i) or i == at + 41)
         simple = not any(text.word(i) in _MORE for i in range(at, end)) and end < at + 5
-        reading.wonder(at + 1, asked, reading.gap(at, end) if simple else None)
+        gap = reading.gap(at, end).offering(column.choices) if simple else None
+        reading.wonder(at + 1, asked, gap)
 
 
 _MORE = lexicon.QUALIFIERS | lexicon.PREPOSITIONS | lexicon.NEGATIONS | {"and", ",", "of"}
