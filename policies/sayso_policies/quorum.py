@@ -1,10 +1,10 @@
 """Who may answer a review, and when their answers are enough."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sayso_core.access.identity import Acting, Scope
-from sayso_core.review.reviews import Vote
-from sayso_core.review.rulings import Requirement
+from sayso_core.review.reviews import Progress, RequirementProgress, Vote
+from sayso_core.review.rulings import By, Requirement
 from sayso_core.state.records import Record
 
 
@@ -52,7 +52,7 @@ def is_met(requirements: Sequence[Requirement], votes: Sequence[Vote], run: Reco
     )
 
 
-def describe(requirement: Requirement) -> str:
+def describe(requirement: Requirement | RequirementProgress) -> str:
     return {
         "anyone": "a person with the scope agents:approve",
         "others": "a person with the scope agents:approve who did not request or edit it",
@@ -62,3 +62,55 @@ def describe(requirement: Requirement) -> str:
 
 def has_voted(voter: Acting, run: Record) -> bool:
     return any(vote.voter.name.casefold() == voter.name.casefold() for vote in run.outcome.votes)
+
+
+def progress(caller: Acting, run: Record, requirements: Sequence[Requirement]) -> Progress:
+    choices = dict.fromkeys(vote.approval.only for vote in run.outcome.votes) or {None: None}
+    groups = [agreeing(run, only) for only in choices]
+    standings = [(votes, _standing(requirements, votes, run)) for votes in groups]
+    votes, standing = min(standings, key=lambda pair: (_missing(pair[1]), -len(pair[0])))
+    mine = [each for each in requirements if counts_toward(caller, each, run)]
+    return Progress(
+        given=len(votes),
+        needed=len(votes) + _missing(standing),
+        requirements=standing,
+        split=len(groups) > 1,
+        may_answer=bool(mine),
+        may_edit=bool(mine) and not run.request.undoes,
+        editing_costs_vote=any(each.by == "others" for each in mine),
+    )
+
+
+def _standing(
+    requirements: Sequence[Requirement], votes: Sequence[Vote], run: Record
+) -> tuple[RequirementProgress, ...]:
+    return tuple(
+        RequirementProgress(
+            quorum=each.quorum,
+            by=each.by,
+            approvers=tuple(v.voter.name for v in votes if counts_toward(v.voter, each, run)),
+        )
+        for each in requirements
+    )
+
+
+def _missing(standing: Iterable[RequirementProgress]) -> int:
+    """How many more people must approve. One who fits a narrow rule also fits the wider ones."""
+    awaited: list[By] = []
+    for each in sorted(standing, key=lambda each: _breadth(each.by)):
+        coming = sum(_fits(person, each.by) for person in awaited)
+        awaited += [each.by] * (each.quorum - len(each.approvers) - coming)
+    return len(awaited)
+
+
+def _breadth(by: By) -> tuple[int, int]:
+    return (
+        (0, len(by)) if isinstance(by, tuple) else (1, ("requester", "others", "anyone").index(by))
+    )
+
+
+def _fits(person: By, by: By) -> bool:
+    """Whether someone who approves under the rule `person` also counts under the rule `by`."""
+    if isinstance(by, tuple):
+        return isinstance(person, tuple) and set(person) <= set(by)
+    return person == by or (by != "requester" and person != "requester")

@@ -9,7 +9,8 @@ from pydantic import Field, model_validator
 from sayso_core import exact_json
 from sayso_core.access.identity import Acting
 from sayso_core.review.changes import Change, Row, Tally
-from sayso_core.review.rulings import Requirement, Verdict
+from sayso_core.review.revisions import Edit, Revision
+from sayso_core.review.rulings import By, Requirement, Verdict
 from sayso_core.values import GivenJson, Input, JsonObject, Name, Value
 
 
@@ -37,6 +38,7 @@ class Review(Value):
     tenant: str
     requester: str
     intent: str | None = None
+    reason: str = ""  # The requester gave this reason.
     explanation: str = ""
     expires_at: datetime
     quorum: int
@@ -46,6 +48,8 @@ class Review(Value):
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     differences: tuple[str, ...] = ()  # from the run's previous review
+    revision: Revision | None = None
+    edits: tuple[Edit, ...] = ()
     seal: str  # an HMAC of what is not shown: fingerprints and redacted values
     digest: str = ""
     approvals: tuple[Approval, ...] = ()
@@ -55,6 +59,24 @@ class Review(Value):
         # Defaults are left out so that a field added later keeps older digests valid.
         shown = self.model_dump_json(exclude={"digest", "approvals"}, exclude_defaults=True)
         return hashlib.sha256(exact_json.canonical(shown)).hexdigest()
+
+
+class RequirementProgress(Value):
+    quorum: int
+    by: By
+    approvers: tuple[str, ...] = ()  # These people's approvals count toward it.
+
+
+class Progress(Value):
+    """How far an open review is from its quorum, and what the caller can do about it."""
+
+    given: int  # Only approvals of the same rows add up, so this is the largest such group.
+    needed: int  # This supposes that each approver who is missing holds one of the roles.
+    requirements: tuple[RequirementProgress, ...]
+    split: bool = False  # The approvers have chosen different rows.
+    may_answer: bool = False
+    may_edit: bool = False
+    editing_costs_vote: bool = False  # After an edit the caller would not be one of the "others".
 
 
 class Decision(Input):

@@ -36,6 +36,33 @@ def normalise(review: Review, only: Collection[str] | None) -> tuple[str, ...] |
     return None if picked == [action.id for action in review.actions] else tuple(picked)
 
 
+def left_out(review: Review, only: Collection[str] | None) -> tuple[str, ...]:
+    """The ids of the actions and changes that a normalised choice drops."""
+    if only is None:
+        return ()
+    changes = [c for c in review.changes if c.id not in only and c.action not in only]
+    kept = {*only, *(change.action for change in review.changes if change.id in only)}
+    actions = [action.id for action in review.actions if action.id not in kept]
+    return (*actions, *(change.id for change in changes))
+
+
+def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]:
+    """The same in words: a row by its table and key, and any other action by its name."""
+    dropped = set(left_out(review, only))
+    described = []
+    for action in review.actions:
+        roots = [c for c in review.changes if c.action == action.id and not c.cause]
+        if action.divisible and roots:
+            described += [
+                f"{change.table} {', '.join(map(str, change.key.values()))}"
+                for change in roots
+                if change.id in dropped
+            ]
+        elif action.id in dropped:
+            described.append(action.name.replace("_", " "))
+    return described
+
+
 def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:
     """The chosen part of a preview, and the ids of the actions that remain."""
     changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
