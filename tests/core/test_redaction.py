@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sayso_core.text.redaction import Mask, Redactor, is_secret_key, redact
+from sayso_core.text.redaction import Mask, Redactor, is_secret_key, masked_changes, redact
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,12 @@ from sayso_core.text.redaction import Mask, Redactor, is_secret_key, redact
         ("my password 1234", "1234"),
         ("use token abc123", "abc123"),
         ("cookie=session-9f8e7d", "session-9f8e7d"),
+        ("my password is swordfish, so use it", "swordfish"),
+        ("the secret of my password is swordfish", "swordfish"),
+        ("change her password to charming today", "charming"),
+        ("the token is xKqWzPvLmN", "xKqWzPvLmN"),
+        ("the client secret is bananas", "bananas"),
+        ("was (1,$2b$12$R9h/cIPz0gi.URNNX3kh2OPST9)", "$2b$12$R9h/cIPz0gi.URNNX3kh2OPST9"),
     ],
 )
 def test_a_secret_in_a_sentence_is_masked_and_can_be_put_back(sentence, secret):
@@ -44,6 +50,20 @@ def test_a_secret_in_a_sentence_is_masked_and_can_be_put_back(sentence, secret):
         "delete token 5",
         "set the status of api key 31 to revoked",
         "Oat Cookie 12-pack",
+        "This cookie is optional",
+        "This cookie is essential for signing in.",
+        "The secret is patience",
+        "Top secret: Garden party",
+        "The cookie is $2.50",
+        "send the token to ana@a.example",
+        'The token is "valid"',
+        "Your password is too short",
+        "The password is outdated.",
+        "Enter your password to open the door",
+        "Reset your password to continue",
+        "A password is nothing without a name",
+        "the bearer shall receive bearer certificates",
+        "sk-learn-pipeline-course",
         "task-12345678901234567890 is done",
     ],
 )
@@ -71,6 +91,38 @@ def test_flags_and_references_beside_a_secret_are_shown():
 def test_known_secrets_that_overlap_or_spell_the_marker_leave_nothing_behind():
     redactor = Redactor(["abcdef", "defghi", "abcd", "dact"])
     assert redactor.text("1 abcdefghi 2 abcd 3 abc") == "1 [redacted] 2 [redacted] 3 abc"
+
+
+def test_a_known_secret_is_not_found_inside_a_longer_word():
+    assert Redactor(["test"]).text("the latest test") == "the latest [redacted]"
+
+
+def test_words_under_a_key_with_an_everyday_meaning_are_shown():
+    row = {"cookie": "Chocolate chip", "authorization": "pending", "password_policy": "strict"}
+    assert redact(row) == row
+    assert redact({"cookie": "sid=9f8e7d"}) == {"cookie": "[redacted]"}
+
+
+def test_a_value_is_judged_by_the_setting_or_path_that_names_it():
+    assert redact({"key": "smtp_password", "value": "x"})["value"] == "[redacted]"
+    assert redact({"column": "prefs", "path": ["api_key"], "value": "x"})["value"] == "[redacted]"
+    assert redact({"key": "theme", "value": "dark"})["value"] == "dark"
+
+
+def test_only_masked_values_that_differ_are_marked():
+    def row(password, key, word, note):
+        return {"password": password, "prefs": {"api_key": key, "theme": word}, "note": note}
+
+    def marked(before, after):
+        return list(masked_changes(before, after, redact(before), redact(after)))
+
+    before = row("a", "k1", "dark", "Old: token=abc123 stays")
+    assert marked(before, row("a", "k1", "light", "New: token=abc123 stays")) == []
+    assert marked(before, row("b", "k2", "dark", "New: token=xyz789 stays")) == [
+        ("password",),
+        ("prefs", "api_key"),
+        ("note",),
+    ]
 
 
 words = st.sampled_from(

@@ -13,6 +13,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.tables import Operation, TableInfo
 from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_core.limits import Limits, check_nesting
+from sayso_core.text.redaction import holds_a_mask
 from sayso_core.values import JsonObject, did_you_mean, problems
 
 Kind = Literal["write", "read", "command"]
@@ -115,6 +116,21 @@ class Catalog:
             raise SaysoError(Code.UNKNOWN_ACTION, f"There is no action {call.name!r}.{hint}")
         check_nesting(call.arguments, limits.nesting, f"An argument of {action.name}")
         try:
-            return BoundCall(id, action, action.validate(call.arguments), call)
+            arguments = action.validate(call.arguments)
         except ValidationError as error:
             raise SaysoError(Code.INVALID_ARGUMENTS, f"{action.name}: {problems(error)}") from None
+        if action.kind == "write":
+            # Validation decodes JSON that came as text, and puts stars in place of a SecretStr.
+            _refuse_masks(action, [call.arguments, arguments.json])
+        return BoundCall(id, action, arguments, call)
+
+
+def _refuse_masks(action: Action, arguments: Any) -> None:
+    """Writing back what redaction left of a value would destroy the value."""
+    if holds_a_mask(arguments):
+        raise SaysoError(
+            Code.INVALID_ARGUMENTS,
+            f"{action.name}: an argument holds a value that was redacted, and a mask is never "
+            "stored. Give the real value, or leave it out. To change one key of a JSON document "
+            "and keep its secrets, use `adjust` with a `path`.",
+        )

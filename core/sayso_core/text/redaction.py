@@ -1,64 +1,38 @@
 """Keeping secrets out of everything but the action that needs them."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from pydantic import SecretStr
 
+from sayso_core.text.secret_shapes import find_secrets, is_plain_words
 from sayso_core.values import PLAIN
 
 REDACTED = "[redacted]"
 
+Path = tuple[str, ...]
+
 _WORD_BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 _SECRET_KEY = re.compile(
     r"pass_?(word|wd|phrase|code)|(^|_)(pwd|secrets?|cookies?|authorization|credentials?)(_|$)"
-    r"|(token|secret)(_(hash|value|digest|key))?$|(api|access|private|signing|secret)_?keys?(_|$)"
+    r"|(token|secret)(_(hash|value|digest|key|new|old|current))?$|(^|_)(otp_code|code_verifier)$"
+    r"|(api|access|private|signing|secret|encryption)_?keys?(_|$)"
 )
-# A column such as password_changed_at speaks of a secret without holding it.
+# A key such as password_changed_at speaks of a secret without holding it.
 _ABOUT_A_SECRET = re.compile(
-    r"_(at|on|date|count|required|enabled|type|length|consent|name|status|attempts|expires|expiry)$"
+    r"_(at|on|date|count|required|enabled|type|length|consent|name|status|attempts|expires|expiry"
+    r"|policy|notice|banner|label|title|description|message|method|version|santa|ttl|endpoint)$"
     r"|(?<!secret)_ids?$"
 )
-
-_LABEL = r"(?:pass(?:word|wd|phrase|code)|pwd|secret|token|cookie|(?:api|access|private)[ _-]?key)"
-_QUOTED = r"\"(?P<double>[^\"\n]{1,500})\"|'(?P<single>[^'\n]{1,500})'"
-_PLAIN_WORD = r"(?:null|not|empty|the|an?|be|expired|wrong|invalid|missing|required)(?![^\s,;.])"
-_CAPITALISED_WORD = r"[A-Z][a-z]+(?![\w.~+/=-]*[\w=])"  # as in "Ring Bearer Pillow"
-# With only a space after its label, a short value is a key or a size: "token 5", "Cookie 12-pack".
-_LONG_ENOUGH = r"(?:(?<=word\ |code\ |.pwd\ |sswd\ )|(?<!cookie\ )[^\s,;]{6}|[^\s,;]{10})"
-# Every repeat is bounded or ends its branch, so matching stays linear.
-_SECRET_TEXT = re.compile(
-    rf"""
-      (?P<pem>-----BEGIN[A-Z ]{{0,30}}PRIVATE\ KEY----- [A-Za-z0-9+/=\s]*
-              (?:-----END[A-Z ]{{0,40}}-----)?)
-    | \b(?i:bearer|authorization:\ ?basic)\ +(?!{_CAPITALISED_WORD})
-      (?P<bearer>[\w.~+/=-]{{5,}}[\w=])
-    | ://[^\s:/@]{{0,100}}:(?P<url>[^\s/]{{1,200}})@
-    | \b(?P<shaped>
-          [spr]k[-_](?:live|test|proj|ant)[-_][\w-]{{6,}} | sk-[\w-]{{12,}} | sayso_[\w-]{{50,}}
-        | gh[pousr]_\w{{20,}} | github_pat_\w{{20,}} | glpat-[\w-]{{16,}} | xox[a-z]-[\w-]{{10,}}
-        | (?:AKIA|ASIA)[A-Z0-9]{{16}} | AIza[\w-]{{30,}} | hf_[A-Za-z0-9]{{30,}}
-        | whsec_[\w+/=]{{16,}} | eyJ[\w-]{{5,500}}\.[\w-]{{5,}}+(?:\.[\w-]*)?
-      )
-    | (?i:{_LABEL}(?:_hash|_key)?["']?
-        (?: \ {{0,3}}[:=]\ {{0,3}}
-          | (?:\ (?:of|for|on)(?:\ [^\s,;]{{1,60}}){{1,4}}?)?\ (?:is|to|as|=):?\ (?:now\ )?
-          | \ (?=["']|(?={_LONG_ENOUGH})[^\s,;]{{0,40}}[\d!@#$%^&*])
-        )
-        (?!bearer\ |["']?\[redacted|{_PLAIN_WORD})
-      )
-      (?:{_QUOTED}|(?P<bare>[^\s"']*[^\s,;."']))
-    """,
-    re.VERBOSE,
-)
-_MAY_HOLD_SECRET = re.compile(
-    r"pass|pwd|secret|token|cookie|key|bearer|basic|://|[srp]k[-_]|sayso_|gh._|github_|glpat|xox"
-    r"|akia|asia|aiza|hf_|whsec_|eyj"
-)
+# These keys have everyday meanings too, so words under them are shown.
+_EVERYDAY_KEY = re.compile(r"(?i)(?!.*(pass|pwd|secret|token|key)).*(cookie|authorization)")
+# A filter or a row of settings names its value in one of these.
+_NAMING_KEYS = ("column", "key", "name")
+_ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]")
 _PLACEHOLDER = re.compile(r"\[redacted-(\d{1,4})\]")
-_SHORTEST_SECRET = 4  # anything shorter would match inside ordinary words
+_SHORTEST_SECRET = 4  # anything shorter would match ordinary words
 
 
 @lru_cache(maxsize=4096)
@@ -68,14 +42,11 @@ def is_secret_key(key: str) -> bool:
 
 
 def _replace_secrets(text: str, replacement: Callable[[str], str]) -> str:
-    if not _MAY_HOLD_SECRET.search(text.lower()):
-        return text
-
-    def replace(match: re.Match[str]) -> str:
-        start, end = match.span(match.lastgroup or 0)
-        return text[match.start() : start] + replacement(text[start:end]) + text[end : match.end()]
-
-    return _SECRET_TEXT.sub(replace, text)
+    parts, place = [], 0
+    for start, end in find_secrets(text):
+        parts += [text[place:start], replacement(text[start:end])]
+        place = end
+    return "".join(parts) + text[place:]
 
 
 def _map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -89,17 +60,37 @@ def _map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _secret_keys_of(value: dict[Any, Any], hidden: Collection[str]) -> list[Any]:
-    keys = [key for key in value if is_secret_key(str(key)) or key in hidden]
-    if isinstance(column := value.get("column"), str) and is_secret_key(column):
-        keys.append("value")  # a filter of a table action
-    if not keys:
-        return keys
-    # A flag such as has_password is no secret, and a review must show which way it goes.
-    return [
+    keys = [
         key
-        for key in keys
-        if value.get(key) is not None and (key in hidden or not isinstance(value[key], bool))
+        for key, item in value.items()
+        if (key in hidden and item is not None) or _names_a_secret(str(key), item)
     ]
+    if "value" in value:
+        path = value.get("path")
+        names = [*map(value.get, _NAMING_KEYS), *(path if isinstance(path, list | tuple) else ())]
+        if any(_is_name(name) and _names_a_secret(name, value["value"]) for name in names):
+            keys.append("value")
+    return keys
+
+
+def _is_name(value: Any) -> bool:
+    return isinstance(value, str) and len(value) <= 100 and " " not in value
+
+
+def _names_a_secret(key: str, value: Any) -> bool:
+    # A flag such as has_password is no secret, and a review must show which way it goes.
+    if value is None or isinstance(value, bool) or not is_secret_key(key):
+        return False
+    if _EVERYDAY_KEY.match(key) and not isinstance(value, dict | list | tuple):
+        return isinstance(value, str) and not is_plain_words(value)
+    return True
+
+
+def _is_inside_a_word(text: str, start: int, stop: int) -> bool:
+    """A password that is the word "test" is not given away by "latest"."""
+    beside = text[start - 1 : start] + text[stop : stop + 1]
+    joined = any(each.isascii() and each.isalpha() for each in beside)
+    return joined and stop - start < 6 and text[start:stop].isalpha()
 
 
 class Figure(str):
@@ -146,6 +137,8 @@ class Redactor:
             for length in self._lengths.get(text[start : start + _SHORTEST_SECRET], ()):
                 stop = start + length
                 if end < stop <= len(text) and text[start:stop] in self._known:
+                    if _is_inside_a_word(text, start, stop):
+                        continue
                     if start >= end:
                         parts += [text[end:start], REDACTED]
                     end = stop
@@ -166,6 +159,48 @@ class Redactor:
         if isinstance(value, list | tuple):
             return [self.value(item, hidden) for item in value]
         return value
+
+
+def holds_a_mask(value: Any) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return any(map(holds_a_mask, value))
+    return isinstance(value, str) and bool(_ANY_MASK.search(value))
+
+
+def masked_changes(
+    before: Any, after: Any, shown_before: Any, shown_after: Any, path: Path = ()
+) -> Iterator[Path]:
+    """Yield the path to each value whose masked part differs, which the masks would not show."""
+    if before == after:
+        return
+    if isinstance(shown_before, dict) and isinstance(shown_after, dict):
+        steps = [key for key in shown_after if key in shown_before]
+    elif isinstance(shown_before, list) and isinstance(shown_after, list):
+        steps = list(range(min(len(shown_before), len(shown_after))))
+    else:
+        old, new = _under_masks(before, shown_before), _under_masks(after, shown_after)
+        if old and new and old != new:
+            yield path
+        return
+    for step in steps:
+        sides = before[step], after[step], shown_before[step], shown_after[step]
+        yield from masked_changes(*sides, (*path, str(step)))
+
+
+def _under_masks(real: Any, shown: Any) -> list[Any]:
+    """What each mask in `shown` stands for."""
+    if not isinstance(shown, str) or shown == real or REDACTED not in shown:
+        return []
+    if shown == REDACTED or not isinstance(real, str):
+        return [real]
+    first, *between, last = shown.split(REDACTED)
+    rest, found = real[len(first) : len(real) - len(last)], []
+    for words in between:
+        secret, _, rest = rest.partition(words) if words else ("", "", rest)
+        found.append(secret)
+    return [*found, rest]
 
 
 def redact(value: Any) -> Any:

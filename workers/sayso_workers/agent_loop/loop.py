@@ -117,9 +117,6 @@ async def _use_tools(
     calls = [secrets.real(call, task.catalog) for call in given if call.name not in tools]
     kinds = [(action := task.catalog.get(call.name)) and action.kind for call in calls]
     is_batch = any(kind != "read" for kind in kinds)
-    for call, kind in zip(calls, kinds, strict=True):
-        if kind == "write":
-            secrets.check_complete(call)
     if is_batch and task.lineage:  # the run's own batch is checked by the resolve stage
         reads.check(proposal, task.catalog, calls)
     if calls and not is_batch:

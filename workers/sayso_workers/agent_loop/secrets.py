@@ -4,17 +4,13 @@ import re
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from pydantic_core import to_json
-
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
-from sayso_core.errors import Code, SaysoError
 from sayso_core.lazy import lazy
 from sayso_core.models.providers import Message
 from sayso_core.text.redaction import REDACTED, Mask, Redactor
 
 _PLACEHOLDER = re.compile(r"\[redacted-\d{1,4}\]")
-_ANY_MARK = re.compile(rb"\[redacted(?:-\d{1,4})?\]")
 
 
 def flattened(text: str) -> str:
@@ -85,16 +81,6 @@ class Secrets:
         if call.id is None and arguments is call.arguments:
             return call
         return call.model_copy(update={"id": None, "arguments": arguments})
-
-    def check_complete(self, call: Call) -> None:
-        """Writing back what redaction left of a value would destroy the value."""
-        for mark in _ANY_MARK.findall(to_json(call.arguments, fallback=str)):
-            if mark.decode() not in self._typed:
-                raise SaysoError(
-                    Code.INVALID_ARGUMENTS,
-                    f"{self.shown(call.name)}: an argument holds a value that was redacted. "
-                    "Leave it out, or have the requester send it in a new request.",
-                )
 
     def veiled(self, message: Message, catalog: Catalog, hidden: frozenset[str]) -> Message:
         """What a model said, fit to be sent to a model. Placeholders stay."""
