@@ -13,7 +13,7 @@ from sayso.feature import Contributions, Feature
 from sayso_core.access.identity import DEFAULT_TENANT, Principal, Scope
 from sayso_core.errors import Misconfigured
 from sayso_core.inputs import checked
-from sayso_core.state.records import ACTORS
+from sayso_core.state.places import ACTORS
 from sayso_core.state.runs import Stage
 from sayso_core.values import seconds
 from sayso_producers.approver import Approver

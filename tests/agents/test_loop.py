@@ -35,9 +35,9 @@ def test_the_plain_path_runs_no_sql_and_leaves_the_loop_for_no_thread(shop, monk
         return really(*arguments, **parameters)
 
     monkeypatch.setattr(asyncio, "to_thread", None)
-    monkeypatch.setattr(proposal, "TELL_AFTER", 0)
+    monkeypatch.setattr(proposal, "PUBLISH_AFTER", 0)
     client = start(shop, Model(call("record")))
-    monkeypatch.setattr(shop.apps[0].runtime.store.runs, "tell", None)
+    monkeypatch.setattr(shop.apps[0].runtime.store.runs, "append_events", None)
     monkeypatch.setattr(Database, "run", note)
     assert client.ask("note it").state == "parked"
     assert threads

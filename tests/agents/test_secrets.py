@@ -129,7 +129,7 @@ def test_an_input_guardrail_stops_a_run_before_any_model_or_memory(shop):
 
 
 def test_an_output_guardrail_sees_all_words_before_anyone_does(shop, monkeypatch):
-    monkeypatch.setattr(proposal, "TELL_AFTER", 0)
+    monkeypatch.setattr(proposal, "PUBLISH_AFTER", 0)
 
     async def streaming(prompt):
         prompt.on_text("Our margin is large. ")

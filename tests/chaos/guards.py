@@ -7,7 +7,7 @@ from sayso_workers.sweeper import Sweeper
 def _version():
     """A worker commits without asking whether the run is still its own."""
     runs._SAVE_RECEIPT = runs._SAVE_RECEIPT.replace("AND sayso.runs.version = given.version", "")
-    runs.Runs.begin_commit = lambda *_: runs.Standing(halted=False, fallen_token=None)
+    runs.Runs.begin_commit = lambda *_: runs.Standing(halted=False, revoked_token=None)
 
 
 def _resending():
