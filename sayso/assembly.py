@@ -23,7 +23,7 @@ from sayso_runs.access import idempotency
 from sayso_runs.live.observers import Observers
 from sayso_runs.runtime import Runtime
 from sayso_storage.database import Database
-from sayso_storage.record import migrations
+from sayso_storage.record import indexing, migrations
 from sayso_storage.record.store import Store
 from sayso_storage.transport.transport import Transport
 from sayso_workers import notifications
@@ -118,7 +118,7 @@ def assemble(
         sources=sources,
         standing=options.standing,
         perform_effects=options.perform_effects,
-        chores=(idempotency.prune, *notifiers),
+        chores=(idempotency.prune, lambda _: indexing.catch_up(database), *notifiers),
         public_url=public_url,
         secret=secret,
     )

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from sayso_core.errors import Code, SaysoError
 from sayso_core.oversight.overview import Window
+from sayso_core.search.filters import RowFilter, TimeFilter
 from sayso_core.state.runs import State
 from sayso_core.values import Input, Name, Value, problems
 
@@ -63,11 +64,23 @@ class RunQuery(Value):
     conversation: Name | None = None
 
 
-class RunsQuery(Value):
+class RunsQuery(RowFilter, TimeFilter):
+    q: str | None = Field(None, max_length=200)
+    person: Name | None = None  # They asked for the run, decided on it, or are its agent.
+    mine: bool = False
+    kind: Literal["change", "lookup"] | None = None
     state: State | None = None
     decidable: bool = False
     after: Cursor = None
     limit: int = Field(50, ge=1, le=200)
+    requester: Name | None = None
+    conversation: Name | None = None
+
+
+class ChangesQuery(RowFilter):
+    of: Literal["review", "receipt"] | None = None  # The default is the receipt, if there is one.
+    after: str | None = Field(None, pattern=r"^[0-9]{1,9}-[0-9]{1,9}$")
+    limit: int = Field(100, ge=1, le=1000)
     requester: Name | None = None
     conversation: Name | None = None
 

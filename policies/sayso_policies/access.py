@@ -27,8 +27,22 @@ def owns(acting: Acting, run: Record) -> bool:
     return acting.name in (run.requester, run.request.principal.name)
 
 
+def sees_all_values(acting: Acting) -> bool:
+    return holds(acting, Scope.APPROVE) or holds(acting, Scope.AUDIT)
+
+
+def sees_all_runs(acting: Acting) -> bool:
+    return holds(acting, Scope.READ) or sees_all_values(acting)
+
+
 def sees_details(acting: Acting, run: Record) -> bool:
-    return owns(acting, run) or holds(acting, Scope.APPROVE)
+    return owns(acting, run) or sees_all_values(acting)
+
+
+def values_withheld(what: str) -> SaysoError:
+    """Return the refusal for a caller who asks for rows' values and may not see them."""
+    message = f"{what} needs the scope {Scope.AUDIT} or {Scope.APPROVE}."
+    return SaysoError(Code.FORBIDDEN, message)
 
 
 def in_reach(acting: Acting, run: Record | None) -> Record:
@@ -47,4 +61,4 @@ def owned_or(scope: Scope, acting: Acting, run: Record | None) -> Record:
 
 
 def readable(acting: Acting, run: Record | None) -> Record:
-    return owned_or(Scope.APPROVE if holds(acting, Scope.APPROVE) else Scope.READ, acting, run)
+    return in_reach(acting, run) if sees_all_runs(acting) else owned_or(Scope.READ, acting, run)

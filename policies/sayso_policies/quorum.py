@@ -20,14 +20,8 @@ def counts_toward(voter: Acting, requirement: Requirement, run: Record) -> bool:
     if voter.for_another or Scope.APPROVE not in principal.scopes:
         return False
     if requirement.by == "others":
-        return voter.name.casefold() not in _requesters(run)
+        return voter.name.casefold() not in run.authors
     return requirement.by == "anyone" or not set(principal.roles).isdisjoint(requirement.by)
-
-
-def _requesters(run: Record) -> set[str]:
-    submitter = run.request.principal
-    names = (run.requester, submitter.name, *submitter.delegated_by, *run.work.decided.editors)
-    return {name.casefold() for name in names}
 
 
 def may_decide(voter: Acting, run: Record) -> bool:

@@ -10,7 +10,7 @@ from sayso_policies.access import sees_details
 _SAYS_NOTHING_OF_ROWS = frozenset(
     {Code.EXPIRED, Code.SUPERSEDED, Code.HALTED, Code.REVOKED, Code.DEADLINE, Code.WORKER_LOST}
 )
-_WITHHELD = "The details are for the requester, and for those with the scope agents:approve."
+_WITHHELD = "The details are for the requester, and for the scopes agents:approve and audit."
 
 
 def view(acting: Acting, record: Record) -> Run:
@@ -19,6 +19,9 @@ def view(acting: Acting, record: Record) -> Run:
     review = record.review if record.state is not State.QUEUED else None
     if review and outcome.votes:
         review = review.model_copy(update={"approvals": tuple(v.approval for v in outcome.votes)})
+    request, link, successor = record.request, record.request.link, record.successor
+    is_executed = record.state is State.EXECUTED
+    has_expired = outcome.error is not None and outcome.error.code is Code.EXPIRED
     run = Run(
         id=record.id,
         state=record.state,
@@ -34,6 +37,17 @@ def view(acting: Acting, record: Record) -> Run:
         result=outcome.result,
         error=outcome.error,
         effects=outcome.effects,
+        reason=request.shown_reason,
+        first=link.first if link else None,
+        follows=link.run_id if link and link.kind in ("follow-up", "answer") else None,
+        retries=link.run_id if link and link.kind == "retry" else None,
+        undoes=request.undoes,
+        successor=successor,
+        undone=is_executed and successor is not None and successor.state is State.EXECUTED,
+        can_undo=is_executed and not successor and not outcome.cannot_undo,
+        cannot_undo=outcome.cannot_undo,
+        can_retry=has_expired and not successor and not outcome.erased,
+        erased=outcome.erased,
     )
     return run if sees_details(acting, record) else _without_details(run)
 
@@ -56,6 +70,7 @@ def _without_details(run: Run) -> Run:
         update={
             "review": review,
             "error": error,
+            "cannot_undo": run.cannot_undo and _WITHHELD,
             "result": run.result and Result(receipt=receipt),
             "effects": tuple(e.model_copy(update={"arguments": {}}) for e in run.effects),
         }

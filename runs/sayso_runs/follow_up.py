@@ -12,6 +12,7 @@ from sayso_core.state.runs import EffectState, State, Submission
 from sayso_core.text.redaction import redact
 from sayso_policies import access
 from sayso_runs.advance import change
+from sayso_runs.links import link_to
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft
 
@@ -24,16 +25,17 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
     run = _original(runtime, acting, run_id)
     if run.state is not State.EXECUTED:
         raise SaysoError(Code.CANNOT_UNDO, f"The run is {run.state}, so it has nothing to undo.")
-    if run.work.executed.irreversible or run.work.executed.inverse is None:
-        why = run.work.executed.irreversible or "It changed no rows."
+    if why := run.work.executed.cannot_undo:
         raise SaysoError(Code.CANNOT_UNDO, f"The run cannot be undone. {why}")
+    link = link_to(run, "undo")
+    words = link.first.intent
     submission = Submission(
-        intent=f"Undo the run {run.id}",
+        intent=f"{_undoing(run)}: {words}" if words else f"Undo the run {run.id}",
         actions=(Call(name=runtime.tables.undo_action.name, arguments={"run": run.id}),),
         conversation=_conversation(acting, run),
         reason=reason,
     )
-    new, key = draft(runtime, acting, submission, key, undoes=run.id)
+    new, key = draft(runtime, acting, submission, key, link=link, undoes=run.id)
     default = runtime.default_confirm.requirement
     effects = ", ".join(effect.name for effect in run.outcome.effects)
     new = new.with_work(
@@ -53,16 +55,20 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
         run = change(runtime, run_id, lambda found: _expired(access.in_reach(acting, found)))
     if not run.outcome.error or run.outcome.error.code is not Code.EXPIRED:
         raise SaysoError(Code.CONFLICT, "Only a run whose review expired can be retried.")
+    if run.outcome.erased:
+        raise SaysoError(Code.CONFLICT, "Values were erased from the run, so it cannot be retried.")
     submission = run.request.submission.model_copy(
         update={
             "actions": run.work.batch,
             "requester": None,
             "conversation": _conversation(acting, run),
             "supersedes": None,
+            "follows": None,
             "reason": reason,
         }
     )
-    new, key = draft(runtime, acting, submission, key, undoes=run.request.undoes)
+    link = link_to(run, "retry")
+    new, key = draft(runtime, acting, submission, key, link=link, undoes=run.request.undoes)
     work = run.work
     # Whoever shaped the batch the first time is still not one of the "others".
     editors = (run.requester, run.request.principal.name, *work.decided.editors)
@@ -72,6 +78,12 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
         executed=Executed(inverse=work.executed.inverse),
     )
     return Draft(new, key)
+
+
+def _undoing(run: Record) -> str:
+    """To undo an undo is to do the first request again."""
+    undid = run.request.undoes and (run.request.shown_intent or "").startswith("Undo")
+    return "Redo" if undid else "Undo"
 
 
 def _overdue(run: Record) -> bool:

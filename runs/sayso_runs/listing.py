@@ -1,72 +1,118 @@
-"""Pages of runs."""
+"""Searching runs, and paging through one run's changes."""
 
-from collections.abc import Callable
-
-from sayso_core.access.identity import Acting, Scope
+from sayso_core.access.identity import Acting
 from sayso_core.errors import Code, SaysoError
-from sayso_core.state.records import Record
+from sayso_core.inputs import ChangesQuery, RunsQuery
+from sayso_core.review.changes import ChangePage
+from sayso_core.search.matches import Match, any_of
+from sayso_core.search.terms import Mark, mark
 from sayso_core.state.runs import Page, State
-from sayso_policies import access, quorum
+from sayso_policies import access, searches
 from sayso_policies.views import view
+from sayso_runs.row_names import rows_named
 from sayso_runs.runtime import Runtime
+from sayso_storage.record import run_search
+from sayso_storage.record.changes import RECEIPT
+from sayso_storage.record.run_search import Position, RunFilter
 
-LARGEST_PAGE = 200
-_MOST_SCANS = 10  # then the page comes back short, with a cursor to go on from
 
-
-def list_runs(
-    runtime: Runtime,
-    acting: Acting,
-    state: State | None = None,
-    decidable: bool = False,
-    after: str | None = None,
-    limit: int = 50,
-) -> Page:
-    """The newest first. Parked runs come in the order in which they expire."""
+def list_runs(runtime: Runtime, acting: Acting, query: RunsQuery) -> Page:
+    """The newest come first. Parked runs come in the order in which they expire."""
     access.check_acting(acting)
-    if not 0 < limit <= LARGEST_PAGE:
-        raise SaysoError(Code.INVALID_REQUEST, f"limit is from 1 to {LARGEST_PAGE}.")
-    if decidable and state not in (None, State.PARKED):
-        return Page(runs=())
-    by_expiry = decidable or state is State.PARKED
-    wanted = _filter(acting, decidable)
-    found: list[Record] = []
-    for scan in range(_MOST_SCANS):
-        size = LARGEST_PAGE if scan else limit + 1
-        runs = _scan(runtime, acting.principal.tenant, state, by_expiry, after, size)
-        found += filter(wanted, runs)
-        if len(found) > limit:
-            after = _cursor(found[limit - 1], by_expiry)
-            break
-        after = _cursor(runs[-1], by_expiry) if len(runs) == size else None
-        if after is None:
-            break
-    return Page(runs=tuple(view(acting, run) for run in found[:limit]), next=after)
+    if (wanted := _filter(runtime, acting, query)) is None:
+        return Page(runs=(), total=0)
+    database, limit = runtime.store.database, query.limit
+    found = run_search.page(database, wanted, _position(query.after, wanted), limit + 1)
+    loaded = runtime.store.queries.load([id for _, id in found[:limit]], work=False)
+    # A run may have moved on, or been pruned, since it was found.
+    runs = [loaded[id] for _, id in found if id in loaded and loaded[id].state in wanted.states]
+    total = None
+    if query.after is None:
+        total = run_search.count(database, wanted) if len(found) > limit else len(runs)
+    return Page(
+        runs=tuple(view(acting, access.in_reach(acting, run)) for run in runs),
+        next=_cursor(found[limit - 1], wanted) if len(found) > limit else None,
+        total=total,
+    )
 
 
-def _filter(acting: Acting, decidable: bool) -> Callable[[Record], bool]:
-    if decidable:
-        return lambda run: quorum.may_decide(acting, run) and not quorum.has_voted(acting, run)
-    if access.holds(acting, Scope.READ) or access.holds(acting, Scope.APPROVE):
-        return lambda run: True
-    return lambda run: access.owns(acting, run)
+def list_changes(runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery) -> ChangePage:
+    run = access.readable(acting, runtime.store.queries.load([run_id], work=False).get(run_id))
+    if not access.sees_details(acting, run):
+        raise access.values_withheld("Reading the changes of someone else's run")
+    of = query.of or ("receipt" if run.state is State.EXECUTED else "review")
+    # While a new review is being made, the last one no longer stands.
+    has_review = run.generation and run.state is not State.QUEUED
+    generation = RECEIPT if of == "receipt" else run.generation
+    paged, _, position = (query.after or f"{generation}-0").partition("-")
+    if int(paged) != generation:
+        message = "The run has moved on since that page. Start again without `after`."
+        raise SaysoError(Code.CONFLICT, message)
+    if of == "review" and not has_review:
+        return ChangePage(of=of, changes=(), total=0)
+    among = rows_named(runtime, run.tenant, query.table, query.key) if query.table else None
+    changes, limit = runtime.store.changes, query.limit
+    found = changes.page(run.id, generation, among, int(position), limit + 1)
+    return ChangePage(
+        of=of,
+        changes=tuple(change for _, change in found[:limit]),
+        total=changes.count(run.id, generation, among),
+        next=f"{generation}-{found[limit - 1][0]}" if len(found) > limit else None,
+    )
 
 
-def _scan(
-    runtime: Runtime,
-    tenant: str,
-    state: State | None,
-    by_expiry: bool,
-    after: str | None,
-    size: int,
-) -> list[Record]:
-    expiry, _, id = (after or "").rpartition("_")
-    if after and not (id.isalnum() and expiry.replace(".", "", 1).isdecimal() == by_expiry):
+def _filter(runtime: Runtime, acting: Acting, query: RunsQuery) -> RunFilter | None:
+    """None means that no run can match."""
+    tenant = acting.principal.tenant
+    matches = searches.with_words(acting, query.q or "")
+    if (query.q or "").strip() and not matches:
+        raise SaysoError(Code.INVALID_REQUEST, "q: give a word or a number to search for")
+    only_own = query.mine or not access.sees_all_runs(acting)
+    if only_own:
+        matches.append(searches.owned_by(acting))
+    if query.person:
+        matches.append(mark(Mark.PERSON, query.person.casefold()))
+    if query.decidable:
+        if (decidable := searches.decidable_by(acting)) is None:
+            return None
+        matches.append(decidable)
+    rows = rows_named(runtime, tenant, query.table, query.key) if query.table else None
+    if rows and rows.key is None:
+        matches.append(_about_table(runtime, rows.table))
+    elif rows and not (only_own or access.sees_all_values(acting)):
+        raise access.values_withheld("Searching other people's runs by row")
+    states = [state for state in State if _is_wanted(state, query)]
+    wanted = RunFilter(
+        tenant=tenant,
+        states=states,
+        matches=matches,
+        row=rows if rows and rows.key else None,
+        since=query.since,
+        until=query.until,
+    )
+    return wanted if states else None
+
+
+def _is_wanted(state: State, query: RunsQuery) -> bool:
+    kind = "lookup" if state is State.ANSWERED else "change"
+    may_be_decided = state is State.PARKED or not query.decidable
+    return may_be_decided and query.state in (None, state) and query.kind in (None, kind)
+
+
+def _about_table(runtime: Runtime, table: str) -> Match:
+    """A find changes no rows, so it is known by its action's name."""
+    actions = [a.name for a in runtime.catalog.actions if a.table and a.table.name == table]
+    return any_of(mark(Mark.TABLE, table), *(mark(Mark.ACTION, name) for name in actions))
+
+
+def _position(after: str | None, wanted: RunFilter) -> Position | None:
+    if not after:
+        return None
+    expiry, _, id = after.rpartition("_")
+    if not id.isalnum() or expiry.replace(".", "", 1).isdecimal() != wanted.by_expiry:
         raise SaysoError(Code.INVALID_REQUEST, "`after` must be the `next` of an earlier page.")
-    if by_expiry:
-        return runtime.store.queries.expiring(tenant, (float(expiry or 0), id), size)
-    return runtime.store.queries.newest(tenant, [state] if state else list(State), id, size)
+    return (float(expiry) if wanted.by_expiry else 0), id
 
 
-def _cursor(run: Record, by_expiry: bool) -> str:
-    return f"{run.review.expires_at.timestamp()!r}_{run.id}" if by_expiry and run.review else run.id
+def _cursor(position: Position, wanted: RunFilter) -> str:
+    return f"{position[0]!r}_{position[1]}" if wanted.by_expiry else position[1]

@@ -4,7 +4,7 @@ A method takes who is acting, the ids in its path, and its body or query. It ret
 that callers can block or await. The busy ones are batched, and their callers share round trips.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
@@ -16,10 +16,11 @@ from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantR
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.errors import SaysoError
 from sayso_core.models.conversations import Chat
-from sayso_core.oversight.audit import AuditPage, AuditSearch
+from sayso_core.oversight.audit import AuditExport, AuditPage, AuditSearch
 from sayso_core.oversight.control import Inventory
 from sayso_core.oversight.overview import Fleet, Offer, Snapshot
 from sayso_core.oversight.plans import Plan, PlanRequest
+from sayso_core.review.changes import ChangePage
 from sayso_core.review.reviews import Decision
 from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Submission
@@ -30,9 +31,9 @@ from sayso_runs.access import tokens
 from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
 from sayso_runs.batcher import Batcher, settle
-from sayso_runs.control import audit, delegations, fleet, kill_switch, plans, snapshot
+from sayso_runs.control import audit, audit_export, delegations, fleet, kill_switch, plans, snapshot
 from sayso_runs.decide import Ballot, decide
-from sayso_runs.listing import list_runs
+from sayso_runs.listing import list_changes, list_runs
 from sayso_runs.live.feed import Feed
 from sayso_runs.live.watcher import Watcher
 from sayso_runs.runtime import Runtime
@@ -118,7 +119,12 @@ class Service:
         return self._watcher.wait(run_id, look, wait, every_change=True)
 
     def runs(self, acting: Acting, query: inputs.RunsQuery) -> Future[Page]:
-        return self._call(list_runs, acting, query.state, query.decidable, query.after, query.limit)
+        return self._call(list_runs, acting, query)
+
+    def changes(
+        self, acting: Acting, run_id: str, query: inputs.ChangesQuery
+    ) -> Future[ChangePage]:
+        return self._call(list_changes, acting, run_id, query)
 
     def decide(self, acting: Acting, run_id: str, decision: Decision) -> Future[Run]:
         return self._ballots.ask(Ballot(acting.principal, run_id, decision))
@@ -194,6 +200,9 @@ class Service:
 
     def audit(self, acting: Acting, search: AuditSearch) -> Future[AuditPage]:
         return self._call(audit.search, acting, search)
+
+    def export_audit(self, acting: Acting, export: AuditExport) -> Future[Iterator[str]]:
+        return self._call(audit_export.export, acting, export)
 
     def timeline(self, acting: Acting, run_id: str) -> Future[AuditPage]:
         return self._call(audit.timeline, acting, run_id)

@@ -15,7 +15,7 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.metrics import SUBMITTED
 from sayso_core.state import lifecycle
-from sayso_core.state.payloads import Outcome, Proposed, Request, Work
+from sayso_core.state.payloads import Link, Outcome, Proposed, Request, Work
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage, State, Submission
 from sayso_core.text.redaction import Redactor
@@ -25,6 +25,7 @@ from sayso_runs.admission import Admission, check_size
 from sayso_runs.advance import address, announce
 from sayso_runs.cancel import supersede
 from sayso_runs.control import budgets
+from sayso_runs.links import existing_successor, link_to
 from sayso_runs.runtime import Runtime
 
 log = logging.getLogger("sayso")
@@ -43,6 +44,7 @@ def draft(
     submission: Submission,
     key: str | None,
     *,
+    link: Link | None = None,
     undoes: str | None = None,
     scope: Scope = Scope.SUBMIT,
 ) -> Draft:
@@ -63,6 +65,8 @@ def draft(
         principal=principal,
         shown_intent=shown,
         fingerprint=fingerprint.hexdigest()[:32] if key else "",
+        shown_reason=submission.reason and redactor.text(submission.reason),
+        link=link,
         undoes=undoes,
     )
     runtime.catalog_for(request)
@@ -86,11 +90,19 @@ def draft(
         agent=request.agent,
         intent=shown,
         actions=[redactor.text(call.name) for call in submission.actions or ()],
-        reason=submission.reason and redactor.text(submission.reason),
+        reason=request.shown_reason,
+        **_links_named(request),
     )
     # A key belongs to its caller, so one caller cannot collide with or probe another's.
     scoped = key and hashlib.sha256(f"{run.tenant}\n{principal.name}\n{key}".encode()).hexdigest()
     return Draft(run, scoped[:32] if scoped else None)
+
+
+def _links_named(request: Request) -> dict[str, str]:
+    named = {"undoes": request.undoes, "follows": request.submission.follows}
+    if request.link and request.link.kind != "undo":
+        named["retries" if request.link.kind == "retry" else "follows"] = request.link.run_id
+    return {name: run_id for name, run_id in named.items() if run_id}
 
 
 def submit(
@@ -132,6 +144,13 @@ def _admit(
         if connection is not None:
             raise SaysoError(Code.INVALID_REQUEST, "`supersedes` cannot be combined with `db`.")
         supersede(runtime, run)
+    earlier_id = run.request.submission.follows or run.request.submission.supersedes
+    if earlier_id and not run.request.link:
+        acting = Acting(principal=run.request.principal, requester=run.requester)
+        found = runtime.store.queries.load([earlier_id], work=False).get(earlier_id)
+        if run.request.submission.follows or (found and access.sees_details(acting, found)):
+            link = link_to(access.readable(acting, found), "follow-up")
+            run = replace(run, request=replace(run.request, link=link))
     return run
 
 
@@ -201,7 +220,8 @@ def _explain(
     except SaysoError as error:
         return error
     if earlier is None:
-        return refusal or SaysoError(Code.HALTED, "The kill switch is on. Restore it to submit.")
+        outcome = refusal or existing_successor(runtime, draft.run)
+        return outcome or SaysoError(Code.HALTED, "The kill switch is on. Restore it to submit.")
     if earlier.request.fingerprint != draft.run.request.fingerprint:
         return SaysoError(Code.CONFLICT, "This idempotency key was used for a different request.")
     return earlier

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
-from sayso_core.oversight.audit import Entry
+from sayso_core.oversight.audit import LoggedEntry
 from sayso_runs.control.audit_export import FORMATS
 from sayso_storage.database import Database
 from sayso_storage.record import audit, audit_search
@@ -105,7 +105,7 @@ def test_it_is_searched_by_run_actor_kind_and_text_as_typed(shop):
 
 
 def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
-    monkeypatch.setattr(audit_search, "MOST_SCANNED", 7)
+    monkeypatch.setattr(audit_search, "TESTED_FIRST", 7)
     client = shop.start().client()
     fill(shop, 50)
 
@@ -114,7 +114,7 @@ def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
 
     assert found(limit=3) == found(limit=7) == list(range(49, -1, -1))
     assert found(actor="cy") == [40, 30, 20, 10, 0]
-    assert client.audit(actor="cy").entries == ()
+    assert len(client.audit(actor="cy").entries) == 5
     assert found(since="2001-01-02", until="2001-01-02 04:00+02:00") == [25, 24]
     oldest = client.audit(until="2001-01-01t00:30z").entries
     assert [entry.detail["n"] for entry in oldest] == [0]
@@ -126,14 +126,14 @@ def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
 @given(st.sampled_from(["", "=", "+", "-", "@", " =", "\t=", "\uff1d"]), st.text(max_size=8))
 def test_an_export_is_inert_and_loses_nothing_of_a_detail(start, rest):
     text = f"{start}{rest}\u202e\x1b\n"
-    entry = Entry(id=1, at=0, run_id=None, kind="halted", actor=text, detail={"reason": text})
-    (row,) = csv.DictReader(io.StringIO(FORMATS["csv"].head[1:] + FORMATS["csv"].write([entry])))
+    entry = LoggedEntry(id=1, at=0, run_id=None, kind="halted", actor=text, detail={"reason": text})
+    (row,) = csv.DictReader(io.StringIO(FORMATS["csv"].head[1:] + FORMATS["csv"].line(entry)))
     assert not row["actor"].lstrip().startswith(("=", "+", "-", "@", "\uff1d"))
     assert "".join(row.values()).isprintable()
     assert json.loads(row["detail"]) == entry.detail
-    (line,) = FORMATS["jsonl"].write([entry]).splitlines()
+    (line,) = FORMATS["jsonl"].line(entry).splitlines()
     assert line.isprintable()
-    assert Entry.model_validate_json(line) == entry
+    assert LoggedEntry.model_validate_json(line) == entry
 
 
 def test_a_reader_is_not_shown_words_that_may_quote_a_row(shop):

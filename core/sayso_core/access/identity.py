@@ -19,6 +19,8 @@ class Scope(StrEnum):
     RESTORE = "agents:restore"
     SIMULATE = "agents:simulate"
     EXECUTE = "agents:execute"
+    AUDIT = "agents:audit"
+    ERASE = "agents:erase"
 
     @classmethod
     def parse(cls, word: str) -> "Scope":

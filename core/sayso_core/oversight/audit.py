@@ -1,35 +1,47 @@
 """The audit as callers search and read it."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from sayso_core.search.filters import RowFilter, TimeFilter
 from sayso_core.values import Input, JsonObject, Name, Value
 
 LARGEST_PAGE = 500
 
+# A caller who may not see a run's values is shown only what is named here, so a new kind of
+# entry starts out withheld.
+_ASKED = dict.fromkeys(
+    ("through", "agent", "intent", "actions", "reason", "undoes", "retries", "follows")
+)
+_ENDED = {"error": dict.fromkeys(("code", "stage"))}  # a message may quote a row
+_EFFECT = dict.fromkeys(("id", "name", "state", "reason"))
+_PUBLIC: dict[str, dict[str, Any]] = {
+    "submitted": _ASKED,
+    "simulated": _ASKED,
+    "planned": {"plan": dict.fromkeys(("id", "verdict", "expires_at"))},
+    "reviewed": {"review": dict.fromkeys(("digest", "generation", "quorum", "expires_at"))},
+    "decided": dict.fromkeys(("through", "verdict", "digest", "only")),
+    "executed": {"receipt": dict.fromkeys(("committed_at", "digest", "approvers"))},
+    "answered": {"records": None},
+    "cancelled": _ENDED,
+    "failed": _ENDED,
+    "effect": _EFFECT,
+    "settled": _EFFECT,
+}
 
-def _instant(given: Any) -> datetime:
-    try:
-        at = given if isinstance(given, datetime) else datetime.fromisoformat(given.strip().upper())
-    except (AttributeError, ValueError):
-        raise ValueError(
-            "write a time like 2031-04-09 or 2031-04-09T14:30:00Z; in a URL, + is %2B"
-        ) from None
-    return at if at.tzinfo else at.replace(tzinfo=UTC)
 
-
-Instant = Annotated[datetime, BeforeValidator(_instant)]
-
-
-class AuditFilter(Input):
-    run: Name | None = None
+class AuditFilter(RowFilter, TimeFilter, Input):
+    run: Name | None = None  # a run id, or its start or end
     actor: Name | None = None
     kind: Name | None = None
     text: str | None = Field(None, max_length=200)
-    since: Instant | None = None
-    until: Instant | None = None  # not included
+    commits: bool = False  # Only commits are wanted, each with its request. `table` implies this.
+
+
+class AuditExport(AuditFilter):
+    format: Literal["csv", "jsonl", "values"] = "csv"
 
 
 class AuditSearch(AuditFilter):
@@ -49,4 +61,15 @@ class LoggedEntry(Value):
 
 class AuditPage(Value):
     entries: tuple[LoggedEntry, ...]
-    next: str | None = None  # pass it back as `after`, even if the page is empty
+    next: str | None = None  # pass it back as `after`
+
+
+def public_part(kind: str, detail: JsonObject) -> JsonObject:
+    """Return the part of a run's entry that holds no arguments or row values."""
+    return dict(_only(detail, _PUBLIC.get(kind, {})))
+
+
+def _only(value: Any, shown: dict[str, Any] | None) -> Any:
+    if shown is None:
+        return value
+    return {name: _only(part, shown[name]) for name, part in value.items() if name in shown}

@@ -8,6 +8,14 @@ Op = Literal["create", "update", "delete"]
 
 GENERATED = "<generated>"  # stands for a value that the database or a default picks at commit
 
+# In stored JSON, all that lies under these fields is the app's data, whatever its keys are called.
+DATA_FIELDS = frozenset(
+    {
+        "key", "keys", "before", "after", "values", "deltas", "records", "inverse",
+        "arguments", "context", "facts", "answer",
+    }
+)  # fmt: skip
+
 
 class Reference(Value):
     """A row that a changed row points at, so that a person can tell whose row is changing."""
@@ -35,6 +43,13 @@ class Change(Value):
     hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
     cause: str | None = None  # the change whose foreign key cascade reached this row
     references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
+
+
+class ChangePage(Value):
+    of: Literal["review", "receipt"]
+    changes: tuple[Change, ...]
+    total: int
+    next: str | None = None  # pass it back as `after`
 
 
 class Row(Value):

@@ -86,7 +86,9 @@ def go_stale(run: Record, *differences: str) -> Record:
 
 
 def execute(run: Record, receipt: Receipt, result: Result, effects: tuple[Effect, ...]) -> Record:
-    run = _move(run.with_outcome(result=result, effects=effects), State.EXECUTED, Stage.EXECUTE)
+    cannot_undo = run.work.executed.cannot_undo
+    run = run.with_outcome(result=result, effects=effects, cannot_undo=cannot_undo)
+    run = _move(run, State.EXECUTED, Stage.EXECUTE)
     run = run.with_audit("executed", SYSTEM, receipt=receipt)
     return follow_effects(run) if effects else run
 

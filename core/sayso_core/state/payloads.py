@@ -14,8 +14,20 @@ from sayso_core.oversight.plans import Plan
 from sayso_core.review.changes import Preview
 from sayso_core.review.reviews import Vote
 from sayso_core.review.rulings import Requirement
-from sayso_core.state.runs import Attachment, Effect, Result, RunError, Submission
+from sayso_core.state.runs import Attachment, Effect, FirstRequest, Result, RunError, Submission
 from sayso_core.values import JsonObject
+
+LinkKind = Literal["follow-up", "answer", "retry", "undo"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link:
+    """How a run goes on from an earlier one."""
+
+    kind: LinkKind
+    run_id: str
+    first: FirstRequest
+    succeeds: str | None = None  # Only one live run at a time may succeed this one.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +38,9 @@ class Request:
     principal: Principal
     shown_intent: str | None = None
     fingerprint: str = ""  # The submission's hash tells a repeat from a reused key.
-    undoes: str | None = None
+    shown_reason: str | None = None
+    link: Link | None = None
+    undoes: str | None = None  # The retry of an undo has this too.
     plan: Literal["rule", "rehearse"] | None = None  # If it is set, the run only makes a plan.
     bulk: bool = False
 
@@ -88,6 +102,10 @@ class Executed:
     irreversible: str | None = None  # If it is set, it says why there can be no undo.
     effects: tuple[Call, ...] = ()  # Each has its import path and its real arguments.
 
+    @property
+    def cannot_undo(self) -> str | None:
+        return self.irreversible or ("It changed no rows." if self.inverse is None else None)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Work:
@@ -111,3 +129,5 @@ class Outcome:
     result: Result | None = None
     error: RunError | None = None
     effects: tuple[Effect, ...] = ()
+    cannot_undo: str | None = None  # This is copied from the work, which views do not load.
+    erased: bool = False

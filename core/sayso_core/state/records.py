@@ -13,7 +13,7 @@ from sayso_core.state.events import AuditEntry, Event, EventKind
 from sayso_core.state.payloads import Decided, Executed, Outcome, Proposed, Request, Resolved, Work
 from sayso_core.state.places import ACTORS as ACTORS
 from sayso_core.state.places import Queue, Wait, queue_for
-from sayso_core.state.runs import Stage, State
+from sayso_core.state.runs import Stage, State, Successor
 from sayso_core.values import Value
 
 Fields = ParamSpec("Fields")
@@ -70,6 +70,7 @@ class Record:
     created_at: float = 0
     updated_at: float = 0
     halted: bool = False
+    successor: Successor | None = None
     event_count: int = 0  # Events are counted only when the run is read for viewing.
     clock_offset: float = 0  # This is the database's clock less this process's.
 
@@ -100,6 +101,13 @@ class Record:
     @property
     def conversation(self) -> str | None:
         return self.request.submission.conversation
+
+    @property
+    def authors(self) -> set[str]:
+        """The case-folded names of those who asked for the batch or edited it."""
+        submitter, editors = self.request.principal, self.work.decided.editors
+        names = (self.requester, submitter.name, *submitter.delegated_by, *editors)
+        return {name.casefold() for name in names}
 
     @property
     def queue(self) -> Queue:

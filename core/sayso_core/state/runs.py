@@ -68,6 +68,7 @@ class Submission(Input):
     selection: Selection | None = None
     context: JsonObject | str | None = None
     supersedes: Name | None = None
+    follows: Name | None = None  # This request goes on from that run, and keeps its first words.
     attachments: tuple[Attachment, ...] = ()
     overrides: Overrides | None = None
     answer_schema: JsonObject | None = None
@@ -120,6 +121,20 @@ class Effect(Value):
     attempts: int = 0
 
 
+class FirstRequest(Value):
+    """The request that a chain of follow-ups, retries and undos began with."""
+
+    id: str
+    intent: str | None = None
+
+
+class Successor(Value):
+    """The undo, retry or answer of a run. It has at most one that is not cancelled or failed."""
+
+    id: str
+    state: State
+
+
 class Run(Value):
     id: str
     state: State
@@ -136,6 +151,18 @@ class Run(Value):
     error: RunError | None = None
     effects: tuple[Effect, ...] = ()
 
+    reason: str | None = None  # The requester gave this for asking.
+    first: FirstRequest | None = None
+    follows: str | None = None
+    retries: str | None = None
+    undoes: str | None = None
+    successor: Successor | None = None
+    undone: bool = False
+    can_undo: bool = False
+    cannot_undo: str | None = None  # This says why an executed run can have no undo.
+    can_retry: bool = False
+    erased: bool = False  # Values have been erased from the run.
+
     @property
     def ended(self) -> bool:
         return self.state not in OPEN
@@ -148,4 +175,5 @@ class Events(Value):
 
 class Page(Value):
     runs: tuple[Run, ...]
+    total: int | None = None  # The first page counts all the runs that match.
     next: str | None = None  # pass it back as `after`

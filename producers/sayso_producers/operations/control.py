@@ -1,7 +1,7 @@
 """The operations of the control plane: the kill switch, plans, overviews, audit and delegation."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from sayso_core import inputs
@@ -91,17 +91,24 @@ class ControlOperations:
         self,
         text: str | None = None,
         *,
+        table: str | None = None,
+        key: Any = None,
+        commits: bool = False,
         run: Run | str | None = None,
         actor: str | None = None,
         kind: str | None = None,
-        since: datetime | str | None = None,
-        until: datetime | str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
         after: str | None = None,
         limit: int = 50,
     ) -> Arguments:
-        """The newest first. It needs `read`, or `approve`, which also shows others' details."""
+        """The newest first. With `table` and `key`, it is that row's history.
+
+        It needs `read`, or else `audit` or `approve`, which also show other people's values.
+        """
+        rows = {"table": table, "key": key, "commits": commits}
         about = {"text": text, "run": run and id_of(run), "actor": actor, "kind": kind}
-        return {**about, "since": since, "until": until, "after": after, "limit": limit}
+        return {**rows, **about, "since": since, "until": until, "after": after, "limit": limit}
 
     @operation("GET /v1/runs/{run_id}/timeline", None, AuditPage, tag="audit")
     def timeline(self, run: Run | str) -> Arguments:

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any, TypedDict, Unpack
+from datetime import date
+from typing import Any, Literal, TypedDict, Unpack
 
 from pydantic import BaseModel
 
@@ -10,6 +11,7 @@ from sayso_core import inputs
 from sayso_core.actions.calls import Call
 from sayso_core.errors import Code, SaysoError
 from sayso_core.models.conversations import Chat
+from sayso_core.review.changes import ChangePage
 from sayso_core.review.reviews import Decision, Review
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Selection, State, Submission
 from sayso_core.values import JsonObject
@@ -60,6 +62,7 @@ class RunOperations:
         selection: Selection | JsonObject | None = None,
         context: JsonObject | str | None = None,
         supersedes: Run | str | None = None,
+        follows: Run | str | None = None,
         answer: type[BaseModel] | None = None,
         key: str | None = None,
         db: Any = None,
@@ -75,6 +78,7 @@ class RunOperations:
             "selection": selection,
             "context": context,
             "supersedes": supersedes and id_of(supersedes),
+            "follows": follows and id_of(follows),
             "answer_schema": answer and answer.model_json_schema(),
             "key": key,
             "db": db,
@@ -106,13 +110,42 @@ class RunOperations:
         self,
         state: State | str | None = None,
         *,
+        q: str | None = None,
+        person: str | None = None,
+        mine: bool = False,
+        table: str | None = None,
+        key: Any = None,
+        kind: Literal["change", "lookup"] | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
         decidable: bool = False,
         after: str | None = None,
         limit: int = 50,
         **acting: Unpack[ActingFor],
     ) -> Arguments:
-        """The newest first; parked runs by expiry. Without `read`, only the caller's own."""
-        return {"state": state, "decidable": decidable, "after": after, "limit": limit, **acting}
+        """Search runs: the newest first, or parked runs by expiry. The first page has the `total`.
+
+        Without `read`, it finds only the caller's own.
+        """
+        about = {"q": q, "person": person, "mine": mine, "table": table, "key": key, "kind": kind}
+        when = {"state": state, "decidable": decidable, "since": since, "until": until}
+        return {**about, **when, "after": after, "limit": limit, **acting}
+
+    @operation("GET /v1/runs/{run_id}/changes", inputs.ChangesQuery, ChangePage, tag="runs")
+    def changes(
+        self,
+        run: Run | str,
+        *,
+        of: Literal["review", "receipt"] | None = None,
+        table: str | None = None,
+        key: Any = None,
+        after: str | None = None,
+        limit: int = 100,
+        **acting: Unpack[ActingFor],
+    ) -> Arguments:
+        """The rows that the run changed or would change. Another's needs `audit` or `approve`."""
+        about = {"run_id": id_of(run), "of": of, "table": table, "key": key}
+        return {**about, "after": after, "limit": limit, **acting}
 
     @operation("POST /v1/runs/{run_id}/cancel", inputs.OnBehalf, Run, tag="runs")
     def cancel(

@@ -2,42 +2,30 @@
 
 from asyncio import wrap_future
 from collections.abc import AsyncIterator
-from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query
 from starlette.responses import Response, StreamingResponse
 
 from sayso.server.api import ApiRequest, api_router
-from sayso_core.oversight.audit import LARGEST_PAGE, AuditFilter, AuditPage, AuditSearch
+from sayso_core.oversight.audit import AuditExport
 from sayso_runs.control.audit_export import FORMATS
 
 router = api_router(tags=["audit"])
 
 
-class Export(AuditFilter):
-    format: Literal["csv", "jsonl"] = "csv"
-
-
 @router.get("/v1/audit/export", response_class=StreamingResponse)
-async def export_audit(request: ApiRequest, export: Annotated[Export, Query()]) -> Response:
-    """All that a search finds, as CSV or JSON lines."""
+async def export_audit(request: ApiRequest, export: Annotated[AuditExport, Query()]) -> Response:
+    """All that a search finds: entries as CSV or JSON lines, or a line for each changed value."""
     service, format = request.service, FORMATS[export.format]
+    chunks = await wrap_future(service.export_audit(request.acting(), export))
 
-    async def fetch(after: str | None) -> AuditPage:
-        filters = export.model_dump(exclude={"format"}, exclude_none=True)
-        search = AuditSearch(**filters, after=after, limit=LARGEST_PAGE)
-        return await wrap_future(service.audit(request.acting(), search))
+    async def body() -> AsyncIterator[str]:
+        while (
+            chunk := await wrap_future(service.in_thread(lambda: next(chunks, None)))
+        ) is not None:
+            yield chunk
+            await request.authenticate()  # A token that is revoked meanwhile ends the export.
 
-    async def chunks(page: AuditPage) -> AsyncIterator[str]:
-        yield format.head
-        while True:
-            yield await wrap_future(service.in_thread(partial(format.write, page.entries)))
-            if page.next is None:
-                return
-            await request.authenticate()
-            page = await fetch(page.next)
-
-    # The first page is fetched here, so that a refusal is still an HTTP error.
-    saved_as = {"Content-Disposition": f'attachment; filename="sayso-audit.{export.format}"'}
-    return StreamingResponse(chunks(await fetch(None)), 200, saved_as, format.media_type)
+    saved_as = {"Content-Disposition": f'attachment; filename="sayso-audit.{format.extension}"'}
+    return StreamingResponse(body(), 200, saved_as, format.media_type)

@@ -66,7 +66,9 @@ def _as_accepted(run: Run, fields: object) -> Run:
     needs_model = isinstance(fields, Submission) and fields.actions is None
     first_stage = Stage.PROPOSE if needs_model else Stage.RESOLVE
     fresh = {"state": State.QUEUED, "stage": first_stage, "updated_at": run.created_at}
-    blank = {"review": None, "result": None, "error": None, "effects": ()}
+    blank: dict[str, Any] = {"review": None, "result": None, "error": None, "effects": ()}
+    later = ("successor", "undone", "can_undo", "cannot_undo", "can_retry")
+    blank |= {name: Run.model_fields[name].default for name in later}
     return run.model_copy(update=fresh | blank)
 
 

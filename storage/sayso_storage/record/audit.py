@@ -7,11 +7,14 @@ from sqlalchemy import Connection
 from sayso_core.state.events import AuditEntry
 from sayso_core.text.redaction import redact
 from sayso_storage.database import Database, as_json
+from sayso_storage.record import indexing
 
-APPEND = """
-    INSERT INTO sayso.audit (tenant, run_id, at, kind, actor, detail)
-    SELECT tenant, run_id, $now, kind, actor, detail
+_APPEND = """
+    INSERT INTO sayso.audit (tenant, run_id, at, kind, actor, detail, is_indexed)
+    SELECT tenant, run_id, $now, kind, actor, detail, {is_indexed}
     FROM $rows(:entries, tenant text, run_id text, kind text, actor text, detail text)"""
+APPEND = _APPEND.format(is_indexed="NULL")  # If an entry has a run, a worker indexes it later.
+APPEND_INDEXED = _APPEND.format(is_indexed=1) + " WHERE {only}"
 
 
 def note(
@@ -35,9 +38,11 @@ def prune(database: Database, age: float, limit: int) -> int:
             connection,
             """DELETE FROM sayso.audit
                WHERE id IN (SELECT id FROM sayso.audit ORDER BY id LIMIT :limit)
-                 AND at < :horizon RETURNING id""",
+                 AND at < :horizon RETURNING run_id""",
             horizon=horizon,
             limit=limit,
         )
         database.run(connection, "DELETE FROM sayso.audit_pruning")
+    if taken:
+        indexing.forget(database, {run_id for (run_id,) in taken if run_id})
     return len(taken)

@@ -1,74 +1,161 @@
-"""Reading the audit, newest first, at a bounded cost for each page."""
+"""Reading the audit, newest first. Every filter has an index, so old entries are found quickly."""
 
-import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
-import orjson
-
-from sayso_core.oversight.audit import AuditSearch, LoggedEntry
+from sayso_core import exact_json
+from sayso_core.oversight.audit import LoggedEntry
+from sayso_core.review.row_keys import row_id
+from sayso_core.search.matches import Match, all_of
 from sayso_core.state.records import moment
-from sayso_storage.database import Database
+from sayso_core.values import JsonObject
+from sayso_storage.database import Database, as_json
+from sayso_storage.record.changes import RECEIPT, Rows
+from sayso_storage.record.search_sql import SearchSql
 
-MOST_SCANNED = 20_000  # entries for one page
+# An index of runs has to read every match before it can sort their entries. If matches are common,
+# it is quicker to test this many entries in order, so that is tried first.
+TESTED_FIRST = 4000
 _LAST_ID = 2**63 - 1
 _SKEW = 600  # seconds; a statement's time is taken before it waits for locks and draws its id
-_SELECT = "SELECT id, at, run_id, kind, actor, detail FROM sayso.audit"
+_SELECT = "SELECT id, at, run_id, kind, actor, detail FROM sayso.audit AS entry"
 
 
-def stretch(database: Database, tenant: str, search: AuditSearch) -> tuple[int, int, bool]:
-    """The ids that one page looks at, from low up to but not high, and whether more lie below."""
-    low = _first_at(database, search.since.timestamp() - _SKEW) if search.since else 0
-    high = int(search.after) if search.after else _LAST_ID
-    if search.until:
-        high = min(high, _first_at(database, search.until.timestamp() + _SKEW))
-    if search.run:
-        return low, high, False
-    edge = database.read(
+@dataclass(frozen=True, kw_only=True)
+class EntryFilter:
+    tenant: str
+    run_ids: Collection[str] | None = None
+    actor: str | None = None
+    kind: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    matches: Sequence[Match] = ()  # The entry's run must match these.
+    fragment: str = ""  # An entry that is not in the search index must hold this text instead.
+    commits: bool = False  # If it is true, only commits and the erasures of `rows` are wanted.
+    rows: Rows | None = None
+
+
+def entries(
+    database: Database, wanted: EntryFilter, before: int | None, batch: int
+) -> Iterator[LoggedEntry]:
+    """Yield the entries that pass the filter, which are read `batch` at a time."""
+    low = _first_at(database, wanted.since.timestamp() - _SKEW) if wanted.since else 0
+    high = _LAST_ID if before is None else before
+    if wanted.until:
+        high = min(high, _first_at(database, wanted.until.timestamp() + _SKEW))
+    if wanted.run_ids is not None or (wanted.rows and wanted.rows.key):
+        stretches = [(low, high, True)]
+    elif wanted.matches or wanted.rows:
+        edge = _edge(database, wanted.tenant, low, high)
+        stretches = [(edge, high, False), (low, edge, True)]
+    else:
+        stretches = [(low, high, False)]
+    for start, end, by_run in stretches:
+        while start < end:
+            found = _read(database, wanted, start, end, batch, by_run=by_run)
+            yield from found
+            end = found[-1].id if len(found) == batch else start
+
+
+def requests(database: Database, run_ids: Collection[str]) -> dict[str, JsonObject]:
+    """Return who asked for each run, in what words and why. This outlives the run."""
+    found = database.read(
+        """SELECT run_id, actor, detail FROM sayso.audit
+           WHERE run_id $in(:ids) AND kind || '' = 'submitted'""",
+        ids=as_json(list(run_ids)),
+    )
+    asked = {}
+    for run_id, actor, text in found:
+        detail = exact_json.loads(text)
+        said = {name: detail.get(name) for name in ("agent", "intent", "reason", "undoes")}
+        asked[run_id] = {"requester": actor, **said}
+    return asked
+
+
+def _read(
+    database: Database, wanted: EntryFilter, low: int, high: int, limit: int, *, by_run: bool
+) -> list[LoggedEntry]:
+    sql = SearchSql(database)
+
+    def scan(conditions: list[str], *, in_order: bool) -> str:
+        # An expression in place of a column keeps the planner from that column's index.
+        text_column, id = ("{}", "id") if in_order else ("({} || '')", "(id + 0)")
+        conditions = [
+            f"{text_column.format('tenant')} = {sql.bound(wanted.tenant)}",
+            f"{id} >= {sql.bound(low)} AND {id} < {sql.bound(high)}",
+            sql.between("at", wanted.since, wanted.until),
+            *conditions,
+        ]
+        if wanted.actor:
+            conditions.append(f"lower(actor) = lower({sql.bound(wanted.actor)})")
+        if wanted.kind:
+            conditions.append(f"kind = {sql.bound(wanted.kind.lower())}")
+        return f"""SELECT * FROM ({_SELECT} WHERE {" AND ".join(conditions)}
+                   ORDER BY {id} DESC LIMIT :limit) AS scan_{len(sql.parameters)}"""
+
+    scans = [scan(_of_runs(sql, wanted, by_run=by_run), in_order=not by_run)]
+    if wanted.rows and wanted.run_ids is None:
+        named = [f'"table":{exact_json.dumps(wanted.rows.table)}']
+        named += [row_id(wanted.rows.key)] if wanted.rows.key else []
+        erasures = ["kind = 'erased'", *(_contains(sql, "detail", part) for part in named)]
+        scans.append(scan(erasures, in_order=True))
+    elif by_run and wanted.run_ids is None and not wanted.commits:
+        scans.append(scan(["run_id IS NULL", _has_fragment(sql, wanted)], in_order=False))
+    found = database.read(
+        f"{' UNION ALL '.join(scans)} ORDER BY id DESC LIMIT :limit", limit=limit, **sql.parameters
+    )
+    return [
+        LoggedEntry(
+            id=id, at=moment(at), run_id=run, kind=kind, actor=by, detail=exact_json.loads(detail)
+        )
+        for id, at, run, kind, by, detail in found
+    ]
+
+
+def _of_runs(sql: SearchSql, wanted: EntryFilter, *, by_run: bool) -> list[str]:
+    """With `by_run`, the narrowest filter finds the runs, and the others only test them."""
+    conditions = ["kind = 'executed'"] if wanted.commits else []
+    match, rows = all_of(*wanted.matches) if wanted.matches else None, wanted.rows
+    changed = rows and f"FROM sayso.changes WHERE generation = {RECEIPT} AND {rows.condition(sql)}"
+    if wanted.run_ids is not None:
+        conditions.append(f"run_id $in({sql.bound(as_json(list(wanted.run_ids)))})")
+    elif by_run and rows and (rows.key or not match):
+        conditions.append(f"run_id IN (SELECT run_id {changed})")
+        changed = None
+    elif by_run and match:
+        conditions.append(f"run_id IN (SELECT run_id FROM {sql.rows(match)})")
+        match = None
+    if changed:
+        conditions.append(f"(SELECT true {changed} AND run_id = entry.run_id LIMIT 1)")
+    if match:
+        unindexed = "false" if wanted.commits else _has_fragment(sql, wanted)
+        holds = sql.holds(match, "entry.run_id")
+        conditions.append(f"({holds} OR is_indexed IS NULL AND {unindexed})")
+    elif wanted.fragment and not wanted.matches:
+        conditions.append(_has_fragment(sql, wanted))
+    return conditions
+
+
+def _has_fragment(sql: SearchSql, wanted: EntryFilter) -> str:
+    return _contains(sql, "lower(coalesce(run_id, '') || kind || actor || detail)", wanted.fragment)
+
+
+def _contains(sql: SearchSql, column: str, part: str) -> str:
+    escaped = part.replace("!", "!!").replace("%", "!%").replace("_", "!_")
+    return f"{column} LIKE {sql.bound(f'%{escaped}%')} ESCAPE '!'"
+
+
+def _edge(database: Database, tenant: str, low: int, high: int) -> int:
+    found = database.read(
         """SELECT id FROM sayso.audit WHERE tenant = :tenant AND id >= :low AND id < :high
            ORDER BY id DESC LIMIT 1 OFFSET :skipped""",
         tenant=tenant,
         low=low,
         high=high,
-        skipped=MOST_SCANNED - 1,
+        skipped=TESTED_FIRST - 1,
     )
-    return (edge[0][0], high, True) if edge else (low, high, False)
-
-
-def candidates(
-    database: Database, tenant: str, search: AuditSearch, low: int, high: int, limit: int
-) -> list[LoggedEntry]:
-    """Entries that pass every filter but `text`, which only narrows them here."""
-    # The two databases fold case alike only in ASCII, and JSON escapes some of that.
-    words = re.findall(r"[a-z0-9@.-]+", (search.text or "").lower())
-    filters = {
-        "run_id = :run": search.run,
-        "lower(actor) = lower(:actor)": search.actor,
-        "kind = lower(:kind)": search.kind,
-        "at >= :since": search.since,
-        "at < :until": search.until,
-        "lower(coalesce(run_id, '') || kind || actor || detail) LIKE :word": words,
-    }
-    found = database.read(
-        f"""{_SELECT} WHERE tenant {"|| ''" if search.run else ""} = :tenant
-            AND id >= :low AND id < :high
-            {" ".join(f"AND {condition}" for condition, given in filters.items() if given)}
-            ORDER BY id {"+ 0" if search.run else ""} DESC LIMIT :limit""",
-        tenant=tenant,
-        low=low,
-        high=high,
-        limit=limit,
-        run=search.run,
-        actor=search.actor,
-        kind=search.kind,
-        since=search.since and search.since.timestamp(),
-        until=search.until and search.until.timestamp(),
-        word=f"%{max(words, key=len, default='')}%",
-    )
-    return [
-        LoggedEntry(
-            id=id, at=moment(at), run_id=run, kind=kind, actor=actor, detail=orjson.loads(detail)
-        )
-        for id, at, run, kind, actor, detail in found
-    ]
+    return int(found[0][0]) if found else low
 
 
 def _first_at(database: Database, time: float) -> int:

@@ -13,7 +13,7 @@ from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database, as_json
-from sayso_storage.record import rows
+from sayso_storage.record import rows, run_search
 from sayso_storage.record.tokens import VALID
 
 _KEPT = "request IS NOT NULL"  # a pruned run keeps only its key
@@ -87,38 +87,21 @@ class Queries:
         found = self._database.read("SELECT events FROM sayso.runs WHERE id = :id", id=id)
         return rows.to_events(id, found[0][0] or "", after) if found else []
 
-    def newest(
-        self, tenant: str, states: Sequence[State], before: str | None, limit: int
-    ) -> list[Record]:
-        # One short index scan a state, however many runs there are.
-        scans = " UNION ALL ".join(
-            f"""SELECT * FROM (
-                SELECT id FROM sayso.runs
-                WHERE tenant = :tenant AND state = '{State(state)}' AND id < :before AND {_KEPT}
-                ORDER BY id DESC LIMIT :limit) AS {state}"""
-            for state in states
-        )
-        found = self._database.read(
-            f"{scans} ORDER BY id DESC LIMIT :limit",
-            tenant=tenant,
-            before=before or "~",
-            limit=limit,
-        )
-        loaded = self.load([id for (id,) in found])
-        return [loaded[id] for (id,) in found if id in loaded]
+    def first_page(self, tenant: str, states: Sequence[State], limit: int) -> list[Record]:
+        """Return the newest runs, or the parked ones that expire first, for viewing."""
+        wanted = run_search.RunFilter(tenant=tenant, states=states)
+        ids = [id for _, id in run_search.page(self._database, wanted, None, limit)]
+        loaded = self.load(ids, work=False)
+        return [loaded[id] for id in ids if id in loaded]
 
-    def expiring(self, tenant: str, after: tuple[float, str], limit: int) -> list[Record]:
-        """Parked runs, the soonest to expire first."""
+    def successor(self, run_id: str) -> Record | None:
+        """Return the live run that undoes, retries or answers this one."""
         found = self._database.read(
-            f"""SELECT {rows.WHOLE} FROM sayso.runs
-                WHERE tenant = :tenant AND state = 'parked' AND (due_at, id) > (:due_at, :id)
-                ORDER BY due_at, id LIMIT :limit""",
-            tenant=tenant,
-            due_at=after[0],
-            id=after[1],
-            limit=limit,
+            f"""SELECT {rows.FOR_VIEWING} FROM sayso.runs
+                WHERE succeeds = :id AND {rows.LIVE} AND {_KEPT}""",
+            id=run_id,
         )
-        return [rows.to_record(row) for row in found]
+        return rows.to_record(found[0]) if found else None
 
     def open_ids(self, tenant: str, agent: str | None) -> list[str]:
         found = self._database.read(

@@ -3,7 +3,7 @@
 from sayso_core.limits import Limits
 from sayso_core.state.places import Wait
 from sayso_storage.database import Database, as_json
-from sayso_storage.record import audit
+from sayso_storage.record import audit, indexing
 from sayso_storage.record.memory import SqlMemory
 
 
@@ -33,6 +33,8 @@ class Retention:
                    WHERE id $in(:ids)""",
                 ids=ids,
             )
+            database.write("UPDATE sayso.search SET standing = '' WHERE run_id $in(:ids)", ids=ids)
+            indexing.forget(database, [id for (id,) in found])
         return len(found)
 
     def prune_all(self, limits: Limits, reputation_age: float, limit: int) -> bool:

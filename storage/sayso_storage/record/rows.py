@@ -11,7 +11,7 @@ from sayso_core.state.events import Event
 from sayso_core.state.payloads import Outcome, Request
 from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
-from sayso_core.state.runs import Stage, State
+from sayso_core.state.runs import Stage, State, Successor
 from sayso_storage.record import payloads
 
 
@@ -37,9 +37,16 @@ def agent_keys(run: Record) -> str:
 
 
 HALTED = halted("sayso.runs", "sayso.runs.created_at")
+LIVE = "state NOT IN ('cancelled', 'failed')"  # A run has one successor at most in such a state.
+# An expired retry has the same successor as the run that it retried.
+_SUCCESSOR = f"""CASE WHEN state IN ('executed', 'answered', 'cancelled') THEN (
+    SELECT id || ' ' || state FROM sayso.runs AS later
+    WHERE succeeds IS NOT NULL AND {LIVE} AND succeeds = CASE sayso.runs.state
+        WHEN 'cancelled' THEN coalesce(sayso.runs.succeeds, sayso.runs.id) ELSE sayso.runs.id END)
+    END"""
 _COLUMNS = f"""id, tenant, requester, state, stage, version, generation, lapses, resends,
     created_at, updated_at, parked_at, waits_in, message_id, request, review, outcome,
-    {HALTED}, $now"""
+    {HALTED}, {_SUCCESSOR}, $now"""
 WHOLE = f"{_COLUMNS}, work, 0"
 FOR_VIEWING = f"{_COLUMNS}, NULL, length(events) - length(replace(events, '\n', ''))"
 
@@ -51,7 +58,7 @@ def to_record(row: Any) -> Record:
     (
         id, tenant, requester, state, stage, version, generation, lapses, resends,
         created_at, updated_at, parked_at, waits_in, message_id, request, review, outcome,
-        is_halted, now, work, event_count,
+        is_halted, successor, now, work, event_count,
     ) = row  # fmt: skip
     return Record(
         id=id,
@@ -73,13 +80,18 @@ def to_record(row: Any) -> Record:
         review=Review.model_validate_json(review) if review else None,
         outcome=payloads.load(Outcome, outcome) if outcome else _NO_OUTCOME,
         halted=bool(is_halted),
+        successor=successor and _to_successor(*successor.split()),
         event_count=event_count,
         clock_offset=now - time.monotonic(),
     )
 
 
+def _to_successor(id: str, state: str) -> Successor:
+    return Successor(id=id, state=State(state))
+
+
 NEW = """id text, tenant text, requester text, agents text, key text, stage text, waits_in text,
-    due_in float8, message_id text, request text, work text, events text"""
+    due_in float8, message_id text, request text, work text, events text, succeeds text"""
 
 
 def new_row(run: Record, key: str | None) -> dict[str, Any]:
@@ -89,6 +101,7 @@ def new_row(run: Record, key: str | None) -> dict[str, Any]:
         "requester": run.requester,
         "agents": agent_keys(run),
         "key": key,
+        "succeeds": run.request.link and run.request.link.succeeds,
         "stage": run.stage,
         "waits_in": run.waits_in,
         "due_in": run.due_in,

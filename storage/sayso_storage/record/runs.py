@@ -11,13 +11,13 @@ from sqlalchemy import Connection
 from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
 from sayso_storage.database import Database, Rows, as_json, tenant_lock_key
-from sayso_storage.record import audit, rows
+from sayso_storage.record import audit, changes, indexing, rows
 
 _INSERT = f"""
     INSERT INTO sayso.runs (id, tenant, requester, agents, key, state, stage, version, waits_in,
-        due_at, message_id, created_at, updated_at, request, work, events)
+        due_at, message_id, created_at, updated_at, request, work, events, succeeds)
     SELECT id, tenant, requester, agents, key, 'queued', stage, 1, waits_in,
-        $now + due_in, message_id, $now, $now, request, work, events
+        $now + due_in, message_id, $now, $now, request, work, events, succeeds
     FROM $rows(:runs, {rows.NEW})
     WHERE NOT {rows.halted("given", "$now")}
     ON CONFLICT DO NOTHING
@@ -83,7 +83,10 @@ class Runs:
     def insert(
         self, runs: Sequence[tuple[Record, str | None]], connection: Connection | None = None
     ) -> list[Record]:
-        """Store runs with their keys, except those that are halted or whose key is taken."""
+        """Store runs with their keys, except those that are halted or whose key is taken.
+
+        A run is also left out if the run that it succeeds has a live successor already.
+        """
         given = as_json([rows.new_row(run, key) for run, key in runs])
         saved = self._write(_INSERT, [run for run, _ in runs], connection, runs=given)
         return [replace(run, created_at=run.updated_at) for run in saved]
@@ -188,24 +191,37 @@ class Runs:
         given: dict[str, Any],
     ) -> Rows:
         database = self._database
-        entries = [entry for run in runs for entry in run.audit]
         if database.is_postgres:
             run = partial(database.run, connection) if connection else database.write
-            return run(_audited(statement), entries=as_json(entries), **given)
+            beside = _written_beside(runs)
+            texts = {name: as_json(part) for name, part in beside.items()}
+            return run(_with_writes_beside(statement, tuple(beside)), **texts, **given)
         if connection is None:
             with database.transaction() as connection:
                 return self._run_audited(connection, statement, runs, given)
         moved = database.run(connection, statement, **given)
         ids = {row[0] for row in moved}
-        kept = [entry for entry in entries if entry.run_id in ids]
-        database.run(connection, audit.APPEND, entries=as_json(kept))
+        for name, part in _written_beside([run for run in runs if run.id in ids]).items():
+            database.run(connection, _BESIDE[name].format(only="true"), **{name: as_json(part)})
         return moved
 
 
+_BESIDE = {"entries": audit.APPEND_INDEXED, "changes": changes.APPEND, "terms": indexing.UPSERT}
+
+
+def _written_beside(runs: Sequence[Record]) -> dict[str, list[Any]]:
+    """Return the audit entries, changed rows and search terms that go with these transitions."""
+    parts: dict[str, list[Any]] = {
+        "entries": [entry for run in runs for entry in run.audit],
+        "changes": [row for run in runs for row in changes.made_by(run)],
+        "terms": [row for run in runs if (row := indexing.terms_of(run))],
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
 @cache
-def _audited(statement: str) -> str:
-    """The transition and its audit in one round trip, which SQLite has no need of."""
-    return f"""
-        WITH moved AS ({statement}),
-             noted AS ({audit.APPEND} WHERE run_id = ANY(ARRAY(SELECT id FROM moved)))
-        SELECT * FROM moved"""
+def _with_writes_beside(statement: str, names: tuple[str, ...]) -> str:
+    """Put a transition and all that goes with it in one round trip, which SQLite does not need."""
+    only = "run_id = ANY(ARRAY(SELECT id FROM moved))"
+    writes = "".join(f", {name} AS ({_BESIDE[name].format(only=only)})" for name in names)
+    return f"WITH moved AS ({statement}){writes} SELECT * FROM moved"

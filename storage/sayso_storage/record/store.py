@@ -3,6 +3,7 @@
 import secrets
 
 from sayso_storage.database import Database
+from sayso_storage.record.changes import Changes
 from sayso_storage.record.facts import Facts
 from sayso_storage.record.halts import Halts
 from sayso_storage.record.queries import Queries
@@ -18,6 +19,7 @@ class Store:
         self.database = database
         self.runs = Runs(database)
         self.queries = Queries(database)
+        self.changes = Changes(database)
         self.tokens = Tokens(database)
         self.halts = Halts(database)
         self.facts = Facts(database)

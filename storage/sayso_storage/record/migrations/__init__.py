@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from sayso_core.errors import Misconfigured, SaysoError
 from sayso_storage.database import Database
+from sayso_storage.record import indexing
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -19,6 +20,7 @@ GRANT USAGE ON SCHEMA sayso TO {role};
 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sayso TO {role};
 REVOKE {never} ON sayso.audit FROM {role};
 REVOKE INSERT, UPDATE, DELETE ON sayso.alembic_version FROM {role};
+GRANT EXECUTE ON FUNCTION sayso.erase_from_audit TO {role};
 """
 
 
@@ -35,6 +37,8 @@ def migrate(database: Database, grant_to: str | None = None) -> None:
         command.upgrade(_config(connection=connection), "head")
         if grant_to and database.is_postgres:
             connection.exec_driver_sql(_grants(database, grant_to))
+    while indexing.catch_up(database):
+        pass
 
 
 def migration_sql(database: Database, role: str = "sayso_app") -> str:

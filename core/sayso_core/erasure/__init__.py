@@ -1,0 +1,1 @@
+"""Erasing a row: which values are its own, and how stored JSON reads without them."""

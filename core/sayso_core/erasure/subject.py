@@ -1,0 +1,158 @@
+"""The rows that are to be erased, and the values that they are known to have held."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from sayso_core import exact_json
+from sayso_core.review.changes import GENERATED, Change
+from sayso_core.review.row_keys import is_opaque, row_id
+from sayso_core.text.redaction import REDACTED
+from sayso_core.values import JsonObject
+
+ERASED = "[erased]"
+ROW_FIELDS = ("before", "after", "values")  # a change or a row keeps its columns under these
+LABEL = ""  # stands in for a column's name, since a label is made of several columns
+
+
+class ForeignKey(NamedTuple):
+    child: str
+    columns: tuple[str, ...]
+    parent: str
+    referred: tuple[str, ...]
+
+
+class Cell(NamedTuple):
+    table: str
+    column: str
+    text: str
+
+
+class Subject:
+    """It starts as one row, and learns more rows and values from what it is shown."""
+
+    def __init__(self, table: str, key: JsonObject, columns: Mapping[str, Collection[str]]) -> None:
+        """`columns` has the column names of each exposed table."""
+        self.table, self.key = table, key
+        self.keys: dict[tuple[str, str], JsonObject] = {}  # by table and row id
+        self.cells: set[Cell] = set()
+        self._columns = columns
+        self._key_columns: dict[str, tuple[str, ...]] = {}
+        self.add_row(table, key)
+
+    def counts(self) -> dict[str, int]:
+        return dict(Counter(table for table, _ in self.keys))
+
+    def add_row(self, table: str, key: JsonObject) -> None:
+        self.keys[table, row_id(key)] = key
+        self._key_columns[table] = tuple(key)
+        self.add_values(table, key)
+
+    def add_values(self, table: str, values: JsonObject) -> None:
+        key_columns = self._key_columns.get(table, ())
+        for column, value in values.items():
+            if column not in key_columns or not is_opaque(value):
+                self.cells.update(Cell(table, column, text) for text in _texts(value))
+
+    def has_row(self, node: JsonObject) -> bool:
+        """Whether this change, row or reference is about one of the rows."""
+        table, key = node.get("table"), node.get("key")
+        return (
+            isinstance(table, str) and isinstance(key, dict) and (table, row_id(key)) in self.keys
+        )
+
+    def has_key(self, table: str, values: JsonObject) -> bool:
+        names = self._key_columns.get(table)
+        if not names or not values.keys() >= set(names):
+            return False
+        return (table, row_id({name: values[name] for name in names})) in self.keys
+
+    def table_of(self, record: JsonObject, among: Collection[str]) -> str | None:
+        """A find's record does not name its table, so it is known by its key and its columns."""
+        for table in among:
+            if self.has_key(table, record) and record.keys() <= set(self._columns.get(table, ())):
+                return table
+        return None
+
+    def tables_found_in(self, text: str) -> list[str]:
+        """Return the rows' tables that this stored JSON holds a find of."""
+        return [table for table in self._key_columns if f'"{find_action(table)}"' in text]
+
+    def add_deleted_with(self, changes: Sequence[Change], links: Sequence[ForeignKey]) -> None:
+        """Add what one batch deleted because of the rows: by cascade, by trigger, or by hand."""
+        children: dict[object, list[Change]] = {}
+        for change in changes:
+            children.setdefault(change.cause, []).append(change)
+            for link in links:
+                if link.child == change.table and change.op == "delete":
+                    children.setdefault((link, _part(change, link.columns)), []).append(change)
+        waiting = [c for c in changes if c.op == "delete" and (c.table, row_id(c.key)) in self.keys]
+        seen = {change.id for change in waiting}
+        while waiting:
+            parent = waiting.pop()
+            self._add_change(parent)
+            found = list(children.get(parent.id, ()))
+            for link in links:
+                if link.parent == parent.table and (referred := _part(parent, link.referred)):
+                    found += children.get((link, referred), ())
+            for child in found:
+                if child.op == "delete" and child.id not in seen:
+                    seen.add(child.id)
+                    waiting.append(child)
+
+    def learn(self, document: Any, found: Collection[str] = ()) -> bool:
+        """Take the rows' values from stored JSON, and say whether it held any of the rows.
+
+        `found` names the tables whose records the document may hold.
+        """
+        held = False
+        for node in _objects(document):
+            images: list[Any] = []
+            table = node.get("table")
+            if self.has_row(node):
+                images = [*map(node.get, ROW_FIELDS), {LABEL: node.get("label")}]
+            elif isinstance(table, str) and node.keys() & {"from", "to"}:
+                # Undo data is the one place that has the hidden columns.
+                sides = (node.get("from"), node.get("to"))
+                images = [s for s in sides if isinstance(s, dict) and self.has_key(table, s)]
+            elif table := self.table_of(node, found):
+                images = [node]
+            for image in images:
+                held = True
+                self.add_values(str(table), image if isinstance(image, dict) else {})
+        return held
+
+    def _add_change(self, change: Change) -> None:
+        if change.key:
+            self.add_row(change.table, change.key)
+        self.add_values(change.table, {**(change.before or {}), LABEL: change.label})
+
+
+def find_action(table: str) -> str:
+    return f"find_{table}"
+
+
+def _part(change: Change, columns: Sequence[str]) -> tuple[str, ...] | None:
+    values = [(change.before or {}).get(name) for name in columns]
+    return None if None in values else tuple(map(str, values))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _texts(part)
+    elif not isinstance(value, bool) and value not in (None, "", GENERATED, REDACTED, ERASED):
+        yield str(value).strip()
+
+
+def _objects(value: Any) -> Iterator[JsonObject]:
+    """Yield every object in stored JSON, also those in the text of a look-up's result."""
+    if isinstance(value, dict):
+        yield value
+        if value.get("role") == "tool" and isinstance(text := value.get("text"), str):
+            with suppress(ValueError):
+                yield from _objects(exact_json.loads(text))
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _objects(part)

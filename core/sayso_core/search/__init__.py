@@ -1,0 +1,1 @@
+"""Finding runs: the terms that a run is indexed by, and the searches that match them."""
