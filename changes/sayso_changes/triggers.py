@@ -1,0 +1,85 @@
+"""Planning, adding and removing the triggers through which the database reports changed rows."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from sayso_changes.drivers.installer import Installer, Needs, Plan
+from sayso_changes.drivers.postgres.installer import PostgresInstaller
+from sayso_changes.schema.shapes import spelled
+from sayso_changes.schema.snapshot import Schema
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import Exposure
+from sayso_core.errors import Misconfigured
+from sayso_core.values import did_you_mean
+from sayso_storage.database import Database
+
+__all__ = ["NOTICE", "Plan", "install", "plan", "script", "table_ids", "uninstall"]
+
+NOTICE = (
+    "Sayso adds the schema sayso_capture, and one trigger to each table that a cascade, a trigger "
+    "or a previewed action can write to. The triggers run only inside Sayso's own transactions. "
+    "They cost your app's writes a few percent, and its reads nothing. A dump of chosen tables or "
+    "schemas holds the triggers, so add `--schema sayso_capture` to it, or run `sayso migrate "
+    "--sql` on the target before you restore. `sayso uninstall` removes all of it."
+)
+
+_INSTALLERS = {"postgresql": PostgresInstaller(), "sqlite": Installer()}
+
+
+def plan(
+    database: Database,
+    exposures: Sequence[Exposure],
+    actions: Iterable[Action],
+    unwatched: Collection[str] = (),
+    also: Collection[str] = (),
+) -> Plan:
+    """Which tables need a trigger, and which lack it. `also` names tables to watch anyway."""
+    custom = [action for action in actions if action.function and action.kind == "write"]
+    with database.reading() as connection:
+        schema = Schema(connection, exposures)
+
+        def allowing(*operations: str) -> list[str]:
+            shapes = schema.exposed.values()
+            return [s.id for s in shapes if {*operations} & {*s.options.operations}]
+
+        needs = Needs(
+            # Undo inserts what a delete removed, and deletes what a create added.
+            inserted=allowing("create", "delete"),
+            updated=allowing("create", "update", "delete"),
+            deleted=allowing("create", "delete"),
+            # Scopes also hold for the writes of an action that has no preview.
+            watched=table_ids(schema, also, "--watch") | (schema.scoped if custom else set()),
+            anything=any(action.preview for action in custom),
+            unwatched=table_ids(schema, unwatched, "`unwatched`"),
+        )
+        return _installer(database).plan(connection, schema, needs)
+
+
+def install(database: Database, plan: Plan) -> list[str]:
+    """Add what the plan lacks, and return the tables that got a trigger."""
+    return _installer(database).install(database, plan)
+
+
+def script(database: Database, plan: Plan | None) -> str:
+    """The same as SQL for the tables' owner. With no plan, it covers all of that role's tables."""
+    return _installer(database).script(plan)
+
+
+def uninstall(database: Database) -> list[str]:
+    """Remove every trigger and its functions, and return the tables that had one."""
+    return _installer(database).uninstall(database)
+
+
+def table_ids(schema: Schema, names: Iterable[str], setting: str) -> set[str]:
+    known = {f"{r.schema or 'main'}.{r.name}": r.id for r in schema.relations.values()}
+    known |= {id: id for id in schema.relations}
+    found = set()
+    for name in names:
+        if (match := spelled(name, known)) is None:
+            hint = did_you_mean(name, schema.relations)
+            raise Misconfigured(f"The database has no table {name!r}, which {setting} names.{hint}")
+        found.add(known[match])
+    return found
+
+
+def _installer(database: Database) -> Installer:
+    return _INSTALLERS[database.url.get_backend_name()]
