@@ -10,6 +10,7 @@ from sayso.cli.commands import operators as operator_commands
 from sayso.cli.commands import reviews as review_commands
 from sayso.cli.commands import runs as run_commands
 from sayso.cli.commands import servers as server_commands
+from sayso.cli.commands import sessions as session_commands
 from sayso.cli.commands import start as start_commands
 from sayso.cli.commands import tokens as token_commands
 from sayso.cli.exits import reporting_errors
@@ -22,6 +23,7 @@ cli = typer.Typer(
 for group in (start_commands, run_commands, review_commands, operator_commands, server_commands):
     cli.add_typer(group.commands)
 cli.add_typer(token_commands.commands, name="token", rich_help_panel=server_commands.PANEL)
+cli.add_typer(session_commands.commands, name="session", rich_help_panel=server_commands.PANEL)
 
 
 def _print_version(wanted: bool) -> None:

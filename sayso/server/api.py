@@ -16,7 +16,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from sayso.server import bodies, origins, problems
-from sayso.server.callers import Callers
+from sayso.server.accounts import check_account, with_account_in_header
+from sayso.server.callers import Caller, Callers
 from sayso.server.served_app import ServedApp
 from sayso_core import exact_json
 from sayso_core.access.identity import Acting, Principal
@@ -35,7 +36,7 @@ class ApiRequest(Request):
     """A request whose caller is known. FastAPI hands it to a parameter of this type."""
 
     service: Service
-    principal: Principal
+    caller: Caller
     key: str | None = None  # the Idempotency-Key of a POST
     _content = b""
     _parsed: Any = None
@@ -44,13 +45,27 @@ class ApiRequest(Request):
     def runtime(self) -> Runtime:
         return self.service.runtime
 
+    @property
+    def callers(self) -> Callers:
+        callers: Callers = self.app.state.callers
+        return callers
+
+    @property
+    def principal(self) -> Principal:
+        return self.caller.principal
+
     def acting(self, requester: str | None = None, conversation: str | None = None) -> Acting:
         return Acting(principal=self.principal, requester=requester, conversation=conversation)
 
     async def authenticate(self) -> None:
         """A stream calls this again as it goes on, so that it ends with its token."""
-        callers: Callers = self.app.state.callers
-        self.principal = await callers.identify(self, self.service)
+        self.caller = await self.callers.identify(self, self.service)
+        check_account(self, self.principal)
+
+    def explain(self, error: SaysoError) -> SaysoError:
+        if error.code is Code.FORBIDDEN and self.caller.why_no_scopes:
+            return SaysoError(error.code, f"{error.message} {self.caller.why_no_scopes}")
+        return error
 
     async def read(self, *, attachments: bool) -> None:
         limits = self.runtime.limits
@@ -83,10 +98,17 @@ class ApiRoute(APIRoute):
                 field.validate(None)
 
     def get_route_handler(self) -> Handler:
-        handle = super().get_route_handler()
+        endpoint = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            try:
+                return await endpoint(request)
+            except SaysoError as error:
+                assert isinstance(request, ApiRequest)
+                raise request.explain(error) if self.signed_in else error from None
 
         async def guarded(plain: Request) -> Response:
-            request = ApiRequest(plain.scope, plain.receive)
+            request = ApiRequest(with_account_in_header(plain.scope), plain.receive)
             app = request.app.state.sayso
             request.service = app.service if app.started else await _start(app)
             origins.check_origin(request, request.runtime.public_url)
@@ -125,6 +147,12 @@ class ApiRoute(APIRoute):
             else:
                 await wrap_future(request.service.in_thread(lambda: records.release(entry)))
         return response
+
+
+class OpenRoute(ApiRoute):
+    """The caller need not be signed in."""
+
+    signed_in = False
 
 
 def api_router(route_class: type[ApiRoute] = ApiRoute, **options: Any) -> APIRouter:

@@ -19,6 +19,13 @@ def own_origin(request: Request, public_url: str | None) -> str:
     return f"{scheme}://{host.lower().removesuffix(_DEFAULT_PORTS.get(scheme, ''))}"
 
 
+def base_url(request: Request, public_url: str | None) -> str:
+    """The server's address as its callers know it, with any prefix that it is mounted under."""
+    return (public_url or own_origin(request, None) + request.scope.get("root_path", "")).rstrip(
+        "/"
+    )
+
+
 def check_origin(request: Request, public_url: str | None) -> None:
     origin = request.headers.get("origin")
     if origin is not None and origin.lower() != own_origin(request, public_url):

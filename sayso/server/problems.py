@@ -78,6 +78,7 @@ def refusal(error: Exception) -> Response:
     if error.status_code == 404:
         return problem(SaysoError(Code.NOT_FOUND, "There is no such route. See /openapi.json."))
     code = next((code for code, status in _STATUS.items() if status == error.status_code), None)
+    code = Code.CONFLICT if error.status_code == 412 else code
     refused = SaysoError(code or Code.INVALID_REQUEST, str(error.detail))
     return problem(refused, error.status_code, error.headers)
 

@@ -9,7 +9,7 @@ from joserfc.jwk import ECKey, KeySet, OctKey, RSAKey
 from pydantic import ValidationError
 
 from sayso import Oidc
-from sayso.server import oidc
+from sayso.server.oidc import issuer as oidc
 from tests.support.http import Served, ask, decide, refused, wait
 from tests.support.shop import call
 
@@ -133,3 +133,33 @@ def test_made_up_key_ids_do_not_reach_the_issuer(serve, issuer, monkeypatch):
 def test_an_issuer_must_use_https():
     with pytest.raises(ValidationError, match="https"):
         Oidc(issuer="http://login.example", audience="sayso")
+
+
+def test_entras_scp_claim_gives_scopes_and_its_two_issuers_are_one(serve, issuer, monkeypatch):
+    v1, v2 = "https://sts.windows.net/t1/", "https://login.microsoftonline.com/t1/v2.0"
+    assert [Oidc(issuer=each, audience="a").issuer_names for each in (v1, v2)] == [[v2, v1]] * 2
+    monkeypatch.setattr(Oidc, "issuer_names", [issuer.url, v1])
+    site = serve(oidc=Oidc(issuer=issuer.url, audience=["guid", "api://guid"]))
+    token = issuer.token(iss=v1, aud="api://guid", scp="User.Read agents:read")
+    assert site.http(token).get("/v1/me").json()["scopes"] == ["agents:read"]
+    for claim, wrong in {"iss": "https://sts.windows.net/t2/", "aud": "mail"}.items():
+        assert f"`{claim}`" in site.http(issuer.token(**{claim: wrong})).get("/v1/me").text
+
+
+def test_without_groups_roles_come_from_names_or_a_refusal_names_the_claim(serve, issuer):
+    config = issuer.config(
+        name_claim="email",
+        roles_claim="groups",
+        required_claims={"hd": "shop.example"},
+        role_members={"finance": ["*@finance.shop.example"]},
+        role_scopes={"finance": ["read"]},
+    )
+    site = serve(oidc=config)
+
+    def snapshot(email, hd="shop.example", **claims):
+        return site.http(issuer.token(email=email, hd=hd, **claims)).get("/v1/snapshot")
+
+    assert snapshot("Olga@Finance.shop.example").is_success
+    assert "`hd`" in snapshot("olga@finance.shop.example", hd=None).text
+    assert "the `groups` claim is missing" in snapshot("gus@shop.example").text
+    assert "many groups" in snapshot("gus@shop.example", _claim_names={"groups": "src1"}).text

@@ -118,3 +118,30 @@ def test_a_request_never_joins_a_check_that_began_before_a_revocation(site, monk
         later = ana.get("/v1/me")
         gate.opened.set()
     assert (earlier.result().status_code, later.status_code) == (200, 401)
+
+
+def test_a_tab_that_shows_another_person_or_tenant_is_refused(site):
+    browser = browser_at(site)
+
+    def sign_in(name, tenant):
+        token = site.token(name, tenant=tenant)
+        return browser.put("/v1/session", json={"token": token}).json()["account"]
+
+    stale = [sign_in("ana", "acme"), sign_in("bo", "globex")]
+    current = {"X-Sayso-Account": sign_in("ana", "globex")}
+    for account in stale:
+        tab = {"X-Sayso-Account": account}
+        assert refused(browser.post("/v1/halt", json=HALT, headers=tab)) == (412, "conflict")
+        assert browser.delete("/v1/session", headers=tab).status_code == 412
+        assert browser.get("/v1/inbox/events", params={"account": account}).status_code == 412
+    export = {"account": current["X-Sayso-Account"], "format": "csv"}
+    assert browser.get("/v1/audit/export", params=export).is_success
+    assert browser.get("/v1/inventory", headers=current).json()["halts"] == []
+
+
+def test_blank_text_is_refused_in_plain_words(site):
+    for blank in ("", "   "):
+        signed_in = browser_at(site).put("/v1/session", json={"token": blank})
+        asked = site.user().post("/v1/runs", json={"intent": blank})
+        assert signed_in.json()["detail"] == "token: must not be blank"
+        assert asked.json()["detail"] == "intent: must not be blank"

@@ -1,4 +1,4 @@
-"""Signing a browser in. A session stands for a token, and ends when that does."""
+"""Signing a browser in. A session stands for a token, or for a person whom OIDC vouched for."""
 
 import hashlib
 import secrets
@@ -14,20 +14,19 @@ _PAGE = 256
 
 def begin(store: Store, principal: Principal, kind: Kind, lifetime: float) -> str:
     """Return the secret for the cookie or the link."""
-    assert principal.token_id is not None
     store.retention.prune("sessions", "id", "expires_at", 0, _PAGE)
     secret = secrets.token_urlsafe(32)
-    SessionRecords(store.database).add(_hash(secret), kind, principal.token_id, lifetime)
+    SessionRecords(store.database).add(_hash(secret), kind, principal, lifetime)
     return secret
 
 
 def resume(store: Store, secret: str) -> Principal | None:
-    return _holder(store, SessionRecords(store.database).token_of(_hash(secret)))
+    return SessionRecords(store.database).holder(_hash(secret))
 
 
 def redeem(store: Store, secret: str) -> Principal:
     """Use up a sign-in link."""
-    principal = _holder(store, SessionRecords(store.database).take(_hash(secret), "link"))
+    principal = SessionRecords(store.database).take(_hash(secret), "link")
     if principal is None:
         raise SaysoError(
             Code.UNAUTHENTICATED, "The link has been used or has expired. Sign in with a token."
@@ -37,11 +36,6 @@ def redeem(store: Store, secret: str) -> Principal:
 
 def end(store: Store, secret: str) -> None:
     SessionRecords(store.database).take(_hash(secret), "cookie")
-
-
-def _holder(store: Store, token_id: str | None) -> Principal | None:
-    token = store.tokens.load([token_id]).get(token_id) if token_id else None
-    return token.principal if token and token.valid else None
 
 
 def _hash(secret: str) -> str:

@@ -1,16 +1,17 @@
 // Signing in, and the frame around every page.
 
-import { link } from "./lib/api.js";
+import { get, link } from "./lib/api.js";
 import { fill, h, region } from "./lib/dom.js";
 import { shortcuts } from "./lib/keys.js";
 import { signInPage } from "./pages/sign-in.js";
 import { applyTheme, openHelp } from "./parts/help.js";
 import { attempt, button, notice, problemBox } from "./parts/widgets.js";
 import { allowedPages, route } from "./router.js";
-import { me, resume, signIn, signOut } from "./session.js";
+import { me, resume, session, signIn, signOut } from "./session.js";
 
 const app = document.getElementById("app");
 const LINK = "#sign-in=";
+const SWITCHED = "sayso.switched";
 
 const brand = () =>
   h("span.brand", h("img", { src: "static/icon.svg", alt: true, width: 22, height: 22 }), "Sayso");
@@ -19,7 +20,7 @@ function askForToken(error, onSignedIn) {
   document.title = "Sign in · Sayso";
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   fill(app, signInPage(brand(), error, onSignedIn))
-    .querySelector("input")
+    .querySelector("button.primary[type=button], input")
     .focus();
 }
 
@@ -41,7 +42,7 @@ function showConsole() {
     h("span", h("b", me.name), me.tenant !== "default" && h("span.muted", ` · ${me.tenant}`)),
     button("Help", help, "bare", { "aria-keyshortcuts": "?" }),
     // A sign-on that the host application gave is the host's to end.
-    me.token_id && button("Sign out", leave, "bare"),
+    session.can_sign_out && button("Sign out", leave, "bare"),
   );
   const offline = region("div.offline", (isLost) =>
     isLost ? notice("warn", h("b", "Offline. "), "This page may be out of date.") : null,
@@ -49,6 +50,16 @@ function showConsole() {
   offline.setAttribute("role", "status");
   const skip = button("Skip to the page", () => main.focus(), "skip");
   fill(app, h("header.top", skip, brand(), nav, account), offline, problem, main);
+
+  if (sessionStorage.getItem(SWITCHED)) {
+    sessionStorage.removeItem(SWITCHED);
+    problem.show(`Another tab signed in as ${me.name}. This tab was reloaded, and did nothing.`);
+  }
+
+  function onOtherAccount() {
+    sessionStorage.setItem(SWITCHED, "yes");
+    startAfresh();
+  }
 
   function onSignedOut() {
     lifetime.abort();
@@ -60,6 +71,10 @@ function showConsole() {
   window.addEventListener("online", () => offline.show(false), { signal });
   link.addEventListener("reached", () => offline.show(false), { signal });
   link.addEventListener("signed-out", onSignedOut, { signal });
+  link.addEventListener("other-account", onOtherAccount, { signal });
+  // A tab that comes back to the front learns at once if the account has changed.
+  window.addEventListener("focus", () => get("v1/me").catch(() => {}), { signal });
+  window.addEventListener("hashchange", () => problem.report(null), { signal });
   const jumps = pages.map(({ key, name }) => [`g ${key}`, () => (location.hash = `#/${name}`)]);
   shortcuts(signal, { "?": help, ...Object.fromEntries(jumps) });
   route(main, nav, signal);

@@ -1,4 +1,4 @@
-// Calls to the server. `link` hears "reached", "lost" and "signed-out".
+// Calls to the server. `link` hears "reached", "lost", "signed-out" and "other-account".
 
 import { randomId } from "./dom.js";
 import { parse } from "./json.js";
@@ -9,6 +9,10 @@ const PATIENCE = { GET: 20_000, other: 75_000 }; // milliseconds; a plan may tak
 
 export const link = new EventTarget();
 const tell = (news) => link.dispatchEvent(new Event(news));
+
+// Tabs share one cookie. Each names whom it shows, and the server refuses it if that has changed.
+export let account;
+export const actAs = (shown) => (account = shown);
 
 export const runPath = (...parts) => `v1/runs/${parts.map(encodeURIComponent).join("/")}`;
 
@@ -28,7 +32,11 @@ export async function call(method, url, { body, key, signal } = {}) {
   try {
     response = await fetch(url, {
       method,
-      headers: method === "GET" ? {} : { ...headers, ...(key && { "Idempotency-Key": key }) },
+      headers: {
+        ...(method !== "GET" && headers),
+        ...(key && { "Idempotency-Key": key }),
+        ...(account && { "X-Sayso-Account": account }),
+      },
       body: JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, patience]) : patience,
     });
@@ -44,6 +52,7 @@ export async function call(method, url, { body, key, signal } = {}) {
   const data = response.headers.get("Content-Type")?.includes("json") ? parse(text) : null;
   if (ok && (data || status === 204)) return data;
   if (status === 401) tell("signed-out");
+  if (status === 412) tell("other-account");
   const passing = ok || status >= 500 || response.headers.has("Retry-After");
   throw failure(data?.detail ?? `The answer (HTTP ${status}) was not Sayso's.`, { passing });
 }
@@ -71,7 +80,7 @@ export function listen(path, signal, handlers) {
   function connect() {
     source?.close();
     if (signal.aborted || document.hidden) return;
-    source = new EventSource(address(path, { after }));
+    source = new EventSource(address(path, { after, account }));
     for (const [kind, handle] of Object.entries(handlers)) {
       source.addEventListener(kind, (event) => {
         after = event.lastEventId || after;

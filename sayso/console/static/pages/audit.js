@@ -1,6 +1,6 @@
 // Searching and exporting the audit. The search lives in the address, so it can be shared.
 
-import { address } from "../lib/api.js";
+import { account, address } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { words } from "../lib/text.js";
 import { entryLine, KINDS } from "../parts/entries.js";
@@ -36,7 +36,7 @@ export function auditPage({ signal, query }) {
   const download = (format, label) =>
     h(
       "a.button",
-      { href: address("v1/audit/export", { ...search, format }), download: true },
+      { href: address("v1/audit/export", { ...search, format, account }), download: true },
       label,
     );
   return h(

@@ -39,6 +39,7 @@ export const KINDS = {
   halted: ["bad", switched],
   restored: ["good", switched],
   granted: ["info", ({ name, scopes }) => `${name}: ${scopeList(scopes)}`],
+  signed_out: ["warn", ({ name, reason }) => `${name}: ${reason}`],
   revoked: ["bad", ({ of, reason }) => `${of?.map(({ name }) => name).join(", ")}: ${reason}`],
 };
 
