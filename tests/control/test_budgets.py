@@ -57,6 +57,16 @@ def test_a_run_over_budget_never_calls_the_model(shop, limit):
     assert client.snapshot().budgets[0].used == limit
 
 
+def test_money_adds_up_exactly(shop):
+    class Cheap(Talker):
+        async def propose(self, prompt):
+            return Reply(text="Hello.", usage=Usage(cost=0.1))
+
+    client = shop.start(provider=Cheap(), budgets=[Budget(cost=0.8, window=YEARS)]).client()
+    assert [client.ask("hello").state for _ in range(9)] == ["answered"] * 8 + ["failed"]
+    assert client.snapshot().budgets[0].used == {"cost": 0.8}
+
+
 def test_each_agent_and_tenant_has_its_own_allowance_and_a_new_window_renews_it(shop):
     budgets = [Budget(agent="*", runs=1, window=YEARS), Budget(runs=3, window=YEARS)]
     app = start(shop, allow_all, budgets=budgets)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from decimal import Decimal
 from functools import partial
 
 from sqlalchemy import Connection
@@ -104,10 +105,15 @@ def begin_call(runtime: Runtime, drawn_on: Sequence[Meter]) -> bool:
         return True
 
 
+def _total(so_far: float, more: float) -> float:
+    """Money is added in decimal, since eight floats of 0.1 come to less than 0.8."""
+    return float(Decimal(str(so_far)) + Decimal(str(round(more, 12))))
+
+
 def _is_spoken_for(meter: Meter, spent: Spent) -> bool:
     peaks = {"tokens": spent.peak_tokens, "cost": spent.peak_cost}
     return spent.calls > 0 and any(
-        peak is None or getattr(spent, kind) + spent.calls * peak >= meter.limits[kind]
+        peak is None or _total(getattr(spent, kind), spent.calls * peak) >= meter.limits[kind]
         for kind, peak in peaks.items()
         if kind in meter.limits
     )
@@ -123,6 +129,6 @@ def end_call(runtime: Runtime, drawn_on: Sequence[Meter], usage: Usage | None) -
             spent.calls = max(0, spent.calls - 1)
             if usage is not None:
                 tokens = usage.input_tokens + usage.output_tokens
-                spent.tokens, spent.cost = spent.tokens + tokens, spent.cost + usage.cost
+                spent.tokens, spent.cost = spent.tokens + tokens, _total(spent.cost, usage.cost)
                 spent.peak_tokens = max(tokens, spent.peak_tokens or 0)
                 spent.peak_cost = max(usage.cost, spent.peak_cost or 0)
