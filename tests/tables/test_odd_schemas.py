@@ -163,8 +163,7 @@ def test_json_bytes_booleans_and_unknown_types(bench):
         f"CREATE TABLE t (id {blob} PRIMARY KEY, j JSON, ok BOOLEAN, place POINT,"
         " at TIME, day DATE);"
     )
-    tables = bench.expose("t")
-    assert "t.place is left out" in tables.notices[0]
+    assert bench.expose("t").notices == []
     row = {
         "id": "AP8=",
         "j": {"a": [1, None, "é"]},
@@ -174,7 +173,7 @@ def test_json_bytes_booleans_and_unknown_types(bench):
     }
     bench.run(create("t", **row | {"ok": "Yes", "at": "2:30 pm", "day": "31.3.2025"}))
     bench.sql("UPDATE t SET place = '(1,2)'")
-    assert bench.find("t", where(**row)) == [row]
+    assert bench.find("t", where(**row, place="(1,2)")) == [row | {"place": "(1,2)"}]
     bench.round_trip(
         update("t", where(id="\\x00ff"), j="[1]", ok=False), delete("t", where(ok="no"))
     )
@@ -291,7 +290,7 @@ def test_postgres_types(postgres):
     )
     with fails(Code.MISCONFIGURED, "Did you mean 'Sales.t'"):
         postgres.expose("t")
-    assert len(postgres.expose("sales.t").notices) == 2
+    assert postgres.expose("sales.t").notices == []
     tags = ["a,b", 'q"\\', "NULL", None, ""]
     given = {
         "tags": tags,
@@ -532,7 +531,10 @@ def test_sqlite_collations_virtual_tables_and_broken_views(bench):
         CREATE TABLE gone (x); CREATE VIEW broken AS SELECT x FROM gone; DROP TABLE gone
         """
     )
-    assert [each.name for each in describe_database(bench.database)] == ["search", "use", "word"]
+    problems = {each.name: each.problem for each in describe_database(bench.database)}
+    assert problems == {"broken": "no such table: main.gone", "search": "", "use": "", "word": ""}
+    with fails(Code.MISCONFIGURED, "broken cannot be read: no such table: main.gone"):
+        bench.expose("broken")
 
 
 @pytest.mark.parametrize("backend", ["embedded"])

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import sqlalchemy as sa
 
+from sayso_changes.drivers.tables import TableDriver
 from sayso_changes.schema.structure import Columns, Field, Relation, quote
 from sayso_changes.tables.stored import STORED, Image, Key, parse, show
 from sayso_core.actions.tables import ColumnType, Exposure, TableOptions
@@ -49,25 +50,38 @@ def app_table(target: Any) -> sa.Table | None:
     return table
 
 
+def exposed_name(exposure: Exposure) -> str:
+    """The table's name in its actions."""
+    declared = app_table(exposure.target)
+    return str(exposure.target if declared is None else declared.name)
+
+
+@lru_cache(maxsize=4096)
+def reference(table: str, column: str) -> sa.ColumnElement[Any]:
+    """A column of the table or subquery that goes by this name in a statement."""
+    return sa.literal_column(f"{quote(table)}.{quote(column)}", STORED)
+
+
 class Shape:
+    """Its SQL parts are built on first use, since a schema can expose thousands of tables."""
+
     def __init__(
-        self, relation: Relation, columns: Columns, exposure: Exposure | None, dialect: sa.Dialect
+        self,
+        relation: Relation,
+        columns: Columns,
+        exposure: Exposure | None,
+        dialect: sa.Dialect,
+        driver: TableDriver,
     ) -> None:
         self.relation, self.id, self.exposure = relation, relation.id, exposure
+        self.driver = driver
         self.postgres = dialect.name == "postgresql"
         self.options = exposure.options if exposure else UNEXPOSED
         self.fields = {field.name: field for field in columns.fields}
         self.key = () if relation.view else tuple(columns.key)
         declared = app_table(exposure.target) if exposure else None
-        self.name = (
-            self.id if not exposure else exposure.target if declared is None else declared.name
-        )
-        self.table = declared if declared is not None else self.plain_table
-        self.columns = {
-            name: column
-            for column in self.table.columns
-            if (name := spelled(column.name, self.fields))
-        }
+        self.name = exposed_name(exposure) if exposure else self.id
+        self._declared = declared
         if declared is not None:
             for name, column in self.columns.items():
                 self.fields[name] = _as_declared(self.fields[name], column, dialect)
@@ -88,17 +102,30 @@ class Shape:
         self.visible = {
             name: field
             for name, field in self.fields.items()
-            if field.kind and name in self.columns and name not in self.hidden
+            if field.kind and name not in self.hidden and (declared is None or name in self.columns)
         }
         self.label = self._label()
-        self._references = {
-            name: sa.literal_column(f"{quote(relation.name)}.{quote(name)}", STORED)
-            for name in self.fields
+
+    @cached_property
+    def table(self) -> sa.Table:
+        return self.plain_table if self._declared is None else self._declared
+
+    @cached_property
+    def columns(self) -> dict[str, sa.Column[Any]]:
+        """The columns of `table`, under the names that the database gives them."""
+        return {
+            name: column
+            for column in self.table.columns
+            if (name := spelled(column.name, self.fields))
         }
-        self.image = self.listing(self.fields)
-        self.returning: list[sa.ColumnElement[Any]] = [
-            sa.literal_column(self.stored(name)) for name in self.fields
-        ]
+
+    @cached_property
+    def image(self) -> sa.TextClause:
+        return self.listing(self.fields)
+
+    @cached_property
+    def returning(self) -> list[sa.ColumnElement[Any]]:
+        return [sa.literal_column(self.stored(name)) for name in self.fields]
 
     @cached_property
     def plain_table(self) -> sa.Table:
@@ -136,12 +163,11 @@ class Shape:
 
     def column(self, name: str) -> sa.ColumnElement[Any]:
         """A reference that fits whichever Table object a statement is built on."""
-        return self._references[name]
+        return reference(self.relation.name, name)
 
     def stored(self, name: str) -> str:
         """SQL for a column's stored value."""
-        column = f"{quote(self.relation.name)}.{quote(name)}"
-        return f"CAST({column} AS text)" if self.postgres else column
+        return self.driver.stored(f"{quote(self.relation.name)}.{quote(name)}")
 
     def listing(self, names: Iterable[str]) -> sa.TextClause:
         """The stored values of several columns as one element, which is cheap to compile."""
@@ -205,6 +231,8 @@ def _as_declared(field: Field, column: sa.Column[Any], dialect: sa.Dialect) -> F
     if column.default is not None:
         field = replace(field, default="constant" if column.default.is_scalar else "generated")
     declared = inner = column.type
+    if field.kind == "other" and dialect.name == "postgresql":
+        return field  # Its own text form needs no help from the app.
     if isinstance(declared, sa.Interval) and dialect.name == "postgresql":
         return field
     if isinstance(declared, sa.PickleType | sa.Interval):
@@ -213,11 +241,13 @@ def _as_declared(field: Field, column: sa.Column[Any], dialect: sa.Dialect) -> F
         inner = declared.load_dialect_impl(dialect)
         reads = type(declared).process_result_value is not sa.TypeDecorator.process_result_value
         reader = partial(declared.process_result_value, dialect=dialect) if reads else None
-        field = replace(field, app_type=declared, app_reader=reader)
+        field = replace(field, app_type=declared, app_reader=reader, epoch=None)
     kind = next((kind for base, kind in _APP_KINDS.items() if isinstance(inner, base)), None)
     if isinstance(inner, sa.Enum):
         return replace(field, kind="enum", choices=tuple(inner.enums))
-    if kind and dialect.name == "sqlite":
+    if kind == "json" and not field.converted:
+        return replace(field, kind=kind)  # SQLAlchemy's own JSON type would round numbers.
+    if kind and dialect.name == "sqlite" and not field.epoch:
         zoned = kind == "datetime" and field.app_type is not None
         return replace(field, kind=kind, app_type=declared, zoned=zoned)
     return field

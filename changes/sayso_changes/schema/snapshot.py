@@ -1,27 +1,37 @@
 """The database's structure at one moment. A table's columns are read when first needed."""
 
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, TableClause
+from sqlalchemy.exc import OperationalError
 
-from sayso_changes.schema import reflect_postgres, reflect_sqlite
-from sayso_changes.schema.shapes import Shape, app_table, spelled
-from sayso_changes.schema.structure import Field, Link, Relation
+from sayso_changes.drivers.postgres.tables import PostgresTables
+from sayso_changes.drivers.sqlite.tables import SqliteTables
+from sayso_changes.drivers.tables import TableDriver
+from sayso_changes.schema.shapes import Shape, app_table, exposed_name, spelled
+from sayso_changes.schema.structure import Columns, Field, Link, Relation
 from sayso_core.actions.tables import ColumnInfo, Exposure
 from sayso_core.errors import Misconfigured
 from sayso_core.values import did_you_mean
 from sayso_storage.database import Database
 
+_DRIVERS: dict[str, type[TableDriver]] = {"postgresql": PostgresTables, "sqlite": SqliteTables}
+_watching = threading.Lock()  # Threads share a snapshot, and each may add columns to it.
+
 
 class Schema:
-    def __init__(self, connection: Connection, exposures: Sequence[Exposure]) -> None:
+    def __init__(
+        self, connection: Connection, exposures: Sequence[Exposure], *, lenient: bool = False
+    ) -> None:
+        """An exposure that does not fit the database raises, or if `lenient` goes into `broken`."""
         self.postgres = connection.dialect.name == "postgresql"
-        self._reflect = reflect_postgres if self.postgres else reflect_sqlite
-        earlier = self._reflect.stamp(connection, [])
-        self.outline = self._reflect.outline(connection)
+        self.driver = _DRIVERS[connection.dialect.name](connection)
+        self.outline = self.driver.outline(connection)
         self.relations = self.outline.relations
         self._names: dict[str, Relation] = {
             f"{r.schema or 'main'}.{r.name}": r for r in self.relations.values()
@@ -37,26 +47,48 @@ class Schema:
             id for r in self.relations.values() if r.triggered for id in self.lineage(r.id)
         }
 
+        self.broken: dict[str, Misconfigured] = {}  # by the name that its actions have
+        self._lenient = lenient
         self._exposures: dict[str, Exposure] = {}
         for exposure in exposures:
-            relation = self._exposed_relation(exposure)
-            if self._exposures.setdefault(relation.id, exposure) is not exposure:
-                raise Misconfigured(f"The table {relation.id} is exposed twice. Keep one of them.")
-        self._watched = [self.relations[id] for id in self._exposures]
-        self._stamp = self._reflect.stamp(connection, self._watched)
-        if self._reflect.stamp(connection, []) != earlier:
-            self._stamp = None  # a migration ran meanwhile, so read all this again next time
-        columns = self._reflect.columns(connection, self._watched)
-        if unreadable := [id for id, found in columns.items() if not found.fields]:
-            raise Misconfigured(f"{unreadable[0]} has no column that can be read. Repair it first.")
-        self.exposed = {
-            r.id: Shape(r, columns[r.id], self._exposures[r.id], connection.dialect)
-            for r in self._watched
-        }
+            with self._exposing(exposure):
+                relation = self._exposed_relation(exposure)
+                if self._exposures.setdefault(relation.id, exposure) is not exposure:
+                    message = f"The table {relation.id} is exposed twice. Keep one of them."
+                    raise Misconfigured(message)
+        self._columns: dict[str, Columns] = {}
+        self._read_columns(connection, self._exposures)
+        self.exposed: dict[str, Shape] = {}
+        for id, exposure in self._exposures.items():
+            with self._exposing(exposure):
+                self.exposed[id] = self._new_shape(connection, id, exposure)
         self.named = {shape.name: shape for shape in self.exposed.values()}
-        self.scoped = {id for id, shape in self.exposed.items() if shape.scoped}
+        self.scoped = {
+            id for id, each in self._exposures.items() if each.rows or each.options.tenant_column
+        }
         self._shapes: dict[str, Shape] = dict(self.exposed)
         self._reach: dict[str, set[str]] = {}
+
+    @contextmanager
+    def _exposing(self, exposure: Exposure) -> Iterator[None]:
+        try:
+            yield
+        except Misconfigured as error:
+            if not self._lenient:
+                raise
+            self.broken[exposed_name(exposure)] = error
+
+    def _read_columns(self, connection: Connection, ids: Iterable[str]) -> None:
+        found = self.driver.columns(connection, [self.relations[id] for id in ids])
+        with _watching:
+            self._columns |= found
+            self._change_check = self.driver.change_check(self.outline, self._columns)
+
+    def _new_shape(self, connection: Connection, id: str, exposure: Exposure | None) -> Shape:
+        columns = self._columns[id]
+        if columns.problem and exposure:
+            raise Misconfigured(f"{id} cannot be read: {columns.problem}. Repair it first.")
+        return Shape(self.relations[id], columns, exposure, connection.dialect, self.driver)
 
     def _exposed_relation(self, exposure: Exposure) -> Relation:
         table = app_table(exposure.target)
@@ -72,7 +104,13 @@ class Schema:
         return self._names[match]
 
     def outdated(self, connection: Connection) -> bool:
-        return bool(self._reflect.stamp(connection, self._watched) != self._stamp)
+        """Whether a migration has changed anything that this snapshot has read."""
+        try:
+            return bool(connection.exec_driver_sql(self._change_check).scalar())
+        except OperationalError as error:
+            if "no such " in str(error.orig):  # SQLite's check names tables and their columns.
+                return True
+            raise
 
     def find(self, table: TableClause[Any]) -> str | None:
         """The id of a table that the app declares."""
@@ -81,12 +119,12 @@ class Schema:
 
     def shape(self, connection: Connection, id: str) -> Shape:
         if id not in self._shapes:
-            relation = self.relations[id]
-            columns = self._reflect.columns(connection, [relation])[id]
+            if id not in self._columns:
+                self._read_columns(connection, [id])
             # A partition's rows are its parent's rows, under the same scope and hidden columns.
             exposure = next(filter(None, map(self._exposures.get, self.lineage(id))), None)
             inherited = exposure and Exposure(id, exposure.options, exposure.rows)
-            self._shapes[id] = Shape(relation, columns, inherited, connection.dialect)
+            self._shapes[id] = self._new_shape(connection, id, inherited)
         return self._shapes[id]
 
     def lineage(self, id: str) -> list[str]:
@@ -116,7 +154,7 @@ class Described:
     view: bool
     key: tuple[str, ...]
     columns: tuple[ColumnInfo, ...]
-    unknown: tuple[str, ...]  # columns of a type that Sayso does not know
+    problem: str = ""  # why it has no columns, if it cannot be read
 
 
 def column_info(field: Field, references: str | None = None, *, filled: bool = False) -> ColumnInfo:
@@ -134,7 +172,6 @@ def parents(links: Iterable[Link]) -> dict[str, str]:
 
 def describe_database(database: Database) -> list[Described]:
     """Every table and view but Sayso's own. Partitions are left to their parents."""
-    reflect = reflect_postgres if database.is_postgres else reflect_sqlite
     with database.reading() as connection:
         schema = Schema(connection, ())
         relations = [
@@ -143,19 +180,17 @@ def describe_database(database: Database) -> list[Described]:
             if not relation.own
             and (relation.parent is None or schema.relations[relation.parent].inherited)
         ]
-        found = reflect.columns(connection, relations)
+        found = schema.driver.columns(connection, relations)
     described = []
     for relation in relations:
         fields, targets = found[relation.id].fields, parents(schema.outgoing[relation.id])
-        if not fields:
-            continue
         described.append(
             Described(
                 relation.id,
                 relation.view,
                 tuple(found[relation.id].key),
-                tuple(column_info(f, targets.get(f.name)) for f in fields if f.kind),
-                tuple(field.name for field in fields if not field.kind),
+                tuple(column_info(f, targets.get(f.name)) for f in fields),
+                found[relation.id].problem,
             )
         )
     return described

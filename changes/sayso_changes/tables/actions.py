@@ -29,8 +29,8 @@ _TYPES: dict[str | None, JsonObject] = {
 }
 _WORDS = {
     "eq": "is", "ne": "is not", "lt": "is below", "le": "is at most", "gt": "is above",
-    "ge": "is at least", "in": "is one of", "contains": "contains", "starts_with": "starts with",
-    "is_null": "is null", "not_null": "is not null",
+    "ge": "is at least", "in": "is one of", "matches": "matches", "contains": "contains",
+    "starts_with": "starts with", "is_null": "is null", "not_null": "is not null",
 }  # fmt: skip
 _DESCRIPTIONS = {
     "find": "Find rows of {}. An empty `where` means the user's selection, or all rows.",
@@ -58,7 +58,7 @@ def notices_for(shape: Shape) -> list[str]:
     for name, field in shape.fields.items():
         if field.kind is None and name not in shape.hidden:
             found.append(
-                f"{shape.name}.{name} is left out: Sayso does not know the type {field.declared}."
+                f"{shape.name}.{name} is left out: only the app's own code can read its values."
             )
         sources = sorted(each for each in shape.hidden if each.lower() in _words(field.formula))
         if sources and name in shape.visible:

@@ -7,7 +7,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
-from decimal import ROUND_HALF_UP, Context, Decimal
+from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
@@ -16,8 +16,11 @@ from sqlalchemy import BindParameter, Uuid, literal
 
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.dates import read_moment, read_time
-from sayso_changes.tables.stored import STORED
-from sayso_core.errors import Ask
+from sayso_changes.tables.epochs import to_number
+from sayso_changes.tables.stored import DEEPEST_JSON, EXACT, STORED
+from sayso_core import exact_json
+from sayso_core.errors import Ask, SaysoError
+from sayso_core.limits import check_nesting
 from sayso_core.values import did_you_mean
 
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,3})?", re.ASCII | re.IGNORECASE)
@@ -28,16 +31,28 @@ _INTERVAL = re.compile(
     rf"{_SPAN}{{1,7}}|{_SPAN}{{0,4}}[-+]?\d+:\d\d(:\d\d(\.\d+)?)?|p(?=.*\d)[\d.ymwdths]+",
     re.IGNORECASE,
 )
+# Python has no value for these, so they are passed on in the database's own spelling.
+_UNBOUNDED = {
+    **dict.fromkeys(("number", "decimal"), r"[-+]?inf(inity)?|nan"),
+    **dict.fromkeys(("date", "datetime"), r"[-+]?infinity|\d{4}-[-\d :.+]+ bc|\d{5,}-[-\d :.+]+"),
+    "time": r"24:00:00[-+\d:]*",
+    "interval": r"[-+]?infinity",
+}
+_BLOB = re.compile(r"\\x([0-9a-f]{2})*")
 _TRUTH = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
 }
-_EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)
 
 
 def for_comparing(field: Field, value: Any) -> Any:
     """Raises ValueError or Ask. A bare date stays one, so that it can stand for its whole day."""
     assert field.kind
+    if field.epoch == "unknown" and value is not None:
+        raise ValueError("holds dates as numbers, and their unit is not one that Sayso knows")
+    text = value.strip() if field.unbounded and isinstance(value, str) else None
+    if text and re.fullmatch(_UNBOUNDED[field.kind], text.lower()):
+        return text
     return None if value is None else _READERS[field.kind](field, value)
 
 
@@ -67,12 +82,15 @@ def _encode(field: Field, value: Any) -> Any:
     if field.item:
         nested = field.item.kind != "json"
         return [_encode(field if nested and isinstance(v, list) else field.item, v) for v in value]
-    return json.dumps(value, ensure_ascii=False) if field.kind == "json" else value
+    if field.epoch and isinstance(value, date):
+        moment = value if isinstance(value, datetime) else datetime.combine(value, time(), UTC)
+        return to_number(moment, field.epoch)
+    return exact_json.spaced(value) if field.kind == "json" else value
 
 
 def _fit(field: Field, value: Any) -> Any:
-    if value is None:
-        return None
+    if value is None or (field.unbounded and isinstance(value, str)):
+        return value
     if field.item:
         return [_fit(field if isinstance(v, list) else field.item, v) for v in value]
     if field.kind == "datetime" and not isinstance(value, datetime):
@@ -80,7 +98,7 @@ def _fit(field: Field, value: Any) -> Any:
     if field.kind == "text" and field.size and len(str(value)) > field.size:
         raise ValueError(f"is longer than {field.size} characters")
     if field.kind == "decimal" and field.size and field.scale is not None:
-        value = value.quantize(Decimal(1).scaleb(-field.scale), context=_EXACT)
+        value = value.quantize(Decimal(1).scaleb(-field.scale), context=EXACT)
         if value and value.adjusted() >= field.size - field.scale:
             raise ValueError(f"has more than {field.size - field.scale} digits before the point")
     return value
@@ -126,6 +144,15 @@ def _text(field: Field, value: Any) -> Any:
     # SQLite keeps whatever it is given in a column with no type, and 5 is not "5" there.
     untyped = field.untyped and not isinstance(value, str) and abs(value) < 2**63
     return value if untyped else text
+
+
+def _other(field: Field, value: Any) -> Any:
+    """The database itself checks a value that is given in its type's own text form."""
+    if isinstance(value, list | dict):
+        raise ValueError(f"must be text, in the form that the type {field.declared} has")
+    text = _text(field, value)
+    # SQLite can hold bytes in any column. They are shown in this form, and must go back as bytes.
+    return bytes.fromhex(text[2:]) if _BLOB.fullmatch(text) else text
 
 
 def _string(value: Any, what: str) -> str:
@@ -198,19 +225,32 @@ def _loosely(text: str) -> str:
 
 
 def _decoded(value: Any) -> Any:
+    """An object or a list may be given as JSON text. Other text stands for itself."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        with suppress(ValueError, RecursionError):
-            return json.loads(value)
+        try:
+            value = exact_json.loads(value)
+        except json.JSONDecodeError:
+            return value
+        except ValueError as error:
+            raise ValueError(f"is JSON that cannot be used: {error}") from None
+    try:
+        check_nesting(value, DEEPEST_JSON, "It")
+    except SaysoError:
+        raise ValueError(f"is nested more than {DEEPEST_JSON} levels deep") from None
+    return value
+
+
+def json_value(value: Any) -> Any:
+    """A value that can be written as JSON, or ValueError."""
+    try:
+        exact_json.spaced(value, allow_nan=False).encode()
+    except (ValueError, TypeError):
+        raise ValueError("must be JSON") from None
     return value
 
 
 def _json(field: Field, value: Any) -> Any:
-    value = _decoded(value)
-    try:
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
-    except (ValueError, TypeError, RecursionError):
-        raise ValueError("must be JSON") from None
-    return value
+    return json_value(_decoded(value))
 
 
 def _array(field: Field, value: Any) -> list[Any]:
@@ -234,5 +274,5 @@ _READERS: dict[str, Callable[[Field, Any], Any]] = {
     "integer": _integer, "number": _number, "decimal": _decimal, "text": _text,
     "boolean": _boolean, "date": _date, "datetime": _datetime, "time": _time,
     "interval": _interval, "uuid": _uuid, "enum": _enum, "json": _json, "array": _array,
-    "bytes": _bytes,
+    "bytes": _bytes, "other": _other,
 }  # fmt: skip

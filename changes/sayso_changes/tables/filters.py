@@ -7,7 +7,6 @@ from operator import ge, gt, le, lt
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import JSONB
 
 from sayso_changes.schema.shapes import Shape, spelled, squeezed
 from sayso_changes.schema.structure import Field
@@ -82,10 +81,9 @@ def _against_day(shape: Shape, field: Field, op: str, day: date) -> Condition:
 
 
 def _comparable(shape: Shape, field: Field, side: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-    if field.kind == "json":
-        return sa.cast(side, JSONB) if shape.postgres else sa.func.json(side)
-    # SQLite holds moments as text, in several spellings.
-    return sa.func.julianday(side) if field.temporal and not shape.postgres else side
+    if field.kind == "json" and not shape.postgres:
+        return sa.func.json(side)
+    return shape.driver.comparable(field, side)
 
 
 def _resembles(shape: Shape, column: Any, text: str, *, anywhere: bool) -> Condition:

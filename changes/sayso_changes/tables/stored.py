@@ -4,13 +4,12 @@ A stored value is PostgreSQL's own text for it, or what SQLite's driver returns.
 being compared, hashed and written back, whatever the column's type.
 """
 
-import json
 import math
 import re
 from base64 import b64encode
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 from enum import Enum
 from typing import Any
 from uuid import UUID
@@ -20,13 +19,17 @@ from sqlalchemy import Dialect
 from sqlalchemy.types import UserDefinedType
 
 from sayso_changes.schema.structure import Field
+from sayso_changes.tables.epochs import from_number
+from sayso_core import exact_json
 from sayso_core.errors import SaysoError
+from sayso_core.exact_json import ExactNumber
 from sayso_core.limits import check_nesting
 
 Image = dict[str, Any]  # a row's stored values, by column
 Key = tuple[Any, ...]
 
-_DEEPEST = 100
+DEEPEST_JSON = 100
+EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)  # for arithmetic that must not round by itself
 _ARRAY_TOKEN = re.compile(r'[{}]|"(?:[^"\\]|\\.)*"|[^{},]+', re.DOTALL)
 
 
@@ -95,6 +98,8 @@ def show(field: Field, value: Any) -> Any:
     value = parse(field, value)
     if field.declared == "inet" and value:  # only the cast to text gives one host a mask
         value = value.removesuffix("/128" if ":" in value else "/32")
+    if field.kind == "other" and isinstance(value, bytes):
+        return f"\\x{value.hex()}"
     if field.app_reader:
         value = field.app_reader(value)
     return jsonable(value)
@@ -104,7 +109,7 @@ def jsonable(value: Any) -> Any:
     if value is None or type(value) in (str, int, bool):
         return value
     if isinstance(value, float):
-        return value if math.isfinite(value) else str(value)
+        return value if isinstance(value, ExactNumber) or math.isfinite(value) else str(value)
     if isinstance(value, Decimal):
         return format(value, "f")
     if isinstance(value, date | time):
@@ -120,13 +125,22 @@ def jsonable(value: Any) -> Any:
 
 def _decimal(field: Field, value: Any) -> Decimal:
     number = Decimal(str(value))
-    if field.scale and not isinstance(value, str):
-        padded = round(number, field.scale)
+    if field.scale and (field.derived or not isinstance(value, str)):
+        padded = number.quantize(Decimal(1).scaleb(-field.scale), context=EXACT)
         return padded if padded == number else number
     return number
 
 
+def _date(field: Field, value: Any) -> date:
+    if field.epoch and not isinstance(value, str):
+        moment = from_number(value, field.epoch)
+        return moment if moment.time() != time() else moment.date()
+    return date.fromisoformat(value)
+
+
 def _datetime(field: Field, value: Any) -> datetime:
+    if field.epoch and not isinstance(value, str):
+        return from_number(value, field.epoch)
     moment = datetime.fromisoformat(value)
     return moment.astimezone(UTC) if field.zoned and moment.tzinfo else moment
 
@@ -147,15 +161,11 @@ def _array(field: Field, text: str) -> Any:
     return levels[0][0]
 
 
-def _json_integer(digits: str) -> int | str:
-    return int(digits) if len(digits) < 19 or -(2**63) <= int(digits) < 2**63 else digits
-
-
-def _json(field: Field, text: str) -> Any:
+def _json(field: Field, text: Any) -> Any:
     """A document that could not be sent on as JSON is shown as its text."""
-    document = json.loads(text, parse_int=_json_integer)
-    check_nesting(document, _DEEPEST, field.name)
-    json.dumps(document, ensure_ascii=False).encode()  # fails on half of a surrogate pair
+    document = exact_json.loads(text) if isinstance(text, str) else text
+    check_nesting(document, DEEPEST_JSON, field.name)
+    exact_json.dumps(document)  # This fails on half of a surrogate pair.
     return document
 
 
@@ -169,7 +179,7 @@ _PARSERS: dict[str | None, Callable[[Field, Any], Any]] = {
     "number": lambda _, value: float(value),
     "decimal": _decimal,
     "boolean": lambda _, value: _BOOLEANS[value],
-    "date": lambda _, value: date.fromisoformat(value),
+    "date": _date,
     "datetime": _datetime,
     "time": lambda _, value: time.fromisoformat(value),
     "uuid": lambda _, value: UUID(str(value)),

@@ -11,11 +11,14 @@ from sayso_core.values import Input
 
 Operation = Literal["find", "create", "update", "delete"]
 Operator = Literal[
-    "eq", "ne", "lt", "le", "gt", "ge", "in", "contains", "starts_with", "is_null", "not_null"
-]
+    "eq", "ne", "lt", "le", "gt", "ge", "in", "matches", "contains", "starts_with", "is_null",
+    "not_null",
+]  # fmt: skip
+Period = Literal["year", "month", "day"]
 ColumnType = Literal[
     "integer", "number", "decimal", "text", "boolean", "date", "datetime", "time", "interval",
     "uuid", "enum", "json", "array", "bytes",
+    "other",  # Any other type is shown and given in the database's own text form.
 ]  # fmt: skip
 
 

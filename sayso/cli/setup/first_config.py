@@ -71,7 +71,7 @@ def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, l
     # With an exposure, a missing SQLite file is called a wrong path, not a missing migration.
     reflecting = Contributions(exposures=[Exposure("", TableOptions())])
     with closing(open_database(Options(), reflecting, may_create=False)) as database:
-        tables = _chosen(describe_database(database), names)
+        tables = _chosen([each for each in describe_database(database) if each.columns], names)
     try:
         with path.open("w" if force else "x", encoding="utf-8") as file:
             file.write(config_text(tables, writable=writable))
@@ -88,8 +88,7 @@ def config_text(tables: Sequence[Described], *, writable: bool) -> str:
 
 
 def secrets_of(table: Described) -> list[str]:
-    known = [column.name for column in table.columns if looks_secret(column.name, column.type)]
-    return known + [name for name in table.unknown if looks_secret(name, None)]
+    return [column.name for column in table.columns if looks_secret(column.name, column.type)]
 
 
 def _chosen(tables: list[Described], names: Sequence[str]) -> list[Described]:

@@ -2,14 +2,26 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from itertools import groupby
 from typing import Any, Literal
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
-from sayso_changes.schema.structure import Columns, Field, Link, Outline, Reaction, Relation
+from sayso_changes.schema.structure import (
+    Columns,
+    Epoch,
+    Field,
+    Link,
+    Outline,
+    Reaction,
+    Relation,
+    quote,
+)
+from sayso_changes.tables.epochs import epoch_of
 from sayso_core.actions.tables import ColumnType
 
 _OBJECTS = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name"
@@ -26,6 +38,7 @@ WHERE i."unique" AND c.key AND c.name = ? ORDER BY i.origin = 'c'
 """
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)'
 _KEY_INDEX = "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'"
+_SAMPLE_ROWS = 1000
 
 _KINDS: dict[str, ColumnType] = {
     r"BOOL|^BIT$": "boolean",
@@ -49,12 +62,15 @@ _INNER = re.compile(
 _VIRTUAL = re.compile(r"CREATE\s+VIRTUAL", re.IGNORECASE)
 
 
-def stamp(connection: Connection, relations: Sequence[Relation]) -> Any:
-    """A value that changes when the schema does."""
-    return connection.exec_driver_sql("PRAGMA schema_version").scalar()
+def change_check(outline: Outline, columns: Mapping[str, Columns]) -> str:
+    changed = f"(SELECT schema_version FROM pragma_schema_version) <> {outline.stamp}"
+    if not (probes := [f"({each.stamp})" for each in columns.values() if each.stamp]):
+        return f"SELECT {changed}"
+    return f"SELECT {changed} OR 1 IN (VALUES {', '.join(probes)})"
 
 
 def outline(connection: Connection) -> Outline:
+    stamp = connection.exec_driver_sql("PRAGMA schema_version").scalar_one()
     objects = connection.exec_driver_sql(_OBJECTS).all()
     triggers: dict[str, str] = defaultdict(str)
     for kind, _, table, sql in objects:
@@ -103,26 +119,77 @@ def outline(connection: Connection) -> Outline:
                     collations=collations,
                 )
             )
-    return Outline(relations, links, defers=bool(deferring))
+    return Outline(relations, links, defers=bool(deferring), stamp=stamp)
 
 
 def columns(connection: Connection, relations: Sequence[Relation]) -> dict[str, Columns]:
-    found = {}
+    found = {relation.id: _declared_columns(connection, relation) for relation in relations}
+    # Only its values tell whether a date column holds text or numbers. A column that has none yet
+    # is taken to be like the others of its table, or else like those of the other tables.
+    samples = {r.id: _sample_epochs(connection, r, found[r.id].fields) for r in relations}
+    usual = _agreed([epoch for sample in samples.values() for epoch in sample.values()])
     for relation in relations:
-        try:
-            rows = connection.exec_driver_sql(_COLUMNS, (relation.name,)).all()
-        except OperationalError:
-            if not relation.view:
-                raise
-            rows = []  # a view of a table that is gone, or a virtual table without its module
-        key = [name for _, name in sorted((row.pk, row.name) for row in rows if row.pk)]
-        # Only a key that stands for the rowid has no index of its own.
-        numbered = not connection.exec_driver_sql(_KEY_INDEX, (relation.name,)).all()
-        fields = [
-            _field(row, numbered and row.pk, relation.text) for row in rows if row.hidden != 1
-        ]
-        found[relation.id] = Columns(fields, key)
+        sample, declared = samples[relation.id], found[relation.id]
+        if dated := [field for field in declared.fields if _is_dated(field)]:
+            fallback = _agreed(list(sample.values())) if sample else usual
+            fields = [
+                _with_epoch(field, sample.get(field.name, fallback)) if field in dated else field
+                for field in declared.fields
+            ]
+            probe = None if sample or relation.view else _has_dates(relation, dated)
+            found[relation.id] = replace(declared, fields=fields, stamp=probe)
     return found
+
+
+def _declared_columns(connection: Connection, relation: Relation) -> Columns:
+    try:
+        rows = connection.exec_driver_sql(_COLUMNS, (relation.name,)).all()
+    except OperationalError as error:
+        if not relation.view:
+            raise
+        return Columns(problem=str(error.orig))  # such as "no such table" or "no such module"
+    key = [name for _, name in sorted((row.pk, row.name) for row in rows if row.pk)]
+    # Only a key that stands for the rowid has no index of its own.
+    numbered = not connection.exec_driver_sql(_KEY_INDEX, (relation.name,)).all()
+    fields = [_field(row, numbered and row.pk, relation.text) for row in rows if row.hidden != 1]
+    return Columns(fields, key)
+
+
+def _is_dated(field: Field) -> bool:
+    return field.kind in ("date", "datetime")
+
+
+def _sample_epochs(
+    connection: Connection, relation: Relation, fields: list[Field]
+) -> dict[str, Epoch | None]:
+    """The unit of each date column that has values, or None if most of them are text."""
+    names = [field.name for field in fields if _is_dated(field)]
+    if relation.view or not names:
+        return {}
+    # Text is read as '', since it may be badly encoded and only its presence matters.
+    listed = ", ".join(f"iif({name} >= '', '', {name})" for name in map(quote, names))
+    query = f"SELECT {listed} FROM {relation.sql} LIMIT {_SAMPLE_ROWS}"
+    epochs: dict[str, Epoch | None] = {}
+    for name, *values in zip(names, *connection.exec_driver_sql(query), strict=True):
+        numbers, texts = [value for value in values if value], values.count("")
+        if numbers or texts:
+            epochs[name] = epoch_of(numbers) if len(numbers) > texts else None
+    return epochs
+
+
+def _has_dates(relation: Relation, dated: list[Field]) -> str:
+    """SQL that becomes true when `_sample_epochs` would have something to go by."""
+    any_value = " OR ".join(f"{quote(field.name)} <> 0" for field in dated)
+    sample = f"SELECT * FROM {relation.sql} LIMIT {_SAMPLE_ROWS}"
+    return f"EXISTS (SELECT 1 FROM ({sample}) WHERE {any_value})"
+
+
+def _agreed(epochs: list[Epoch | None]) -> Epoch | None:
+    return epochs[0] if len(set(epochs)) == 1 and epochs[0] != "unknown" else None
+
+
+def _with_epoch(field: Field, epoch: Epoch | None) -> Field:
+    return replace(field, epoch=epoch, zoned=field.kind == "datetime") if epoch else field
 
 
 def _formula(name: str, definition: str) -> str:
@@ -133,10 +200,15 @@ def _formula(name: str, definition: str) -> str:
     return match[1] if match else definition.lower()
 
 
+@cache
+def _read_type(declared: str) -> tuple[ColumnType, list[int]]:
+    kinds = (kind for pattern, kind in _KINDS.items() if re.search(pattern, declared))
+    return next(kinds, "other"), [int(size) for size in re.findall(r"[(,]\s*(\d+)", declared)]
+
+
 def _field(row: Any, is_rowid: bool, definition: str) -> Field:
     declared = row.type.upper()
-    kind = next((kind for pattern, kind in _KINDS.items() if re.search(pattern, declared)), None)
-    sizes = [int(number) for number in re.findall(r"(?<=[(,])\s*(\d+)", declared)]
+    kind, sizes = _read_type(declared)
     default: Literal["constant", "generated"] | None = None
     if is_rowid or row.dflt_value is not None:
         default = "generated" if is_rowid or not _CONSTANT.fullmatch(row.dflt_value) else "constant"

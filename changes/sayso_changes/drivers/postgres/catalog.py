@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -16,10 +16,13 @@ SELECT c.oid, n.nspname AS schema, c.relname AS name, c.relkind AS kind,
        pg_table_is_visible(c.oid) AS visible,
        has_any_column_privilege(c.oid, 'UPDATE') AS lockable,
        (SELECT min(inhparent) FROM pg_inherits WHERE inhrelid = c.oid) AS parent,
+       -- The three lowest bits of tgtype mean FOR EACH ROW, BEFORE and INSERT.
+       c.oid IN (SELECT tgrelid FROM pg_trigger WHERE tgtype & 7 = 7) AS before_insert,
        c.relhassubclass AND c.relkind = 'r' AS inherited,
        -- Row security can hide rows that a cascade reaches, so those writes are counted too.
        c.relhasrules OR c.relrowsecurity
-           OR c.oid IN (SELECT tgrelid FROM pg_trigger WHERE NOT tgisinternal) AS fires
+           OR c.oid IN (SELECT tgrelid FROM pg_trigger
+                        WHERE NOT tgisinternal AND tgname !~ '^0_sayso_') AS fires
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND n.nspname !~ '^(pg_|information_schema$)'
 ORDER BY n.nspname, c.relname
@@ -53,19 +56,25 @@ SELECT attrelid, attname, typname, modifier, required, listed, attidentity, attg
        ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder)
            AS choices,
        (SELECT array_position(conkey, attnum) FROM pg_constraint
-        WHERE conrelid = attrelid AND contype = 'p') AS place
+        WHERE conrelid = attrelid AND contype = 'p') AS place,
+       typtype IN ('e', 'r', 'm') OR typname IN ('varchar', 'cidr') OR type IN (
+           SELECT opcintype FROM pg_opclass JOIN pg_am ON pg_am.oid = opcmethod
+           WHERE opcdefault AND amname = 'btree') AS ordered,
+       pg_attribute.xmin::text::bigint AS written
 FROM unwrapped JOIN pg_attribute USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
 LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY attrelid, attnum
 """
-# A new foreign key makes triggers too, and a new object has the highest oid.
-_STAMP = """
-SELECT (SELECT max(oid) FROM pg_trigger), (SELECT max(oid) FROM pg_rewrite),
-       (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
-        ORDER BY oid DESC LIMIT 1),
-       (SELECT sum(xmin::text::bigint) FROM pg_attribute
-        WHERE attrelid = ANY('{{{}}}'::oid[]) AND attnum > 0)
-"""
+# A foreign key is made of triggers, and a new object has the highest oid.
+_OUTLINE_STAMP = """concat_ws(' ',
+    (SELECT max(oid) || ' ' || count(*) FROM pg_trigger), (SELECT max(oid) FROM pg_rewrite),
+    (SELECT sum(xmin::text::bigint) FROM pg_enum),
+    (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
+     ORDER BY oid DESC LIMIT 1))"""
+# Any change to a column rewrites its row in the catalog, and xmin says which transaction did.
+_COLUMNS_STAMP = """(
+    SELECT coalesce(sum(xmin::text::bigint), 0) FROM pg_attribute
+    WHERE attrelid = ANY('{{{}}}'::oid[]) AND attnum > 0 AND NOT attisdropped)"""
 
 _KINDS: dict[str, ColumnType] = {
     "int2": "integer", "int4": "integer", "int8": "integer", "float4": "number",
@@ -81,13 +90,18 @@ _REACTIONS: dict[str, Reaction] = {
 _CONSTANT = re.compile(r"""('([^']|'')*'|-?[\d.]+|true|false|NULL)(::[\w ."\[\]]+(\([\d,]+\))?)*""")
 
 
-def stamp(connection: Connection, relations: Sequence[Relation]) -> Any:
-    """A value that changes with a new table, trigger, rule or foreign key, or these tables."""
-    oids = ",".join(str(relation.oid) for relation in relations)
-    return tuple(connection.exec_driver_sql(_STAMP.format(oids)).one())
+def change_check(outline: Outline, columns: Mapping[str, Columns]) -> str:
+    oids = ",".join(str(outline.relations[id].oid) for id in columns)
+    written = sum(each.stamp for each in columns.values())
+    return (
+        f"SELECT {_OUTLINE_STAMP} <> '{outline.stamp}' "
+        f"OR {_COLUMNS_STAMP.format(oids)} <> {written}"
+    )
 
 
 def outline(connection: Connection) -> Outline:
+    # The stamp is read first, so that a migration that runs meanwhile is noticed next time.
+    stamp = connection.exec_driver_sql(f"SELECT {_OUTLINE_STAMP}").scalar_one()
     rows = connection.exec_driver_sql(_RELATIONS).all()
     ids = {row.oid: row.name if row.visible else f"{row.schema}.{row.name}" for row in rows}
     relations = {
@@ -101,7 +115,8 @@ def outline(connection: Connection) -> Outline:
             parent=ids.get(row.parent),
             inherited=row.inherited,
             triggered=row.fires,
-            own=row.schema == "sayso",
+            fills_columns=row.before_insert,
+            own=row.schema in ("sayso", "sayso_capture"),
         )
         for row in rows
     }
@@ -111,27 +126,27 @@ def outline(connection: Connection) -> Outline:
         if child in ids and parent in ids
     ]
     defers, counts_writes = connection.exec_driver_sql(_SETTINGS).one()
-    return Outline(relations, links, defers, counts_writes)
+    return Outline(relations, links, defers, counts_writes, stamp)
 
 
 def columns(connection: Connection, relations: Sequence[Relation]) -> dict[str, Columns]:
     rows = defaultdict(list)
     for row in connection.exec_driver_sql(_COLUMNS, {"oids": [each.oid for each in relations]}):
         rows[row.attrelid].append(row)
-    return {
-        relation.id: Columns(
-            [_field(row) for row in rows[relation.oid]],
-            [
-                name
-                for _, name in sorted((r.place, r.attname) for r in rows[relation.oid] if r.place)
-            ],
-        )
-        for relation in relations
-    }
+    return {relation.id: _columns(rows[relation.oid]) for relation in relations}
+
+
+def _columns(rows: list[Any]) -> Columns:
+    return Columns(
+        fields=[_field(row) for row in rows],
+        key=[name for _, name in sorted((row.place, row.attname) for row in rows if row.place)],
+        problem="" if rows else "it has no columns",
+        stamp=sum(row.written for row in rows),
+    )
 
 
 def _field(row: Any) -> Field:
-    kind = "enum" if row.choices else _KINDS.get(row.typname)
+    kind = "enum" if row.choices else _KINDS.get(row.typname, "other")
     size = scale = None
     if kind == "integer":
         size = int(row.typname[-1]) * 8
@@ -147,10 +162,15 @@ def _field(row: Any) -> Field:
         choices=tuple(row.choices),
         size=size,
         scale=scale,
-        zoned=row.typname.endswith("tz"),
+        zoned=row.typname in ("timestamptz", "timetz"),
+        base=row.typname,
+        ordered=row.ordered,
+        unbounded=kind in ("number", "decimal", "date", "datetime", "time", "interval"),
     )
-    if row.listed:
-        field = Field(row.attname, "array" if kind else None, row.declared, item=field)
+    if row.listed and kind == "other":
+        field = Field(row.attname, "other", row.declared, ordered=row.ordered)
+    elif row.listed:
+        field = Field(row.attname, "array", row.declared, ordered=row.ordered, item=field)
     if row.attidentity or row.fallback:
         constant = _CONSTANT.fullmatch(row.fallback or "")
         field = replace(field, default="generated")
