@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sayso import Client, Scope
-from sayso.server.routes import audit
+from sayso_runs.control import audit_export
 from tests.support.shop import call
 
 NOTE = [{"name": "record", "arguments": {"note": "hello"}}]
@@ -26,9 +26,10 @@ def test_each_route_needs_its_scope_and_keeps_to_its_tenant(site):
         ("/v1/catalog", None, "submit simulate", 200, 200),
         ("/v1/snapshot", None, "read", 200, 200),
         ("/v1/fleet?window=1h", None, "read", 200, 200),
-        ("/v1/audit", None, "read approve", 200, 200),
-        ("/v1/audit/export", None, "read approve", 200, 200),
-        (f"/v1/runs/{run}/timeline", None, "read approve", 200, 404),
+        ("/v1/audit", None, "read approve audit", 200, 200),
+        ("/v1/audit/export", None, "read approve audit", 200, 200),
+        (f"/v1/runs/{run}/timeline", None, "read approve audit", 200, 404),
+        (f"/v1/runs/{run}/changes", None, "approve audit", 200, 404),
         ("/v1/delegations", granted, "submit", 201, 201),
         (f"/v1/delegations/{grant}/revoke", WHY, "revoke", 200, 404),
     ]
@@ -57,7 +58,7 @@ def test_a_granted_token_is_shown_once_and_stored_nowhere(site, shop):
 
 
 def test_an_export_streams_every_page_as_its_caller_may_see_it(site, monkeypatch):
-    monkeypatch.setattr(audit, "LARGEST_PAGE", 2)
+    monkeypatch.setattr(audit_export, "_LINES_IN_A_CHUNK", 2)
     runs = [site.app.client("=bo").ask(actions=NOTE).id for _ in range(3)]
     sheet = site.user("cy", ["read"]).get("/v1/audit/export?kind=submitted&since=2001-01-01")
     rows = list(csv.DictReader(io.StringIO(sheet.content.decode("utf-8-sig"))))
