@@ -35,6 +35,7 @@ class App(Options, Feature):
         Feature.__init__(self)
         self._lock = threading.RLock()
         self._service: Service | None = None
+        self.worker: Worker | None = None
         self._closing = ExitStack()
         self._drain = 0.0
 
@@ -55,8 +56,11 @@ class App(Options, Feature):
             proposes = None if workers is None else Stage.PROPOSE in served
             runtime = assemble(self, self.contributions, opened, migrate=migrate, proposes=proposes)
             service = opened.enter_context(closing(Service(runtime)))  # work that drains may use it
+            for middleware in self.middleware:
+                runtime.transport.broker.add_middleware(middleware)
             if served or (workers is None and runtime.transport.embedded):
-                worker = Worker(runtime, served or ACTORS)
+                self.worker = worker = Worker(runtime)
+                worker.start(served or ACTORS)
                 opened.callback(lambda: worker.stop(self._drain))
             self._service, self._closing = service, opened.pop_all()
         return self
@@ -68,6 +72,7 @@ class App(Options, Feature):
             try:
                 self._closing.close()
             finally:
+                self.worker = None
                 self._service = None  # only now, or work that drains would start the app again
 
     def __enter__(self) -> Self:

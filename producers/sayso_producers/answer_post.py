@@ -53,7 +53,7 @@ class AnswerPost:
         if self._closed.is_set():  # asked last, so that a close meanwhile leaves nobody waiting
             self._finish(id, Unavailable("This approver has been closed."))
         else:
-            self._outgoing.tell(sent.signed)
+            self._outgoing.put(sent.signed)
         return sent.future
 
     def close(self) -> None:
@@ -87,4 +87,4 @@ class AnswerPost:
                     self._finish(id, Unavailable(f"{silence} The answer may still count."))
                 elif waited > sent.resend_after:
                     sent.resend_after = waited + min(waited, 4 * _FIRST_RESEND)
-                    self._outgoing.tell(sent.signed)
+                    self._outgoing.put(sent.signed)

@@ -19,7 +19,7 @@ from sayso_core.values import JsonObject
 from sayso_producers.answer_post import AnswerPost
 from sayso_producers.operations.runs import decision_on
 from sayso_storage.transport.connection import check, connect
-from sayso_storage.transport.streams import Entry, Streams
+from sayso_storage.transport.streams import StreamEntry, Streams
 
 log = logging.getLogger("sayso")
 
@@ -51,7 +51,7 @@ class _Reader:
         return [review for entry in entries if (review := _parse(entry))]
 
 
-def _parse(entry: Entry) -> Review | None:
+def _parse(entry: StreamEntry) -> Review | None:
     with suppress(ValidationError):
         return Review.model_validate_json(entry.fields.get(b"review", b""))
     log.warning("An entry on the review stream is not a review, and was passed over.")

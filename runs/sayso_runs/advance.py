@@ -1,4 +1,4 @@
-"""Moving runs on: store their transitions, tell everyone, and start each one's next stage."""
+"""Moving runs on: store their transitions, send each to its next stage, and announce it."""
 
 import logging
 from collections import defaultdict
@@ -11,7 +11,7 @@ from sayso_core.failpoints import Failpoint, reach
 from sayso_core.state import lifecycle
 from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
-from sayso_core.state.runs import OPEN, State
+from sayso_core.state.runs import OPEN, Stage, State
 from sayso_core.values import new_id
 from sayso_runs.control import reputation
 from sayso_runs.runtime import Runtime
@@ -21,13 +21,29 @@ log = logging.getLogger("sayso")
 
 MOST_RACES = 50
 
+Advance = Callable[[Sequence[Record]], list[Record]]
+
+
+def _never(_: Stage) -> bool:
+    return False
+
 
 def advance(
-    runtime: Runtime, runs: Sequence[Record], *, release: Collection[str] = ()
+    runtime: Runtime,
+    runs: Sequence[Record],
+    *,
+    keep: Callable[[Stage], bool] = _never,
+    release: Collection[str] = (),
 ) -> list[Record]:
-    """Return the runs whose transition was stored. Someone else moved the others first."""
+    """Store the transitions and announce them. Runs that someone else moved first are left out.
+
+    A worker says with `keep` which stages it can start itself, and with `release` which of its
+    leases to let go.
+    """
     reach(Failpoint.BEFORE_SAVE)
-    saved = runtime.store.runs.save(route(runtime, [run for run in runs if not run.saved]))
+    saved = runtime.store.runs.save(
+        route([run for run in runs if not run.saved], runtime.limits.claim, keep)
+    )
     saved += [run for run in runs if run.saved]
     reach(Failpoint.AFTER_SAVE)
     announce(runtime, saved, release=release)
@@ -58,13 +74,14 @@ def publish_events(runtime: Runtime, runs: Sequence[Record]) -> None:
         runtime.transport.announce(runs)
 
 
-def route(runtime: Runtime, runs: Sequence[Record]) -> list[Record]:
-    """A next stage runs in place if this process serves it, and is otherwise sent by name."""
-    worker, claim = runtime.local.worker, runtime.limits.claim
+def route(
+    runs: Sequence[Record], claim: float, keep: Callable[[Stage], bool] = _never
+) -> list[Record]:
+    """Say where each run's next stage happens: in this worker, or in any that reads its queue."""
     routed: list[Record] = []
     sent: list[Record] = []
     for run in runs:
-        if run.waits_in is Wait.READY and worker and worker.has_room(run.stage):
+        if run.waits_in is Wait.READY and keep(run.stage):
             routed.append(lifecycle.claim(run, claim))
         elif run.waits_in is Wait.READY or isinstance(run.waits_in, Queue):
             sent.append(run)
@@ -98,8 +115,6 @@ def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[s
     """The record already holds all this, so whatever Redis misses a sweeper repairs."""
     for run in saved:
         _report(runtime, run)
-    if worker := runtime.local.worker:
-        worker.take([run.as_stored() for run in saved if run.waits_in is Wait.CLAIM])
     try:
         runtime.transport.announce(saved, release=release)
     except Unavailable as error:

@@ -50,7 +50,7 @@ class Batcher(Generic[Item, Outcome]):
         self._closing = threading.Lock()
         self._thread = start_thread(name, self._serve)
 
-    def ask(self, item: Item) -> Future[Outcome]:
+    def submit(self, item: Item) -> Future[Outcome]:
         future: Future[Outcome] = Future()
         with self._closing:
             if self._closed:
@@ -58,7 +58,8 @@ class Batcher(Generic[Item, Outcome]):
             self._waiting.put((item, future))
         return future
 
-    def tell(self, item: Item) -> None:
+    def put(self, item: Item) -> None:
+        """Add an item whose outcome nobody waits for."""
         self._waiting.put((item, None))
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Answering reviews. The stream, HTTP, the CLI and the console all end up here."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import SecretStr
@@ -16,7 +17,7 @@ from sayso_core.state.runs import State
 from sayso_core.text.redaction import REDACTED, redact
 from sayso_core.values import JsonObject
 from sayso_policies import access, quorum
-from sayso_runs.advance import MOST_RACES, advance, keeps_changing
+from sayso_runs.advance import MOST_RACES, Advance, advance, keeps_changing
 from sayso_runs.runtime import Runtime
 
 _STARS = str(SecretStr("x"))  # how an argument of that type shows
@@ -37,9 +38,16 @@ class Ballot(NamedTuple):
 
 
 def decide(
-    runtime: Runtime, ballots: Sequence[Ballot], just_read: dict[str, Record] | None = None
+    runtime: Runtime,
+    ballots: Sequence[Ballot],
+    just_read: dict[str, Record] | None = None,
+    store: Advance | None = None,
 ) -> list[Record | SaysoError]:
-    """Each ballot's run as it then stands, or why the ballot did not count."""
+    """Each ballot's run as it then stands, or why the ballot did not count.
+
+    A worker passes its own `store`, so that a run which is approved starts in that worker.
+    """
+    store = store or partial(advance, runtime)
     busy = keeps_changing()
     outcomes: list[Record | SaysoError] = [busy] * len(ballots)
     pending = dict(enumerate(ballots))
@@ -56,7 +64,7 @@ def decide(
             except SaysoError as error:
                 outcomes[place] = error
         changed = [run for run in runs.values() if run.stored]
-        saved = advance(runtime, changed) if changed else []
+        saved = store(changed) if changed else []
         lost = {run.id for run in changed} - {run.id for run in saved}
         pending = {place: ballot for place, ballot in pending.items() if ballot.run_id in lost}
         for place in pending:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from sayso_changes import Tables
 from sayso_core.access.identity import Acting
@@ -14,26 +14,11 @@ from sayso_core.models.agents import Agents
 from sayso_core.oversight.control import Source
 from sayso_core.review.rulings import Policy, Ruling
 from sayso_core.state.payloads import Request
-from sayso_core.state.records import Record
-from sayso_core.state.runs import Stage
 from sayso_core.values import did_you_mean
 from sayso_policies.budgets import Budget
 from sayso_runs.live.observers import Observers
 from sayso_storage.record.store import Store
 from sayso_storage.transport.transport import Transport
-
-
-class LocalWorker(Protocol):
-    def has_room(self, stage: Stage) -> bool:
-        """Whether it serves this stage, and would take another run now."""
-
-    def take(self, runs: Sequence[Record]) -> None:
-        """Start on runs that are already claimed for it."""
-
-
-@dataclass
-class WorkerSlot:
-    worker: LocalWorker | None = None
 
 
 class DeclaredEffect(NamedTuple):
@@ -61,7 +46,6 @@ class Runtime:
     chores: Sequence[Callable[["Runtime"], bool | None]]  # repeated by each worker
     public_url: str | None
     secret: bytes = field(repr=False)
-    local: WorkerSlot = field(default_factory=WorkerSlot)
 
     def catalog_for(self, request: Request) -> Catalog:
         """What the run may use. The agent, the token and the overrides can each only narrow it."""

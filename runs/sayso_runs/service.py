@@ -75,7 +75,7 @@ class Service:
         return self._threads.submit(work)
 
     def authenticate(self, token: str) -> Future[Principal]:
-        return self._sign_ins.ask(tokens.identify(token))
+        return self._sign_ins.submit(tokens.identify(token))
 
     # Runs and conversations
 
@@ -89,7 +89,7 @@ class Service:
         drafted = draft(self.runtime, acting, submission, key)
         if db is None:
             self._watcher.expect(drafted.run.id)
-            return self._submits.ask((acting, drafted))
+            return self._submits.submit((acting, drafted))
         # The caller's transaction may be used only on the caller's thread.
         future: Future[Run] = Future()
         settle(future, _views([acting], submit(self.runtime, self.admission, [drafted], db))[0])
@@ -127,7 +127,7 @@ class Service:
         return self._call(list_changes, acting, run_id, query)
 
     def decide(self, acting: Acting, run_id: str, decision: Decision) -> Future[Run]:
-        return self._ballots.ask(Ballot(acting.principal, run_id, decision))
+        return self._ballots.submit(Ballot(acting.principal, run_id, decision))
 
     def cancel(self, acting: Acting, run_id: str, body: inputs.OnBehalf) -> Future[Run]:
         return self._change(cancel.cancel, acting, run_id, body.reason)
@@ -233,7 +233,7 @@ class Service:
         return self.in_thread(lambda: view(acting, function(self.runtime, acting, *arguments)))
 
     def _start(self, acting: Acting, drafting: Future[Draft]) -> Future[Run]:
-        return _then(drafting, lambda drafted: self._submits.ask((acting, drafted)))
+        return _then(drafting, lambda drafted: self._submits.submit((acting, drafted)))
 
     def _start_plan(self, acting: Acting, id: str, reason: str, *, for_review: bool) -> Future[Run]:
         arguments = (self.runtime, self.admission, acting, id, reason)

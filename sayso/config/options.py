@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import httpx
+from dramatiq import Middleware
 from sqlalchemy import URL, Engine
 from sqlalchemy.orm import sessionmaker
 
@@ -45,5 +46,6 @@ class Options:
     http: httpx.AsyncClient | None = None
     observers: Sequence[Observer] = ()
     audit_sinks: Sequence[AuditSink] = ()
+    middleware: Sequence[Middleware] = ()  # Dramatiq middleware, which sees each stage of a run
     notifications: Sequence[Notification] = ()
     perform_effects: bool = True  # False marks effects done without calling them, as tests want

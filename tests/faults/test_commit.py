@@ -11,7 +11,7 @@ from sayso_core import failpoints
 from sayso_core.errors import Unavailable
 from sayso_core.failpoints import Failpoint
 from sayso_core.state.places import Queue
-from sayso_workers.stages.execute import execute
+from sayso_workers.stages.execute import execute_batch
 from tests.faults.support import Held, allowing, on_a_fleet, reading, stored
 from tests.support.shop import Gate, call, eventually, record
 
@@ -52,7 +52,7 @@ def test_cancel_beats_a_batch_that_is_running(shop):
     held.wait()
     assert client.cancel(run).state == "cancelled"
     held.opened.set()
-    eventually(lambda: not app.runtime.local.worker.claims.all())
+    eventually(lambda: not app.worker.claims.all())
     assert (client.get(run).state, shop.ledger()) == ("cancelled", [])
 
 
@@ -60,8 +60,8 @@ def test_a_worker_that_has_lost_its_claim_cannot_commit(shop):
     app = shop.start(allowing(shop), workers=["resolve"])
     runtime, run = app.runtime, app.client().submit(actions=[call("record")])
     [claim] = eventually(lambda: runtime.store.runs.claim([run.id], "execute", 600))
-    assert execute(runtime, claim).state == "executed"
-    assert (execute(runtime, claim), shop.ledger()) == (None, ["noted"])
+    assert execute_batch(runtime, claim).state == "executed"
+    assert (execute_batch(runtime, claim), shop.ledger()) == (None, ["noted"])
 
 
 @on_a_fleet
@@ -191,7 +191,7 @@ def test_an_effect_that_was_taken_from_a_worker_is_not_sent_by_it_later(shop):
         gate()
 
     app = mailing(shop, send, limits={"threads": 1, "claim": 1})
-    client, claims = app.client(), app.runtime.local.worker.claims
+    client, claims = app.client(), app.worker.claims
     client.ask(actions=[call("mail", to="ana")])
     gate.wait()
     # Its only thread is busy, so put a second effect in line just as it would have.
@@ -199,7 +199,7 @@ def test_an_effect_that_was_taken_from_a_worker_is_not_sent_by_it_later(shop):
     eventually(lambda: [claim.run.stage for claim in claims.all()] == ["deliver"] * 2)
     waiting = app.runtime.store.queries.one(run.id)
     effect = waiting.outcome.effects[0].model_copy(update={"state": "sending"})
-    app.runtime.local.worker.take([waiting.with_outcome(effects=(effect,)).as_stored()])
+    app.worker.dispatcher.start([waiting.with_outcome(effects=(effect,)).as_stored()])
     shop.sql(
         "UPDATE sayso.runs SET version = version + 1, waits_in = 'settlement' WHERE id = :id",
         id=run.id,

@@ -24,8 +24,8 @@ from sayso_core.state.runs import OPEN, Stage, State
 from sayso_core.values import new_id
 from sayso_runs.advance import advance
 from sayso_workers.claims import Claims
-from sayso_workers.stages.execute import execute
-from sayso_workers.stages.planning import resolve
+from sayso_workers.stages.execute import execute_batch
+from sayso_workers.stages.resolve import resolve_batch
 from sayso_workers.sweeper import Sweeper
 from tests.support.shop import call
 
@@ -33,7 +33,7 @@ from tests.support.shop import call
 def test_in_any_history_a_run_ends_and_commits_once_and_only_if_approved(shop):
     app = shop.start(workers=False)
     runtime, endings = app.runtime, Counter()
-    sweeper = Sweeper(runtime, Claims((), runtime.limits))
+    sweeper = Sweeper(runtime, Claims(runtime.limits))
 
     class Life(RuleBasedStateMachine):
         @initialize(steps=st.integers(0, 3))
@@ -61,7 +61,9 @@ def test_in_any_history_a_run_ends_and_commits_once_and_only_if_approved(shop):
         def work(self, which=0, again=False):
             run = self.claims.pop(which % len(self.claims))
             self.claims += [run] * again
-            if moved := (resolve if run.stage is Stage.RESOLVE else execute)(runtime, run):
+            if moved := (resolve_batch if run.stage is Stage.RESOLVE else execute_batch)(
+                runtime, run
+            ):
                 advance(runtime, [moved])
 
         def work_through(self):

@@ -44,7 +44,7 @@ def test_a_backlog_breeds_no_messages(shop):
     submit_many(caller, 100, [call("record")])
     messages = redis.lrange("sayso:resolve", 0, -1)
     eventually(lambda: len(caller.runtime.store.queries.overdue(1000)) == 100)
-    Sweeper(caller.runtime, Claims((), caller.runtime.limits)).sweep()
+    Sweeper(caller.runtime, Claims(caller.runtime.limits)).sweep()
     assert redis.lrange("sayso:resolve", 0, -1) == messages != []
 
 
@@ -61,7 +61,7 @@ def test_a_parked_run_holds_no_thread_connection_or_lock(shop):
     runs = submit_many(app, 60, [call("refund", order=1, amount=1), call("touch")])
     assert {client.wait(run).state for run in runs} == {"parked"}
 
-    eventually(lambda: not app.runtime.local.worker.claims.all())
+    eventually(lambda: not app.worker.claims.all())
     assert threading.active_count() <= threads
     assert app.runtime.store.database.engine.pool.checkedout() == 0
     assert not app.runtime.transport.client.keys("sayso:lease:*")
@@ -80,9 +80,9 @@ def test_a_run_that_keeps_losing_workers_is_not_claimed_beside_another_such_run(
     redis = caller.runtime.transport.client
     redis.flushall()
     shop.sql("UPDATE sayso.runs SET lapses = :lapses", lapses=SUSPECT_FROM)
-    worker = shop.start(allowing(shop, held.action)).runtime.local.worker
-    worker.claim("resolve", [first.id])
+    claim = shop.start(allowing(shop, held.action)).runtime.transport.broker.get_actor("claim")
+    claim("resolve", [first.id])
     held.wait()
-    worker.claim("resolve", [second.id])
+    claim("resolve", [second.id])
     assert stored(shop, second, "version, waits_in") == (1, "resolve")
     held.opened.set()

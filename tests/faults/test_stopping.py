@@ -74,7 +74,7 @@ def test_work_that_drains_can_use_the_app_and_does_not_start_it_again(shop):
 
     shop.start(app).client().submit(actions=[call("peek")])
     gate.wait()
-    claims = app.runtime.local.worker.claims
+    claims = app.worker.claims
     with ThreadPoolExecutor(1) as thread:
         closed = thread.submit(app.close, drain=20)
         eventually(lambda: claims.closing)

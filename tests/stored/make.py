@@ -14,7 +14,7 @@ from unittest.mock import patch
 import psycopg
 
 from sayso_core.review import rulings
-from sayso_workers.stages.execute import execute
+from sayso_workers.stages.execute import execute_batch
 from tests.stored.app import CENTURY, TABLES, build
 from tests.support.servers import Postgres, postgres_binaries
 from tests.support.shop import call, eventually, set_email
@@ -46,7 +46,7 @@ def fill(url):
         client, runs = app.client("ana"), app.runtime.store.runs
         client.approve(approved)
         client.approve(pending)
-        execute(app.runtime, *runs.claim([pending.id], "execute", 1))
+        execute_batch(app.runtime, *runs.claim([pending.id], "execute", 1))
         client.submit("unread")
         submit("queued")
         runs.claim([submit("claimed").id], "resolve", 1)

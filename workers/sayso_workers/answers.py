@@ -1,6 +1,5 @@
 """Taking signed answers off the stream."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,26 +12,25 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.metrics import DROPPED
 from sayso_core.state.records import Record
-from sayso_core.text.logs import describe
+from sayso_runs.advance import Advance
 from sayso_runs.decide import Ballot, decide
 from sayso_runs.runtime import Runtime
-from sayso_storage.transport.streams import Entry
-
-log = logging.getLogger("sayso")
+from sayso_storage.transport.streams import StreamEntry
+from sayso_workers.dispatch import safe_error
 
 _AT_ONCE = 64  # more would leave one worker with a queue while another has nothing
 _UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
 
 
-def take_new(runtime: Runtime) -> None:
-    _apply(runtime, runtime.transport.streams.read_answers(_AT_ONCE, runtime.limits.poll))
+def take_new(runtime: Runtime, store: Advance) -> None:
+    _apply(runtime, runtime.transport.streams.read_answers(_AT_ONCE, runtime.limits.poll), store)
 
 
 def take_abandoned(runtime: Runtime) -> None:
     _apply(runtime, runtime.transport.streams.abandoned_answers(_AT_ONCE, runtime.limits.claim / 2))
 
 
-def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
+def _apply(runtime: Runtime, entries: Sequence[StreamEntry], store: Advance | None = None) -> None:
     """Each entry is finished with, whatever it holds, unless the database is away."""
     if not entries:
         return
@@ -49,7 +47,9 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
             outcomes.append((answer, _UNSIGNED))
     runtime.metrics.count(DROPPED, "answer", len(entries) - len(signed))
     ballots = [Ballot(who, answer.run_id, answer.decision, answer.id) for answer, who in signed]
-    decided = zip((answer for answer, _ in signed), _decide(runtime, ballots, runs), strict=True)
+    decided = zip(
+        (answer for answer, _ in signed), _decide(runtime, ballots, store, runs), strict=True
+    )
     reach(Failpoint.BEFORE_ACKNOWLEDGE)
     replies: defaultdict[str, list[Acknowledgement]] = defaultdict(list)
     for answer, outcome in (*outcomes, *decided):
@@ -64,21 +64,23 @@ def _apply(runtime: Runtime, entries: Sequence[Entry]) -> None:
 
 
 def _decide(
-    runtime: Runtime, ballots: list[Ballot], runs: dict[str, Record] | None = None
+    runtime: Runtime,
+    ballots: list[Ballot],
+    store: Advance | None,
+    runs: dict[str, Record] | None = None,
 ) -> list[Record | SaysoError]:
     """An answer that raises is refused alone. Left on the stream, it would be retried for ever."""
     try:
-        return decide(runtime, ballots, runs)
+        return decide(runtime, ballots, runs, store)
     except Unavailable:
         raise
     except Exception as error:
         if len(ballots) > 1:
-            return [_decide(runtime, [ballot])[0] for ballot in ballots]
-        log.error("An answer raised.", extra={"run_id": ballots[0].run_id, **describe(error)})
-        return [SaysoError(Code.INTERNAL, f"Sayso raised {type(error).__name__}. See its log.")]
+            return [_decide(runtime, [ballot], store)[0] for ballot in ballots]
+        return [safe_error(ballots[0].run_id, error)]
 
 
-def _parse(runtime: Runtime, entry: Entry) -> Answer | None:
+def _parse(runtime: Runtime, entry: StreamEntry) -> Answer | None:
     data = entry.fields.get(b"answer", b"")
     with suppress(ValidationError):
         if len(data) <= runtime.limits.body_bytes:

@@ -12,63 +12,81 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import Stage
 
 _WAITING_PER_THREAD = 32
-SUSPECT_FROM = 3  # lapses, after which a run is not worked on beside another such run
+SUSPECT_FROM = 3  # A run that has lost this many workers may be what is crashing them.
 
 
 @dataclass(slots=True)
-class Claim:
+class Job:
+    """One stage of one claimed run."""
+
     run: Record
-    leased: bool = False
-    running_since: float | None = None  # on a thread
-    confirmed_at: float = field(default_factory=time.monotonic)  # that the record says it is ours
+    started: bool = False
+    leased: bool | None = None  # This is None until the lease has been asked for.
+    deadline: float | None = None  # It is set while the job occupies a thread.
+    # The database last confirmed at this time that the claim is this worker's.
+    confirmed_at: float = field(default_factory=time.monotonic)
 
 
 class Claims:
-    def __init__(self, stages: Collection[Stage], limits: Limits) -> None:
-        waiting = limits.threads * _WAITING_PER_THREAD
-        self._room = {
-            stage: limits.model_calls if stage is Stage.PROPOSE else waiting
-            for stage in Stage
-            if actor_for(stage) in stages
-        }
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self._room: dict[Stage, int] = {}
         self._changed = threading.Condition(threading.Lock())
-        self._held: dict[str, Claim] = {}
+        self._held: dict[str, Job] = {}
         self._count: Counter[Stage] = Counter()
         self._suspects: set[str] = set()
-        self.closing = False
+        self.closing = False  # The worker takes no more runs.
+        self.aborted = False  # The worker starts no more jobs.
+
+    def open(self, actors: Collection[Stage]) -> None:
+        waiting = self._limits.threads * _WAITING_PER_THREAD
+        self._room = {
+            stage: self._limits.model_calls if stage is Stage.PROPOSE else waiting
+            for stage in Stage
+            if actor_for(stage) in actors
+        }
 
     def has_room(self, stage: Stage) -> bool:
+        """Whether the worker serves this stage, and would take another run now."""
         return not self.closing and self._count[stage] < self._room.get(stage, 0)
 
     def wait_for_room(self, stage: Stage) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self.closing or self.has_room(stage))
 
-    def hold(self, run: Record) -> Claim | None:
-        """Add a run, or replace the claim on its previous stage. None if it has been overtaken."""
-        claim = Claim(run)
+    def hold(self, run: Record) -> bool:
+        """Add a job in place of the run's earlier one. Return False if a later one is held."""
         with self._changed:
             if earlier := self._held.get(run.id):
                 if earlier.run.version > run.version:
-                    return None
+                    return False
                 self._count[earlier.run.stage] -= 1
                 self._changed.notify_all()
-            self._held[run.id] = claim
+            self._held[run.id] = Job(run)
             self._count[run.stage] += 1
             if run.lapses >= SUSPECT_FROM:
                 self._suspects.add(run.id)
-        return claim
+        return True
 
-    def drop(self, claims: Sequence[Claim]) -> None:
+    def start(self, run_id: str, version: int) -> Job | None:
+        """Return the job for this version of the run, unless it was replaced or has started."""
         with self._changed:
-            for claim in claims:
-                if self._held.get(claim.run.id) is claim:
-                    del self._held[claim.run.id]
-                    self._suspects.discard(claim.run.id)
-                    self._count[claim.run.stage] -= 1
+            job = self._held.get(run_id)
+            if job is None or job.run.version != version or job.started:
+                return None
+            job.started = True
+        return job
+
+    def drop(self, jobs: Sequence[Job]) -> None:
+        with self._changed:
+            for job in jobs:
+                if self._held.get(job.run.id) is job:
+                    del self._held[job.run.id]
+                    self._suspects.discard(job.run.id)
+                    self._count[job.run.stage] -= 1
             self._changed.notify_all()
 
-    def all(self) -> list[Claim]:
+    def all(self) -> list[Job]:
         with self._changed:
             return list(self._held.values())
 
@@ -77,10 +95,6 @@ class Claims:
 
     def holds_a_suspect(self) -> bool:
         return bool(self._suspects)
-
-    def overrunning(self, seconds: float) -> list[Claim]:
-        latest = time.monotonic() - seconds
-        return [c for c in self.all() if c.running_since and c.running_since < latest]
 
     def close(self) -> None:
         with self._changed:

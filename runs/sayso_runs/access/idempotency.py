@@ -25,11 +25,11 @@ class Idempotency:
         """An entry with an answer to replay, or one without, which the caller now holds."""
         # A key belongs to its token, so that no other can collide with it or read its answer.
         owner = f"{principal.tenant}\n{principal.name}\n{principal.token_id}\n{key}"
-        return self._writes.ask(KeyedRequest(_hash(owner.encode()), _hash(request), new_id()))
+        return self._writes.submit(KeyedRequest(_hash(owner.encode()), _hash(request), new_id()))
 
     def answer(self, held: KeyedRequest, status: int, answer: str) -> Future[KeyedRequest]:
         """A token is shown once and never stored, so a replay has null in its place."""
-        return self._writes.ask(held._replace(status=status, answer=_TOKEN.sub("null", answer)))
+        return self._writes.submit(held._replace(status=status, answer=_TOKEN.sub("null", answer)))
 
     def release(self, held: KeyedRequest) -> None:
         """Nothing was done, so the key is free again. This blocks."""

@@ -23,7 +23,7 @@ class Feed:
         self._lock = threading.Lock()
         self._listeners: dict[Listener, Acting] = {}
         self._subscription: Subscription | None = None
-        self._changes = Batcher("feed", self._tell_all)
+        self._changes = Batcher("feed", self._notify_all)
 
     def connect(self) -> None:
         """Call this before `listening`. It blocks."""
@@ -46,9 +46,9 @@ class Feed:
 
     def _hear(self, states: dict[str, str]) -> None:
         if self._listeners:
-            self._changes.tell(list(states))
+            self._changes.put(list(states))
 
-    def _tell_all(self, changes: list[list[str]]) -> list[None]:
+    def _notify_all(self, changes: list[list[str]]) -> list[None]:
         ids = {id for changed in changes for id in changed}
         runs = self._runtime.store.queries.load(ids, work=False).values()
         reviewed = [run for run in runs if run.review]

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import orjson
 import redis
 from dramatiq import Consumer, Message, MessageProxy
 from dramatiq.brokers.redis import RedisBroker
 
+from sayso_core.errors import Misconfigured
 from sayso_core.metrics import DROPPED, Metrics
 from sayso_core.state.places import Queue
 from sayso_storage.transport.connection import reaching_redis, script
@@ -17,6 +18,7 @@ from sayso_storage.transport.line import Command, Line
 
 NAMESPACE = "sayso"
 RUNS_PER_MESSAGE = 32
+_ONLY_RUNS = "Sayso's broker carries only its runs. Give your own actors a broker of their own."
 _SEND, _TAKE = script("send"), script("take")
 
 
@@ -32,8 +34,13 @@ class Broker(RedisBroker):
         return _BlockingConsumer
 
     def declare_queue(self, queue_name: str) -> None:
-        """Without a delay queue: timers belong to the record."""
-        self.queues.add(queue_name)
+        """Declare an actor's two queues, and no delay queue, since timers live in the database."""
+        if not (queues := [queue for queue in Queue if queue.actor == queue_name]):
+            raise Misconfigured(_ONLY_RUNS)
+        self.queues.update(queues)
+
+    def enqueue(self, message: Message[Any], *, delay: int | None = None) -> NoReturn:
+        raise Misconfigured(_ONLY_RUNS)
 
     def send(self, messages: Mapping[tuple[str, str], Sequence[str]], *beside: Command) -> None:
         """Run ids by queue and message id, in one round trip with the other commands."""
@@ -59,8 +66,7 @@ def _keys(queue: str) -> tuple[str, str]:
 
 
 def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
-    actor = Queue(queue).actor
-    return Message(queue, actor, (queue, run_ids), {}, {"redis_message_id": id}, message_id=id)
+    return Message(queue, "claim", (queue, run_ids), {}, {"redis_message_id": id}, message_id=id)
 
 
 class _BlockingConsumer(Consumer):

@@ -24,7 +24,7 @@ def reply_channel(name: str) -> str:
     return f"sayso:answered:{name}"
 
 
-class Entry(NamedTuple):
+class StreamEntry(NamedTuple):
     id: bytes
     fields: dict[bytes, bytes]
 
@@ -35,7 +35,9 @@ class Streams:
         self._line = Line(client)
         self.close = self._line.close
 
-    def read_reviews(self, tenant: str, after: bytes, limit: int, seconds: float) -> list[Entry]:
+    def read_reviews(
+        self, tenant: str, after: bytes, limit: int, seconds: float
+    ) -> list[StreamEntry]:
         block = ("BLOCK", max(1, int(seconds * 1000))) if seconds else ()
         with reaching_redis():
             return self._read(
@@ -58,7 +60,7 @@ class Streams:
         with reaching_redis():
             self._line.send(*((*add, "answer", data, "signature", by) for data, by in answers))
 
-    def read_answers(self, limit: int, seconds: float) -> list[Entry]:
+    def read_answers(self, limit: int, seconds: float) -> list[StreamEntry]:
         read = ("XREADGROUP", "GROUP", _GROUP, _CONSUMER, "COUNT", limit)
         with reaching_redis():
             try:
@@ -67,7 +69,7 @@ class Streams:
                 self._create_group(error)
                 return []
 
-    def abandoned_answers(self, limit: int, idle: float) -> list[Entry]:
+    def abandoned_answers(self, limit: int, idle: float) -> list[StreamEntry]:
         """Those that a worker read and never finished with."""
         with reaching_redis():
             try:
@@ -77,7 +79,7 @@ class Streams:
             except redis.ResponseError as error:
                 self._create_group(error)
                 return []
-        return [Entry(id, fields or {}) for id, fields in found[1] if id]
+        return [StreamEntry(id, fields or {}) for id, fields in found[1] if id]
 
     def finish_answers(self, ids: Sequence[bytes], replies: dict[str, bytes]) -> None:
         with reaching_redis():
@@ -87,11 +89,11 @@ class Streams:
                 ("XDEL", DECISIONS, *ids),
             )
 
-    def _read(self, *command: str | bytes | int) -> list[Entry]:
+    def _read(self, *command: str | bytes | int) -> list[StreamEntry]:
         (reply,) = self._line.send(command)
         streams = reply.items() if isinstance(reply, dict) else reply or ()  # RESP3 or RESP2
         return [
-            Entry(id, dict(zip(fields[::2], fields[1::2], strict=True)))
+            StreamEntry(id, dict(zip(fields[::2], fields[1::2], strict=True)))
             for _, entries in streams
             for id, fields in entries
         ]

@@ -2,14 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
 from sayso_core.models.agents import Agents
 from sayso_core.threads import start_thread
-from sayso_runs.runtime import Runtime
 from sayso_storage.transport.throttle import RedisThrottle
 from sayso_storage.transport.transport import Transport
 from sayso_workers.providers.failover import Failover
@@ -33,25 +32,31 @@ def _parts(agents: Agents) -> list[object]:
 
 
 class ModelLoop:
-    def __init__(self, runtime: Runtime) -> None:
-        self._parts = _parts(runtime.agents)
+    def __init__(self, agents: Agents) -> None:
+        self._parts = _parts(agents)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
-        self._thread = start_thread("models", self._loop.run_forever)
+        self._thread = start_thread("models", self._run)
 
     def start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
-        """By run id. The whole list costs one wake-up of the loop."""
+        """Start a task for each run id. The whole list costs one wake-up of the loop."""
         self._loop.call_soon_threadsafe(self._start, work)
 
-    def abort(self, run_ids: set[str]) -> None:
-        # A turn later, so that a task which was only just made has begun and can clean up.
-        self._loop.call_soon_threadsafe(self._loop.call_soon, self._abort, run_ids)
+    def cancel(self, run_ids: set[str]) -> None:
+        # This happens a turn later, so that a task which was just made has begun and can clean up.
+        self._loop.call_soon_threadsafe(self._loop.call_soon, self._cancel, run_ids)
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._close_parts(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+    def _run(self) -> None:
+        while True:
+            # asyncio lets these escape from a task. The task has failed too, and so will its run.
+            with suppress(SystemExit, KeyboardInterrupt):
+                return self._loop.run_forever()
 
     def _start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
         for id, make in work.items():
@@ -64,7 +69,7 @@ class ModelLoop:
         if self._tasks.get(task.get_name()) is task:
             del self._tasks[task.get_name()]
 
-    def _abort(self, run_ids: set[str]) -> None:
+    def _cancel(self, run_ids: set[str]) -> None:
         for id in run_ids & self._tasks.keys():
             self._tasks[id].cancel()
 

@@ -81,6 +81,12 @@ class Batch:
         principal = self.run.request.principal
         return principal.roles if principal.name == self.run.requester else ()
 
+    def rehearse(self) -> Preview:
+        """Run the writes in a transaction that is rolled back, and return what they changed."""
+        ctx = self.context(rehearsing=True)
+        with self.runtime.store.database.rehearsal() as connection:
+            return self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
+
     def judge(self, calls: Sequence[BoundCall], rehearse: Callable[[], Preview]) -> Judgement:
         runtime, run = self.runtime, self.run
 

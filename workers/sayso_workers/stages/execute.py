@@ -12,6 +12,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.errors import Ask, Code, Contended, SaysoError, Stale, Unavailable
 from sayso_core.failpoints import Failpoint, reach
+from sayso_core.limits import Limits
 from sayso_core.metrics import STALE
 from sayso_core.review import subsets
 from sayso_core.review.changes import Preview
@@ -36,7 +37,7 @@ class _Stopped(Exception):
     run: Record | None
 
 
-def execute(runtime: Runtime, run: Record) -> Record | None:
+def execute_batch(runtime: Runtime, run: Record) -> Record | None:
     batch = Batch(runtime, run, run.work.batch)
     try:
         votes = quorum.agreeing(run, run.work.decided.only)
@@ -90,8 +91,8 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Reco
             _check_standing(runtime, connection, run, votes, tokens)
             executed = _apply(batch, connection, calls, votes)
             if time.monotonic() > deadline:
-                raise overran(runtime)
-            (routed,) = route(runtime, [executed])
+                raise overran(runtime.limits)
+            (routed,) = route([executed], runtime.limits.claim)
             if (saved := runtime.store.runs.save_receipt(connection, routed, tokens)) is None:
                 # The next attempt's first check finds out which of them it was.
                 raise Contended("The claim, the kill switch or a token changed.")
@@ -100,14 +101,14 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Reco
         if saved and runtime.store.runs.has_receipt(saved):
             return saved  # it was only the reply to COMMIT that was lost
         if time.monotonic() > deadline:
-            raise overran(runtime) from None
+            raise overran(runtime.limits) from None
         raise
     reach(Failpoint.AFTER_COMMIT)
     return saved
 
 
-def overran(runtime: Runtime) -> SaysoError:
-    seconds = runtime.limits.batch_deadline
+def overran(limits: Limits) -> SaysoError:
+    seconds = limits.batch_deadline
     return SaysoError(Code.DEADLINE, f"The batch took over {seconds:g} s, and changed nothing.")
 
 

@@ -1,4 +1,4 @@
-"""The resolve stage of a run that only makes a plan, and of the run that carries a plan out."""
+"""Making a plan: a batch that is ruled on, and perhaps rehearsed, but is not started."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,25 +12,15 @@ from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Result
 from sayso_core.values import new_id
-from sayso_runs import conversations
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.turns import turn_down
-from sayso_workers.stages import resolve as ordinary
 from sayso_workers.stages.batch import Batch
-from sayso_workers.stages.review import build_review
 
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 
 
-def resolve(runtime: Runtime, run: Record) -> Record:
-    if run.request.plan:
-        return _make(runtime, run.with_resolved(now=run.now()))
-    if run.work.plan:
-        return _follow(runtime, run)
-    return ordinary.resolve(runtime, run)
-
-
-def _make(runtime: Runtime, run: Record) -> Record:
+def make_plan(runtime: Runtime, run: Record) -> Record:
+    run = run.with_resolved(now=run.now())
     # Fingerprints and ctx.uuid() depend on the run's id, so it rehearses as the run to come.
     batch = Batch(runtime, replace(run, id=new_id()), run.work.batch)
     try:
@@ -49,7 +39,7 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
     ruled = [_rule_on(batch, call, _no_rehearsal) for call in batch.calls]
     # A batch that is denied on its arguments never runs, not even in a rehearsal.
     if run.request.plan == "rehearse" and all(action.ruling != "deny" for action, _ in ruled):
-        preview = seen = ordinary.rehearse(batch)
+        preview = seen = batch.rehearse()
         ruled = [_rule_on(batch, call, lambda: seen) for call in batch.calls]
     shown = preview or Preview()
     plan = Plan(
@@ -105,25 +95,3 @@ def _rule_on(
         previewed=call.action.preview,
     )
     return action, needs
-
-
-def _follow(runtime: Runtime, run: Record) -> Record:
-    """The execute stage rules again, and holds the batch to the plan's basis and rehearsal."""
-    batch, preview = Batch(runtime, run, run.work.batch), run.work.resolved.preview
-    try:
-        if not batch.of_kind("write"):
-            return ordinary.resolve(runtime, run)
-        if not (run.work.decided.stale or run.generation):
-            if run.conversation:
-                conversations.note(runtime, run)
-            if not run.work.decided.required:
-                return lifecycle.approve(run)
-            if preview:
-                judgement = batch.judge(batch.calls, lambda: preview)
-                return lifecycle.park(run, build_review(batch, run, judgement))
-    except (Exception, SystemExit) as error:
-        return lifecycle.fail(run, batch.explain(error))
-    # Anything but what the plan showed is for a person to see, whatever policy allows.
-    default = runtime.default_confirm.requirement
-    required = run.work.decided.required or (default,)
-    return ordinary.resolve(runtime, run.with_work(plan=None).with_decided(required=required))

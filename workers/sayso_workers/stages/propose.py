@@ -10,7 +10,7 @@ from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
 
 
-async def propose(runtime: Runtime, run: Record, publish: Publish) -> Record:
+async def propose_batch(runtime: Runtime, run: Record, publish: Publish) -> Record:
     proposal = Proposal(runtime, run, publish)
     try:
         task = await listening.open_task(proposal)

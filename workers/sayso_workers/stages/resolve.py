@@ -10,16 +10,23 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages import lookups
 from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.planning import make_plan
 from sayso_workers.stages.review import build_review
 
 
-def resolve(runtime: Runtime, run: Record) -> Record:
+def resolve_batch(runtime: Runtime, run: Record) -> Record:
+    if run.request.plan:
+        return make_plan(runtime, run)
+    return _follow_plan(runtime, run) if run.work.plan else _resolve_afresh(runtime, run)
+
+
+def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
         conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
     run = run.with_resolved(now=run.now())
     batch = Batch(runtime, run, run.work.batch)
     try:
-        return _resolve(batch) if batch.of_kind("write") else _answer(batch)
+        return _park_or_approve(batch) if batch.of_kind("write") else _answer(batch)
     except Ask as ask:
         return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
     except (Exception, SystemExit) as error:
@@ -44,12 +51,12 @@ def _answer(batch: Batch) -> Record:
     return lifecycle.answer(batch.run, result)
 
 
-def _resolve(batch: Batch) -> Record:
+def _park_or_approve(batch: Batch) -> Record:
     previews: list[Preview] = []
 
     def preview() -> Preview:
         if not previews:
-            previews.append(rehearse(batch))
+            previews.append(batch.rehearse())
         return previews[0]
 
     judgement = batch.judge(batch.calls, preview)
@@ -65,8 +72,22 @@ def _resolve(batch: Batch) -> Record:
     return lifecycle.park(run, build_review(batch, run, judgement))
 
 
-def rehearse(batch: Batch) -> Preview:
-    runtime = batch.runtime
-    ctx = batch.context(rehearsing=True)
-    with runtime.store.database.rehearsal() as connection:
-        return runtime.tables.rehearse(connection, ctx, batch.of_kind("write"))
+def _follow_plan(runtime: Runtime, run: Record) -> Record:
+    """The execute stage rules again, and holds the batch to the plan's basis and rehearsal."""
+    batch, decided = Batch(runtime, run, run.work.batch), run.work.decided
+    try:
+        if not batch.of_kind("write"):
+            return _resolve_afresh(runtime, run)
+        if not (decided.stale or run.generation):
+            if run.conversation:
+                conversations.note(runtime, run)
+            if not decided.required:
+                return lifecycle.approve(run)
+            if preview := run.work.resolved.preview:
+                judgement = batch.judge(batch.calls, lambda: preview)
+                return lifecycle.park(run, build_review(batch, run, judgement))
+    except (Exception, SystemExit) as error:
+        return lifecycle.fail(run, batch.explain(error))
+    # A person must see anything other than what the plan showed, whatever policy allows.
+    required = decided.required or (runtime.default_confirm.requirement,)
+    return _resolve_afresh(runtime, run.with_work(plan=None).with_decided(required=required))
