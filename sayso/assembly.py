@@ -39,7 +39,15 @@ DEFAULT_DATABASE = "sqlite:///sayso.db"
 
 def database_source(options: Options) -> str | URL | Engine:
     bound = options.sessionmaker and options.sessionmaker.kw.get("bind")
-    return options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
+    source = options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
+    if isinstance(source, Engine) and source.name == "postgresql" and source.driver != "psycopg":
+        # Connecting by its URL alone would lose the engine's own options, such as a search path.
+        raise Misconfigured(
+            f"The app's engine uses {source.driver}, and Sayso needs psycopg 3. Give App a "
+            "database_url as text, which a sessionmaker's listeners work with too, or make the "
+            "engine with a postgresql+psycopg:// URL."
+        )
+    return source
 
 
 def open_database(options: Options, given: Contributions, *, may_create: bool) -> Database:

@@ -10,11 +10,13 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import sessionmaker
 
+from sayso_changes.calling import call_action
 from sayso_changes.capture.outcome import Fingerprints, Outcome
 from sayso_changes.capture.passes import Pass
 from sayso_changes.capture.reviewed import Difference, Reviewed, compare, stale
 from sayso_changes.capture.sessions import Lender, Loan
 from sayso_changes.failures import for_the_log, named
+from sayso_changes.other_connections import watch_engines
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import notices_for, table_actions
 from sayso_changes.tables.bad_text import reading_bad_text
@@ -46,6 +48,7 @@ class Tables:
         sessionmaker: sessionmaker[Any] | None = None,
     ) -> None:
         self._exposures, self._secret = exposures, secret
+        watch_engines()
         with database.reading() as connection:
             self._schema = schema = Schema(connection, exposures)
         shapes = schema.exposed.values()
@@ -77,11 +80,11 @@ class Tables:
             # A scope may use ctx.db.
             with self.with_db(connection, ctx), reading_bad_text(connection, [call]):
                 return find(rows, schema.named[action.table.name], call.arguments.values)
-        assert action.function
         with read_only(connection), Loan(self._lender, connection, ctx) as loan:
             loan.action = action.name
             try:
-                found = action.function(ctx, **replace_refs(call.arguments.values, load))
+                arguments = replace_refs(call.arguments.values, load)
+                found = call_action(action, ctx, arguments, connection)
                 return self._concealer.plain(ctx, found)
             except DBAPIError as error:
                 raise named(error, call, schema) from for_the_log(error, call)

@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from sayso_changes.calling import call_action
 from sayso_changes.capture.counters import PostgresCounter
 from sayso_changes.capture.deferred import check_deferred
 from sayso_changes.capture.entries import Entry
@@ -101,10 +102,9 @@ class Pass:
             self._notice_overwrites(rows, call)
 
     def _call(self, call: BoundCall, arguments: dict[str, Any], capture: Capture | None) -> None:
-        assert call.action.function
         if capture:
             self._loan.follow(capture)
-        call.action.function(self._ctx, **arguments)
+        call_action(call.action, self._ctx, arguments, self._connection)
         self._loan.end_action()
 
     def _hand(self, rows: Rows, call: BoundCall, lock: bool, ref: RowKey) -> RowKey:

@@ -14,6 +14,19 @@ _ENDS = re.compile(
 )
 _UNCOUNTABLE = re.compile(r"(?:^|;)\s*(alter|drop|grant|revoke|create(?!\s+temp))\b", re.IGNORECASE)
 _WRITES = re.compile(r"\b(insert|update|delete|replace)\b", re.IGNORECASE)
+_READS = re.compile(
+    r"[\s(]*($|(select|with|values|table|show|explain|describe|pragma|set|reset"
+    r"|begin|start|savepoint|release|rollback|commit|end)\b)",
+    re.IGNORECASE,
+)
+_WRITE_CLAUSE = re.compile(r"\binto\b|\bdelete\s+from\b|\bupdate\b[^;()]*\bset\b", re.IGNORECASE)
+
+
+@lru_cache(maxsize=1024)
+def only_reads(sql: str) -> bool:
+    """A statement of an unknown kind counts as a write."""
+    code = _NOT_CODE.sub(" ", sql)
+    return all(map(_READS.match, code.split(";"))) and not _WRITE_CLAUSE.search(code)
 
 
 def may_write(sql: str) -> bool:

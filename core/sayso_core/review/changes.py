@@ -41,6 +41,8 @@ class Change(Value):
     after: JsonObject | None = None
     generated: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
+    # Paths to values that show as [redacted] on both sides and do change: a column, then JSON keys.
+    masked_changes: tuple[tuple[str, ...], ...] = ()
     cause: str | None = None  # the change whose foreign key cascade reached this row
     references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
 

@@ -1,0 +1,127 @@
+"""Stopping an action that writes through a connection other than the batch's own.
+
+Such a write would commit during the rehearsal, before anyone has approved it. This guard catches
+that mistake in SQLAlchemy and in Django. It is no sandbox.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, NoReturn
+
+from sqlalchemy import Connection, Dialect, Engine, event
+
+from sayso_changes.capture.sql_text import only_reads
+from sayso_core.errors import Code, SaysoError
+
+_READ_ONLY_TRANSACTION = "25006"  # the SQLSTATE of a write that PostgreSQL refused
+
+_guard: ContextVar["_Guard | None"] = ContextVar("sayso_guard", default=None)
+
+
+@cache
+def watch_engines() -> None:
+    """Listen to every SQLAlchemy engine. Outside an action, a listener only reads one variable."""
+    for name in ("do_execute", "do_executemany", "do_execute_no_params"):
+        event.listen(Engine, name, _listener(name))
+
+
+@contextmanager
+def refusing_other_writers(action: str, connection: Connection) -> Iterator[None]:
+    """Inside the block, this thread's other connections may only read."""
+    guard = _Guard(action, connection.connection.driver_connection)
+    with ExitStack() as stack:
+        stack.callback(_guard.reset, _guard.set(guard))
+        for each in _django_connections():
+            stack.enter_context(each.execute_wrapper(guard.django_wrapper))
+        try:
+            yield
+        finally:
+            if guard.refusal:  # the action may have caught it, or wrapped it in its own error
+                raise guard.refusal from None
+
+
+class _Guard:
+    def __init__(self, action: str, own: Any) -> None:
+        self._action, self.own = action, own
+        self.refusal: SaysoError | None = None
+
+    def django_wrapper(
+        self, execute: Callable[..., Any], sql: Any, parameters: Any, many: bool, context: Any
+    ) -> Any:
+        driver = context["connection"].connection
+        if driver is self.own:
+            return execute(sql, parameters, many, context)
+        with self.reading(driver, str(sql), "Django's connection"):
+            return execute(sql, parameters, many, context)
+
+    @contextmanager
+    def reading(self, driver: Any, sql: str, through: str) -> Iterator[None]:
+        if not only_reads(sql):
+            self._refuse(through)
+        # A query can call a function that writes, which only the server can tell.
+        may_call = "(" in sql and type(driver).__module__.startswith("psycopg")
+        try:
+            with _read_only(driver) if may_call and "select" in sql.lower() else nullcontext():
+                yield
+        except Exception as error:
+            cause = error.__cause__ or error  # Django wraps the driver's error
+            state = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
+            if state == _READ_ONLY_TRANSACTION:
+                self._refuse(through)
+            raise
+
+    def _refuse(self, through: str) -> NoReturn:
+        self.refusal = SaysoError(
+            Code.ACTION_FAILED,
+            f"{self._action} tried to write through {through}, where the write would commit "
+            "without an approval. It was stopped, and nothing was changed. Write through ctx.db "
+            "in an action, and put a write to another database in ctx.after_commit.",
+        )
+        raise self.refusal
+
+
+@contextmanager
+def _read_only(driver: Any) -> Iterator[None]:
+    """Have PostgreSQL refuse writes for one statement, and leave the connection as it was."""
+    start, keep, drop = (
+        "SAVEPOINT sayso_guard; SET LOCAL transaction_read_only = on",
+        "RELEASE sayso_guard",
+        "ROLLBACK TO sayso_guard; RELEASE sayso_guard",
+    )
+    if driver.autocommit and not driver.info.transaction_status:
+        start, keep, drop = "BEGIN READ ONLY", "COMMIT", "ROLLBACK"
+    with driver.cursor() as cursor:
+        cursor.execute(start)
+        try:
+            yield
+        except Exception:
+            cursor.execute(drop)
+            raise
+        cursor.execute(keep)
+
+
+def _listener(name: str) -> Callable[..., bool]:
+    def execute(cursor: Any, sql: str, *rest: Any) -> bool:
+        """Return True if the statement has been run here, as SQLAlchemy asks."""
+        if (guard := _guard.get()) is None:
+            return False
+        driver = getattr(cursor, "connection", None)
+        if driver is guard.own or rest[-1] is None:  # no context: SQLAlchemy's own first queries
+            return False
+        dialect: Dialect = rest[-1].dialect
+        with guard.reading(driver, sql, "another SQLAlchemy connection"):
+            getattr(dialect, name)(cursor, sql, *rest)
+        return True
+
+    return execute
+
+
+def _django_connections() -> list[Any]:
+    """Sayso never imports Django. If the app has not, there is nothing to guard."""
+    database = sys.modules.get("django.db")
+    if database is None or not sys.modules["django.conf"].settings.configured:
+        return []
+    return list(database.connections.all())
