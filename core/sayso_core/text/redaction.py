@@ -68,7 +68,7 @@ def _secret_keys_of(value: dict[Any, Any], hidden: Collection[str]) -> list[Any]
     if "value" in value:
         path = value.get("path")
         names = [*map(value.get, _NAMING_KEYS), *(path if isinstance(path, list | tuple) else ())]
-        if any(_is_name(name) and _names_a_secret(name, value["value"]) for name in names):
+        if any(_is_name(name) and _names_a_secret(str(name), value["value"]) for name in names):
             keys.append("value")
     return keys
 
