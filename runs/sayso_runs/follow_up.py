@@ -72,9 +72,11 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
     work = run.work
     # Whoever shaped the batch the first time is still not one of the "others".
     editors = (run.requester, run.request.principal.name, *work.decided.editors)
+    # The batch is the edited one, so its edits still show. They opened none of this run's reviews.
+    edits = tuple(edit.model_copy(update={"generation": 0}) for edit in work.decided.edits)
     new = new.with_work(
         proposed=Proposed(explanation=work.proposed.explanation, children=work.proposed.children),
-        decided=Decided(required=work.decided.required, editors=editors),
+        decided=Decided(required=work.decided.required, editors=editors, edits=edits),
         executed=Executed(inverse=work.executed.inverse),
     )
     return Draft(new, key)

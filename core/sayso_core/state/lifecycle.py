@@ -8,7 +8,9 @@ from dataclasses import replace
 
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.review.reviews import Review
+from sayso_core.review.revisions import RefusedEdit
 from sayso_core.state.events import Event
+from sayso_core.state.payloads import PendingEdit
 from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, Effect, EffectState, Receipt, Result, RunError, Stage, State
@@ -60,6 +62,8 @@ def queue(run: Record, stage: Stage) -> Record:
 
 def park(run: Record, review: Review) -> Record:
     run = _move(run, State.PARKED, Stage.REVIEW)
+    if editors := run.work.decided.editors:
+        run = run.with_decided(edits=review.edits).with_outcome(editors=editors)
     run = replace(run, review=review, generation=review.generation, parked_at=run.now())
     run = run.with_event("review", digest=review.digest, quorum=review.quorum)
     return run.with_audit("reviewed", SYSTEM, review=review)
@@ -69,11 +73,42 @@ def approve(run: Record) -> Record:
     return _move(run, State.APPROVED, Stage.EXECUTE)
 
 
-def review_again(run: Record, *differences: str) -> Record:
+def _without_review(run: Record, differences: tuple[str, ...]) -> Record:
     """No approval outlives the review that it was given for."""
-    run = run.with_decided(differences=differences, only=None).with_outcome(votes=())
-    run = run.with_proposed(from_model=False).with_resolved(preview=None)
-    return queue(run, Stage.RESOLVE)
+    run = run.with_decided(differences=differences, only=None, last_only=run.work.decided.only)
+    run = run.with_outcome(votes=(), refused_edit=None)
+    return run.with_proposed(from_model=False).with_resolved(preview=None)
+
+
+def try_edit(run: Record, pending: PendingEdit) -> Record:
+    """Queue an edit for its rehearsal. Nothing else changes yet, so a refusal loses nothing."""
+    return queue(run.with_decided(pending_edit=pending), Stage.RESOLVE)
+
+
+def apply_edit(run: Record) -> Record:
+    """Take up the pending edit, if there is one. It is stored only with the new review."""
+    decided = run.work.decided
+    if (pending := decided.pending_edit) is None:
+        return run
+    edit = pending.edit
+    run = _without_review(run, (f"{edit.name} edited the request.",))
+    run = run.with_work(batch=pending.batch).with_proposed(explanation="")
+    return run.with_decided(
+        pending_edit=None, editors=(*decided.editors, edit.name), edits=(*decided.edits, edit)
+    )
+
+
+def _refuse_edit(run: Record, message: str) -> Record | None:
+    """If it is an edit that cannot go on, go back to the review that it was meant to replace."""
+    run = run.before
+    pending, review = run.work.decided.pending_edit, run.review
+    if pending is None or review is None:
+        return None
+    refused = RefusedEdit(name=pending.edit.name, message=message)
+    run = run.with_decided(pending_edit=None).with_work(setbacks=0)
+    run = _move(run.with_outcome(refused_edit=refused), State.PARKED, Stage.REVIEW)
+    run = run.with_event("review", digest=review.digest, quorum=review.quorum)
+    return run.with_audit("edit_refused", SYSTEM, name=refused.name, message=message)
 
 
 def go_stale(run: Record, *differences: str) -> Record:
@@ -82,7 +117,7 @@ def go_stale(run: Record, *differences: str) -> Record:
         message = f"The batch went stale {times} times. Last: {differences[0]}"
         return fail(run, SaysoError(Code.STALE, message))
     run = run.with_decided(stale=times).with_audit("stale", SYSTEM, differences=differences)
-    return review_again(run, *differences)
+    return queue(_without_review(run, differences), Stage.RESOLVE)
 
 
 def execute(run: Record, receipt: Receipt, result: Result, effects: tuple[Effect, ...]) -> Record:
@@ -94,12 +129,16 @@ def execute(run: Record, receipt: Receipt, result: Result, effects: tuple[Effect
 
 
 def answer(run: Record, result: Result) -> Record:
+    if standing := _refuse_edit(run, result.question or result.text or "It would change nothing."):
+        return standing
     run = _move(run.with_outcome(result=result), State.ANSWERED, run.stage)
     return run.with_audit("answered", SYSTEM, records=len(result.records or ()))
 
 
 def fail(run: Record, error: SaysoError, stage: Stage | None = None) -> Record:
     """`stage` is where the error arose, if that is not the run's present stage."""
+    if standing := _refuse_edit(run, error.message):
+        return standing
     cause = RunError(code=error.code, stage=stage or run.stage, message=error.message)
     return _end_badly(run, State.FAILED, cause, SYSTEM)
 

@@ -13,6 +13,7 @@ from sayso_core.models.providers import Message
 from sayso_core.oversight.plans import Plan
 from sayso_core.review.changes import Preview
 from sayso_core.review.reviews import Vote
+from sayso_core.review.revisions import Edit, RefusedEdit
 from sayso_core.review.rulings import Requirement
 from sayso_core.state.runs import Attachment, Effect, FirstRequest, Result, RunError, Submission
 from sayso_core.values import JsonObject
@@ -83,11 +84,22 @@ class Resolved:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PendingEdit:
+    """An edit that waits for its rehearsal. Until that succeeds, the run keeps its old batch."""
+
+    edit: Edit
+    batch: tuple[Call, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Decided:
     """The review stage's payload: what approvers chose, and why there is a new review."""
 
     only: tuple[str, ...] | None = None  # If it is set, only these changes were approved.
+    last_only: tuple[str, ...] | None = None  # This was `only` when the last review went stale.
     editors: tuple[str, ...] = ()
+    edits: tuple[Edit, ...] = ()
+    pending_edit: PendingEdit | None = None
     answers: tuple[str, ...] = ()  # The stream answers with these ids are already applied.
     required: tuple[Requirement, ...] = ()  # These approvals are needed whatever policy says.
     differences: tuple[str, ...] = ()
@@ -130,4 +142,6 @@ class Outcome:
     error: RunError | None = None
     effects: tuple[Effect, ...] = ()
     cannot_undo: str | None = None  # This is copied from the work, which views do not load.
+    editors: tuple[str, ...] = ()  # So are these.
+    refused_edit: RefusedEdit | None = None
     erased: bool = False

@@ -105,7 +105,8 @@ class Record:
     @property
     def authors(self) -> set[str]:
         """The case-folded names of those who asked for the batch or edited it."""
-        submitter, editors = self.request.principal, self.work.decided.editors
+        submitter = self.request.principal
+        editors = self.work.decided.editors or self.outcome.editors
         names = (self.requester, submitter.name, *submitter.delegated_by, *editors)
         return {name.casefold() for name in names}
 

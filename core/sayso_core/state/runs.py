@@ -10,7 +10,8 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
 from sayso_core.errors import Code
 from sayso_core.review.changes import Change, Tally
-from sayso_core.review.reviews import Review
+from sayso_core.review.reviews import Progress, Review
+from sayso_core.review.revisions import RefusedEdit
 from sayso_core.state.events import Event
 from sayso_core.values import Input, JsonObject, Name, Value
 
@@ -147,6 +148,8 @@ class Run(Value):
     created_at: datetime
     updated_at: datetime
     review: Review | None = None
+    progress: Progress | None = None  # A parked run has this.
+    refused_edit: RefusedEdit | None = None  # The review's latest edit was refused, if this is set.
     result: Result | None = None
     error: RunError | None = None
     effects: tuple[Effect, ...] = ()
