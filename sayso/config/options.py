@@ -15,7 +15,7 @@ from sayso_core.actions.index import Index
 from sayso_core.limits import Limits
 from sayso_core.media import Transcriber
 from sayso_core.models.conversations import Memory
-from sayso_core.models.providers import Provider
+from sayso_core.models.providers import Provider, PydanticAIModel
 from sayso_core.oversight.notifications import Notification
 from sayso_core.review.rulings import Ruling, confirm
 from sayso_core.state.events import AuditSink, Observer
@@ -24,7 +24,7 @@ from sayso_policies.budgets import Budget
 
 @dataclass(kw_only=True, eq=False)
 class Options:
-    provider: Provider | None = None  # the local parser, if none is given
+    provider: Provider | PydanticAIModel | None = None  # the local parser, if none is given
     # Each of these three falls back on its SAYSO_ setting.
     database_url: str | URL | Engine | None = field(default=None, repr=False)
     redis_url: str | None = field(default=None, repr=False)

@@ -1,7 +1,7 @@
 """`[provider]` in sayso.toml."""
 
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveInt, model_validator
 
@@ -10,24 +10,30 @@ from sayso_core.errors import Misconfigured
 from sayso_core.media import Transcriber
 from sayso_core.models.providers import Provider
 from sayso_core.values import Input, JsonObject, Name, Seconds
-from sayso_workers.providers.addresses import checked_url, checked_variable
-from sayso_workers.providers.anthropic import Anthropic
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.http import HttpProvider
 from sayso_workers.providers.local import Local
-from sayso_workers.providers.openai import OpenAI
 from sayso_workers.providers.openai_media import OpenAIEmbedder, OpenAITranscriber
 from sayso_workers.providers.prices import Prices
+from sayso_workers.providers.transport.addresses import checked_url, checked_variable
+from sayso_workers.providers.transport.openai_hosts import is_azure
+
+if TYPE_CHECKING:
+    from sayso_workers.providers.adapter.provider import ModelProvider
 
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 _SERVER = {"base_url", "api_key_env", "allow_http"}
-_CHAT = {"model", "stream", "max_tokens", "prices", "options"}
-# The settings that each kind's constructor takes.
+_CHAT = {"model", "stream", "max_tokens", "prices", "options", "settings"}
+_LIBRARY_KINDS = "a language model of Pydantic AI"
+_DECISION_KINDS = "a decision model"
+# These are the settings that each kind's constructor takes.
 _SETTINGS = {
     "local": set(),
-    "openai": _SERVER | _CHAT | {"strict", "temperature"},
+    "openai": _SERVER | _CHAT | {"strict", "temperature", "api"},
     "anthropic": _SERVER | _CHAT,
     "http": _SERVER | {"model"},
+    _LIBRARY_KINDS: _SERVER | _CHAT | {"strict", "temperature"},
+    _DECISION_KINDS: _SERVER | {"model", "prices", "min_confidence"},
 }
 
 
@@ -64,7 +70,7 @@ class ModelConfig(_Server):
 
 
 class ProviderConfig(_Server):
-    kind: Annotated[Literal["local", "openai", "anthropic", "http"], _ANY_CASE] = "local"
+    kind: Annotated[str, _ANY_CASE] = "local"
     mode: Annotated[Literal["tools", "choices"], _ANY_CASE] = "tools"
     model: Name | None = None
     stream: bool = True
@@ -72,6 +78,9 @@ class ProviderConfig(_Server):
     max_tokens: PositiveInt | None = None
     temperature: NonNegativeFloat | None = None
     prices: Prices | None = None
+    api: Annotated[Literal["chat", "responses"] | None, _ANY_CASE] = None
+    settings: JsonObject | None = None
+    min_confidence: float | None = Field(None, ge=0, le=1)
 
     requests_per_minute: PositiveInt | None = None
     concurrency: PositiveInt | None = None
@@ -82,12 +91,29 @@ class ProviderConfig(_Server):
 
     @model_validator(mode="after")
     def _is_usable(self) -> Self:
-        if unused := sorted(self._given(_SETTINGS["openai"] - _SETTINGS[self.kind])):
-            kinds = " or ".join(f'"{k}"' for k, names in _SETTINGS.items() if unused[0] in names)
+        if self.kind not in _SETTINGS:
+            from sayso_workers.providers.adapter.sources import provider_class
+
+            try:
+                provider_class(self.kind)
+            except Misconfigured as error:
+                raise ValueError(error.message.removesuffix(".")) from None
+        if unused := sorted(
+            self._given(set().union(*_SETTINGS.values()) - _SETTINGS[self._family])
+        ):
+            kinds = " or ".join(
+                kind if " " in kind else f'"{kind}"'
+                for kind, names in _SETTINGS.items()
+                if unused[0] in names
+            )
             raise ValueError(f'`{unused[0]}` needs kind = {kinds}, but the kind is "{self.kind}"')
-        if self.mode == "choices" and self.kind != "openai":
-            raise ValueError('mode = "choices" needs kind = "openai"')
-        if self.kind in ("openai", "anthropic") and self.model is None:
+        if self.mode == "choices" and self.kind in ("local", "http"):
+            raise ValueError('mode = "choices" needs kind = "openai", or another with a model')
+        if self._family == _DECISION_KINDS and self._given({"mode"}) == {"mode": "tools"}:
+            raise ValueError(
+                f'kind = "{self.kind}" can only pick from choices, so leave out `mode`'
+            )
+        if self.kind not in ("local", "http") and self.model is None:
             raise ValueError(f'kind = "{self.kind}" needs a `model`')
         if self.kind == "http" and self.base_url is None:
             raise ValueError('kind = "http" needs a `base_url`')
@@ -125,15 +151,47 @@ class ProviderConfig(_Server):
         shared = self._given(_SERVER) if model.base_url is None else {}
         return shared | model._given(model.model_fields_set)
 
+    @property
+    def _family(self) -> str:
+        if self.kind in ("typesafe", "system-one") or self.kind.endswith("-decisions"):
+            return _DECISION_KINDS
+        return self.kind if self.kind in _SETTINGS else _LIBRARY_KINDS
+
     def _provider(self) -> Provider:
-        settings = self._given(_SETTINGS[self.kind])
+        """Models are imported here, since Pydantic AI and the SDKs take seconds to load."""
+        settings = self._given(_SETTINGS[self._family])
+        if self.kind not in _SETTINGS:
+            settings["model"] = f"{self.kind}:{self.model}"
         if self.kind == "local":
             return Local()
-        if self.mode == "choices":
-            from sayso_workers.providers.choices import TypedChoices
+        if self.kind == "http":
+            return HttpProvider(**settings)
+        from sayso_workers.providers.choices import TypedChoices
 
+        if self._family == _DECISION_KINDS:
+            from sayso_workers.providers.pydantic_ai import DecisionModel
+
+            return TypedChoices(DecisionModel(**settings))
+        if self.mode == "tools":
+            return self._language_model(settings)
+        if self.kind != "anthropic" and not self._is_at_azure():
             settings.setdefault("temperature", 0)
-            return TypedChoices(OpenAI(**settings))
+        return TypedChoices(self._language_model(settings))
+
+    def _is_at_azure(self) -> bool:
+        """A deployment's name does not say whether its model takes a temperature."""
+        url = self.base_url and checked_url(self.base_url, allow_http=self.allow_http)
+        return self.kind.startswith("azure") or bool(url and is_azure(url))
+
+    def _language_model(self, settings: dict[str, Any]) -> "ModelProvider":
         if self.kind == "openai":
+            from sayso_workers.providers.openai import OpenAI
+
             return OpenAI(**settings)
-        return Anthropic(**settings) if self.kind == "anthropic" else HttpProvider(**settings)
+        if self.kind == "anthropic":
+            from sayso_workers.providers.anthropic import Anthropic
+
+            return Anthropic(**settings)
+        from sayso_workers.providers.pydantic_ai import PydanticAI
+
+        return PydanticAI(**settings)

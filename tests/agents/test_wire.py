@@ -8,7 +8,7 @@ import pytest
 from sayso_workers.providers.anthropic import Anthropic
 from sayso_workers.providers.http import HttpProvider
 from sayso_workers.providers.openai import OpenAI
-from sayso_workers.providers.schemas import is_strict
+from sayso_workers.providers.tools.schemas import is_strict
 from tests.agents.support import commit, start
 from tests.providers.mock_server import MockServer, Say
 

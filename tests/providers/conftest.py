@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from sayso_workers.providers import retries
+from sayso_workers.providers.transport import retries
 from tests.providers.mock_server import MockServer
 from tests.providers.support import Model
 

@@ -134,6 +134,53 @@ def anthropic(say, stream):
     return [*events, {"type": "message_delta", **last}, {"type": "message_stop"}]
 
 
+def responses(say, stream):
+    """OpenAI's Responses API. Every reply starts with encrypted reasoning."""
+    items = [{"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "c2VhbGVk"}]
+    if say.text:
+        content = [{"type": "output_text", "text": say.text, "annotations": []}]
+        items.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
+    for n, (name, given) in enumerate(say.calls):
+        call = {"id": f"fc_{n}", "call_id": f"c{n}", "name": name, "arguments": _text(given)}
+        items.append({"type": "function_call", **call})
+    usage = {
+        "input_tokens": INPUT_TOKENS,
+        "output_tokens": OUTPUT_TOKENS,
+        "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+    }
+    begun = {"id": "resp_1", "object": "response", "model": "mock", "created_at": 1, "output": []}
+    whole = begun | {"status": "completed", "output": items, "usage": usage}
+    if say.finish:
+        whole |= {"status": "incomplete", "incomplete_details": {"reason": say.finish}}
+    if not stream:
+        return whole
+    events = [{"type": "response.created", "response": begun | {"status": "in_progress"}}]
+    for n, item in enumerate(items):
+        empty, kind, text = {}, "", ""
+        if item["type"] == "message":
+            empty, kind, text = {"content": []}, "output_text", say.text
+        elif item["type"] == "function_call":
+            empty, kind, text = {"arguments": ""}, "function_call_arguments", item["arguments"]
+        place = {"output_index": n, "item_id": item["id"], "content_index": 0}
+        events.append({"type": "response.output_item.added", "item": item | empty, **place})
+        for piece in _pieces(text, say.piece):
+            events.append({"type": f"response.{kind}.delta", "delta": piece, **place})
+        events.append({"type": "response.output_item.done", "item": item, **place})
+    return [*events, {"type": f"response.{whole['status']}", "response": whole}]
+
+
+def gemini(say, stream):
+    def reply(parts, **candidate):
+        return {"candidates": [{"content": {"role": "model", "parts": parts}, **candidate}]}
+
+    texts = [{"text": piece} for piece in _pieces(say.text, say.piece)]
+    calls = [{"functionCall": {"name": name, "args": given}} for name, given in say.calls]
+    usage = {"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS}
+    last = reply(calls if stream else texts + calls, finishReason=say.finish or "STOP")
+    last |= {"usageMetadata": usage, "modelVersion": "mock"}
+    return [*(reply([text]) for text in texts), last] if stream else last
+
+
 def http(say, stream):
     answer = {
         "actions": [{"name": name, "arguments": given} for name, given in say.calls],
@@ -149,9 +196,11 @@ def http(say, stream):
 
 
 def _render(say, request):
-    formats = {"completions": openai, "messages": anthropic}
+    formats = {"completions": openai, "messages": anthropic, "responses": responses}
     wire = formats.get(request.path.partition("?")[0].rpartition("/")[2], http)
     stream = request.json.get("stream") if say.stream is None else say.stream
+    if "generatecontent" in request.path.lower():
+        wire, stream = gemini, ":stream" in request.path
     return sse(wire(say, True)) if stream else Raw(wire(say, False))
 
 

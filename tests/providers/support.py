@@ -1,6 +1,7 @@
 """Actions, prompts and providers for the tests of this folder."""
 
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import pytest
@@ -11,9 +12,11 @@ from sayso_core.models.providers import Message, Prompt, ProviderError
 from sayso_workers.providers.anthropic import Anthropic
 from sayso_workers.providers.http import HttpProvider
 from sayso_workers.providers.openai import OpenAI
+from sayso_workers.providers.pydantic_ai import PydanticAI
 
 VENDORS = ("openai", "anthropic")
-KINDS = (*VENDORS, "http")
+KINDS = (*VENDORS, "responses", "http")
+_CLASSES = {"openai": OpenAI, "anthropic": Anthropic, "responses": partial(OpenAI, api="responses")}
 
 
 class Line(BaseModel):
@@ -51,8 +54,12 @@ class Model:
         self.server, self.run = server, run
         if kind == "http":
             self.provider = HttpProvider(f"{server.url}/plan", **settings)
+        elif kind not in _CLASSES:
+            self.provider = PydanticAI(
+                f"{kind}:{settings.pop('model', 'mock')}", base_url=server.url, **settings
+            )
         else:
-            vendor = {"openai": OpenAI, "anthropic": Anthropic}[kind]
+            vendor = _CLASSES[kind]
             self.provider = vendor(**{"model": "mock", "base_url": f"{server.url}/v1"} | settings)
 
     def given(self, played, **parts):

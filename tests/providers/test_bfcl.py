@@ -9,7 +9,7 @@ import pytest
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import SaysoError
 from sayso_core.limits import Limits
-from sayso_workers.providers.schemas import Schema, is_strict
+from sayso_workers.providers.tools.schemas import Schema, is_strict
 from tests.providers import bfcl, mock_server
 from tests.providers.mock_server import Raw, Say, sse
 from tests.providers.support import KINDS
@@ -59,7 +59,7 @@ def resolve(model, text, catalog, play):
 @pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_right_call_resolves_to_its_arguments(cases, model, kind, stream):
-    player, refused = model(kind), set()
+    player, refused = model(kind, **{} if kind == "http" else {"stream": stream}), set()
     for id, text, catalog, calls in cases:
 
         def play(request, catalog=catalog, calls=calls):
@@ -125,11 +125,12 @@ def damaged(wire, calls, required, chance):
     whole = json.dumps(wire(Say(calls=calls), False)).encode()
     yield Raw(whole[: chance.randrange(len(whole))])
     events = wire(Say(calls=calls, piece=23), True)
-    closing = {mock_server.openai: 3, mock_server.anthropic: 2, mock_server.http: 1}[wire]
+    closing = {mock_server.openai: 3, mock_server.anthropic: 2}.get(wire, 1)
     some = events[: chance.randint(0, len(events) - closing)]
     yield sse(some)
     yield sse([*some, {"error": {"message": "overloaded"}}, *events[len(some) :]])
-    if limit := {mock_server.openai: "length", mock_server.anthropic: "max_tokens"}.get(wire):
+    limits = {"openai": "length", "anthropic": "max_tokens", "responses": "max_output_tokens"}
+    if limit := limits.get(wire.__name__):
         yield Say(calls=rest or calls, finish=limit)
 
 

@@ -102,7 +102,7 @@ def test_hosted_openai_gets_its_own_names_for_the_limit_and_the_cache(run, monke
 
 
 @pytest.mark.parametrize("status", [200, 400, 401, 500])
-def test_an_error_holds_nothing_that_the_server_wrote(model, status):
+def test_an_error_holds_nothing_that_looks_like_a_key(model, status):
     body = {"error": {"message": f"Incorrect key {KEY}", "code": KEY, "type": KEY}}
     error = model("openai").fails(Raw(body, status))
     assert KEY not in "".join(traceback.format_exception(error))

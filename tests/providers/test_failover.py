@@ -6,8 +6,8 @@ import pytest
 from sayso_core.errors import Ask, Code, Misconfigured
 from sayso_core.metrics import Metrics
 from sayso_core.models.providers import ProviderError, Reply
-from sayso_workers.providers import retries
 from sayso_workers.providers.failover import Failover
+from sayso_workers.providers.transport import retries
 from tests.providers.mock_server import Raw, Say
 from tests.providers.support import prompt
 

@@ -208,7 +208,7 @@ def test_a_body_in_another_format_names_the_settings_to_check(model, kind, body)
 @pytest.mark.parametrize("drop", [False, True])
 def test_a_stream_that_stops_early_is_worth_another_attempt(model, kind, drop):
     events = getattr(mock_server, kind)(Say("Hello there", [REFUND]), True)
-    closing = {"openai": 3, "anthropic": 2, "http": 1}[kind]
+    closing = {"openai": 3, "anthropic": 2, "responses": 1, "http": 1}[kind]
     assert model(kind).fails(sse(events[:-closing], drop=drop)).retryable
 
 

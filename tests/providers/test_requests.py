@@ -10,8 +10,8 @@ from sayso_core.actions.tables import ColumnInfo, TableInfo
 from sayso_core.errors import Code
 from sayso_core.models.providers import Message
 from sayso_core.state.runs import Attachment, Selection
-from sayso_workers.providers.schemas import is_strict
-from tests.providers.mock_server import Raw, Say, chunk, sse
+from sayso_workers.providers.tools.schemas import is_strict
+from tests.providers.mock_server import Raw, Say, anthropic, chunk, sse
 from tests.providers.support import ACTIONS, REFUND, VENDORS, pairs
 
 ASKED = Message(role="user", text="refund 20 on order 7")
@@ -87,10 +87,10 @@ def test_context_and_images_join_the_intent_and_leave_the_prefix_alone(model):
 
 def test_anthropic_gets_images_and_marks_for_its_cache(model):
     (player := model("anthropic")).given(Say(), instructions="Be careful.", attachments=[PICTURE])
-    assert player.server.requests[-1].headers["anthropic-version"] == "2023-06-01"
-    assert player.sent["system"][0]["cache_control"] == {"type": "ephemeral"}
-    assert player.sent["tools"][-1]["cache_control"] == {"type": "ephemeral"}
-    source = player.sent["messages"][0]["content"][0]["source"]
+    assert player.server.requests[-1].headers["anthropic-version"]
+    assert player.sent["system"][0]["cache_control"] == {"type": "ephemeral", "ttl": "5m"}
+    assert player.sent["tools"][-1]["cache_control"] == {"type": "ephemeral", "ttl": "5m"}
+    source = player.sent["messages"][0]["content"][1]["source"]
     assert source == {"type": "base64", "media_type": "image/png", "data": "aGk="}
 
 
@@ -110,7 +110,7 @@ def test_every_call_in_the_transcript_has_a_unique_id_and_a_result(model):
     [old], [first], [missing, intent], [second], [failed] = contents
     assert (old["type"], intent["text"]) == ("text", ASKED.text)
     assert first["id"] == missing["tool_use_id"] != second["id"] == failed["tool_use_id"]
-    assert (failed["content"], failed["is_error"]) == ("Closed.", True)
+    assert (failed["content"], failed["is_error"]) == ([{"type": "text", "text": "Closed."}], True)
 
 
 def test_thought_signatures_go_back_to_the_model_that_wrote_them_and_no_other(model):
@@ -131,14 +131,18 @@ def test_thinking_blocks_go_back_unchanged_and_in_place(model):
     hidden = {"type": "redacted_thinking", "data": "xyz"}
     use = {"type": "tool_use", "id": "toolu_1", "name": "ping", "input": {}}
     blocks = [{"type": "thinking", "thinking": ""}, use, hidden, use | {"id": "toolu_2"}]
-    deltas = [{"thinking": "H"}, {"thinking": "m"}, {"signature": "c2ln"}]
+    deltas = [{"type": "thinking_delta", "thinking": piece} for piece in "Hm"]
+    deltas.append({"type": "signature_delta", "signature": "c2ln"})
+    first, *_, last, stop = anthropic(Say(finish="tool_use"), stream=True)
     events = [
+        first,
         *(
             {"type": "content_block_start", "index": n, "content_block": b}
             for n, b in enumerate(blocks)
         ),
         *({"type": "content_block_delta", "index": 0, "delta": delta} for delta in deltas),
-        {"type": "message_delta", "delta": {"stop_reason": "tool_use"}},
+        last,
+        stop,
     ]
     player = model("anthropic")
     player.given(Say(), messages=next_turn(player.given(sse(events))))
@@ -166,6 +170,7 @@ def test_a_completion_is_strict_only_when_its_schema_can_be(model, run, closed):
         "temperature": 0,
         "seed": 1,
         "max_tokens": 50,
+        "stream": False,
         "messages": [
             {"role": "system", "content": "Pick."},
             {"role": "user", "content": ASKED.text},

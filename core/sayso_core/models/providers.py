@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
@@ -67,6 +67,16 @@ class Reply:
 class Provider(Protocol):
     async def propose(self, prompt: Prompt) -> Reply:
         """Make one model call, or raise ProviderError."""
+
+
+@runtime_checkable
+class PydanticAIModel(Protocol):
+    """A model of Pydantic AI, described so that the library need not be imported."""
+
+    @property
+    def model_name(self) -> str: ...
+
+    def request(self, *arguments: Any, **keywords: Any) -> Any: ...
 
 
 class ProviderError(SaysoError):

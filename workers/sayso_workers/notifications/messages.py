@@ -14,7 +14,7 @@ from sayso_core.oversight.notifications import Notification
 from sayso_core.state.records import Record
 from sayso_core.text.inert import visible
 from sayso_core.values import JsonObject
-from sayso_workers.providers.addresses import is_loopback
+from sayso_workers.providers.transport.addresses import is_loopback
 
 _HEADLINES = {"opened": "A review is waiting.", "expiring": "A review is about to expire."}
 _LONGEST_TEXT = 3000  # Slack's limit for a section

@@ -8,14 +8,14 @@ from pydantic import ConfigDict
 from sayso_core import exact_json
 from sayso_core.models.providers import Prompt, Reply, Usage
 from sayso_core.values import JsonObject, Value
-from sayso_workers.providers import failures
-from sayso_workers.providers.endpoint import Endpoint, Remote
-from sayso_workers.providers.pieces import Pieces
-from sayso_workers.providers.tools import Toolbox, read_arguments
+from sayso_workers.providers.tools.toolbox import Toolbox, read_arguments
+from sayso_workers.providers.transport import failures
+from sayso_workers.providers.transport.endpoint import Endpoint, RemoteModel
+from sayso_workers.providers.transport.text_deltas import TextDeltas
 
 
 class _Proposed(Value):
-    model_config = ConfigDict(extra="forbid")  # a misspelt `arguments` must not mean "none"
+    model_config = ConfigDict(extra="forbid")  # A misspelt `arguments` must not mean "none".
 
     id: Any = None
     name: str
@@ -37,7 +37,7 @@ class _Reader:
     """A stream is any number of `{"delta": "text"}` events, and then the answer."""
 
     def __init__(self, on_text: Callable[[str], None] | None) -> None:
-        self.text = Pieces(on_text)
+        self.text = TextDeltas(on_text)
         self.answer: _Answer | None = None
 
     def read(self, document: JsonObject) -> bool:
@@ -48,7 +48,7 @@ class _Reader:
         return True
 
 
-class HttpProvider(Remote):
+class HttpProvider(RemoteModel):
     def __init__(
         self,
         base_url: str,
@@ -61,7 +61,7 @@ class HttpProvider(Remote):
 
     async def propose(self, prompt: Prompt) -> Reply:
         reader = _Reader(prompt.on_text)
-        streamed = await self._endpoint.exchange("", self._body(prompt), reader.read)
+        streamed = await self._endpoint.exchange(self._body(prompt), reader.read)
         if (answer := reader.answer) is None:
             raise failures.unfinished() if streamed else failures.unreadable()
         if answer.refusal:

@@ -1,33 +1,44 @@
-"""Any server that speaks OpenAI's chat completions: hosted, vLLM, Ollama, llama.cpp."""
+"""OpenAI, Azure, and any server that speaks their API, such as vLLM, Ollama or llama.cpp."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+import re
+from typing import Any, Literal
 
-from sayso_core import exact_json
-from sayso_core.models.providers import Message, Prompt, Reply
+import httpx
+from openai import AsyncOpenAI
+from pydantic_ai.messages import ModelResponse
+from pydantic_ai.models import Model
+from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.providers.deepseek import DeepSeekProvider
+from pydantic_ai.providers.openai import OpenAIProvider
+
+from sayso_core.models.providers import Prompt
 from sayso_core.values import JsonObject
-from sayso_workers.providers import failures
-from sayso_workers.providers.endpoint import Endpoint, Remote
-from sayso_workers.providers.openai_reply import Completion
+from sayso_workers.providers.adapter.clients import (
+    PLACEHOLDER_KEY,
+    PLACEHOLDER_URL,
+    endpoint_client,
+)
+from sayso_workers.providers.adapter.provider import ModelProvider
+from sayso_workers.providers.adapter.sources import EndpointModel
 from sayso_workers.providers.prices import Prices
-from sayso_workers.providers.schemas import is_strict
-from sayso_workers.providers.tools import Tool, Toolbox
-from sayso_workers.providers.transcript import Turn, prompt_turns, turns
+from sayso_workers.providers.tools.toolbox import Toolbox
+from sayso_workers.providers.transport.addresses import checked_url
+from sayso_workers.providers.transport.openai_hosts import (
+    AZURE_DEPLOYMENT,
+    HOSTED,
+    is_azure,
+    is_openai,
+    openai_endpoint,
+)
 
-HOSTED = "https://api.openai.com/v1"
+Api = Literal["chat", "responses"]
+
+_OPERATION = re.compile(r"(/chat/completions|/responses)?/*$")
+_DEEPSEEK_MODEL = re.compile(r"deepseek-(chat|reasoner|flash|v\d)")
 
 
-def _is_hosted(base_url: str) -> bool:
-    return base_url.rstrip("/") == HOSTED
-
-
-def openai_endpoint(base_url: str, api_key_env: str | None, allow_http: bool) -> Endpoint:
-    """OPENAI_API_KEY goes to no other server unless it is named."""
-    variable = api_key_env or ("OPENAI_API_KEY" if _is_hosted(base_url) else None)
-    return Endpoint(base_url, api_key_env=variable, allow_http=allow_http)
-
-
-class OpenAI(Remote):
+class OpenAI(ModelProvider):
     """A Provider and a Completer. `options` are further fields for each request's body."""
 
     def __init__(
@@ -37,118 +48,91 @@ class OpenAI(Remote):
         base_url: str = HOSTED,
         api_key_env: str | None = None,
         allow_http: bool = False,
+        api: Api | None = None,
         stream: bool = True,
         strict: bool = False,
         max_tokens: int | None = None,
         temperature: float | None = None,
         prices: Prices | None = None,
         options: JsonObject | None = None,
+        settings: JsonObject | None = None,
     ) -> None:
-        base_url = base_url.rstrip("/").removesuffix("/chat/completions")
-        super().__init__(openai_endpoint(base_url, api_key_env, allow_http), model)
-        self._hosted = _is_hosted(base_url)
-        self._stream = stream
-        self._strict = strict
-        self._max_tokens = max_tokens
-        self._prices = prices or Prices()
-        self._options = {} if temperature is None else {"temperature": temperature}
-        self._options |= options or {}
+        url = checked_url(base_url, allow_http=allow_http)
+        options, settings = dict(options or {}), dict(settings or {})
+        if "reasoning_effort" in options:  # Each of the two APIs has its own field for it.
+            settings["openai_reasoning_effort"] = options.pop("reasoning_effort")
+        api = api or _default_api(url, model, settings)
+        profile, name = _profile(url, model), model
+        if api == "responses":
+            settings.setdefault("openai_store", False)  # The API would keep every prompt.
+            if deployment := AZURE_DEPLOYMENT.search(url.path):
+                name = deployment[1]
+        endpoint = openai_endpoint(str(_api_root(url, api)), api_key_env, allow_http)
+        sdk = AsyncOpenAI(
+            base_url=PLACEHOLDER_URL, api_key=PLACEHOLDER_KEY, http_client=endpoint_client(endpoint)
+        )
+        chat = OpenAIChatModel if is_openai(url) or is_azure(url) else _CompatibleChatModel
+        built: Model = (OpenAIResponsesModel if api == "responses" else chat)(
+            name, provider=OpenAIProvider(openai_client=sdk), profile=profile
+        )
+        self.model, self._at_openai = model, is_openai(url)
+        super().__init__(
+            EndpointModel(endpoint, built),
+            stream=stream,
+            strict=strict,
+            max_tokens=max_tokens,
+            temperature=temperature,
+            prices=prices,
+            options=options,
+            settings=settings,
+        )
 
-    async def propose(self, prompt: Prompt) -> Reply:
-        toolbox = Toolbox(prompt, strict=self._strict)
-        body: JsonObject = {
-            "messages": _messages(
-                prompt.instructions, prompt_turns(prompt, self.model), toolbox.wire_name
-            ),
-            "tools": [self._function(name, tool) for name, tool in toolbox.tools.items()],
-        }
-        if self._hosted:  # other servers cache a shared prefix unasked, and may reject the field
-            prefix = "\n".join([prompt.instructions, *toolbox.tools])
-            body["prompt_cache_key"] = hashlib.sha256(prefix.encode()).hexdigest()[:32]
-        reply = await self._chat(body, self._max_tokens, self._stream, prompt.on_text)
-        opaque = {"author": self.model, **reply.opaque()}
-        with failures.costing(reply.usage(self._prices)) as usage:
-            return toolbox.reply(str(reply.text), reply.calls(), usage, opaque)
-
-    async def complete(
-        self,
-        messages: Sequence[Message],
-        *,
-        instructions: str = "",
-        schema: JsonObject | None = None,
-        max_tokens: int | None = None,
-    ) -> Reply:
-        body: JsonObject = {"messages": _messages(instructions, turns(messages, self.model), str)}
-        if schema is not None:
-            shape = {"name": "answer", "schema": schema, "strict": is_strict(schema)}
-            body["response_format"] = {"type": "json_schema", "json_schema": shape}
-        reply = await self._chat(body, max_tokens or self._max_tokens, stream=False)
-        return Reply(text=str(reply.text), usage=reply.usage(self._prices))
-
-    def _function(self, name: str, tool: Tool) -> JsonObject:
-        function: JsonObject = {"name": name, "description": tool.description}
-        if self._strict:
-            function |= {"parameters": tool.strict_schema, "strict": True}
-        else:
-            function["parameters"] = tool.schema.plain
-        return {"type": "function", "function": function}
-
-    async def _chat(
-        self,
-        body: JsonObject,
-        max_tokens: int | None,
-        stream: bool,
-        on_text: Callable[[str], None] | None = None,
-    ) -> Completion:
-        body = {"model": self.model, **self._options, **body}
-        if stream:
-            body |= {"stream": True, "stream_options": {"include_usage": True}}
-        if max_tokens:  # OpenAI's reasoning models reject the old name, and Ollama ignores the new
-            body["max_completion_tokens" if self._hosted else "max_tokens"] = max_tokens
-        reply = Completion(on_text)
-        streamed = await self._endpoint.exchange("/chat/completions", body, reply.read)
-        limit = body.get("max_completion_tokens") or body.get("max_tokens")
-        with failures.costing(reply.usage(self._prices)):
-            reply.check_whole(streamed=streamed, max_tokens=limit)
-        return reply
+    def _cache_settings(self, prompt: Prompt, toolbox: Toolbox) -> Any:
+        if not self._at_openai:  # Other servers cache unasked, and may reject the field.
+            return {}
+        prefix = "\n".join([prompt.instructions, *toolbox.tools])
+        return {"openai_prompt_cache_key": hashlib.sha256(prefix.encode()).hexdigest()[:32]}
 
 
-def _messages(
-    instructions: str, transcript: Sequence[Turn], wire_name: Callable[[str], str]
-) -> list[JsonObject]:
-    messages: list[JsonObject] = []
-    if instructions:
-        messages.append({"role": "system", "content": instructions})
-    for turn in transcript:
-        if turn.uses:
-            messages += _calls_and_results(turn, wire_name)
-        elif turn.images:
-            urls = (f"data:{image.media_type};base64,{image.data}" for image in turn.images)
-            parts: list[JsonObject] = [{"type": "text", "text": turn.text}] if turn.text else []
-            parts += [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-            messages.append({"role": turn.role, "content": parts})
-        else:
-            messages.append({"role": turn.role, "content": turn.text})
-    return messages
+class _CompatibleChatModel(OpenAIChatModel):
+    def _map_model_response(self, message: ModelResponse) -> Any:
+        sent: Any = super()._map_model_response(message)
+        if sent:
+            sent["content"] = sent.get("content") or ""  # Several servers refuse null.
+            if reasoning := (message.provider_details or {}).get("reasoning_details"):
+                sent["reasoning_details"] = reasoning
+        return sent
 
 
-def _calls_and_results(turn: Turn, wire_name: Callable[[str], str]) -> Iterator[JsonObject]:
-    calls: list[JsonObject] = [
-        {
-            "id": use.id,
-            "type": "function",
-            "function": {
-                "name": wire_name(use.call.name),
-                "arguments": exact_json.spaced(use.call.arguments),
-            },
-        }
-        for use in turn.uses
-    ]
-    for call, extra in zip(calls, turn.opaque.get("extra_content", ()), strict=False):
-        if extra:
-            call["extra_content"] = extra
-    fields = turn.opaque.get("fields", {})
-    yield {**fields, "role": "assistant", "content": turn.text or None, "tool_calls": calls}
-    for use in turn.uses:
-        content = f"Error: {use.result}" if use.failed else use.result
-        yield {"role": "tool", "tool_call_id": use.id, "content": content}
+def _default_api(url: httpx.URL, model: str, settings: JsonObject) -> Api:
+    """Reasoning models use the Responses API where the server has it or the model needs it."""
+    profile = OpenAIProvider.model_profile(model) or {}
+    effort = settings.get("openai_reasoning_effort") or settings.get("thinking")
+    reasons = effort != "none" and (effort or profile.get("openai_reasoning_enabled_by_default"))
+    needs_it = reasons and profile.get("openai_chat_function_tools_require_reasoning_off")
+    has_it = (is_openai(url) or is_azure(url)) and profile.get("openai_supports_reasoning")
+    named = url.path.rstrip("/").endswith("/responses")
+    return "responses" if needs_it or has_it or named else "chat"
+
+
+def _api_root(url: httpx.URL, api: Api) -> httpx.URL:
+    """People paste the address of an operation or of an Azure resource, as well as the root."""
+    path = _OPERATION.sub("", url.path, count=1)
+    if is_azure(url) and (path in ("", "/openai") or api == "responses"):
+        root = f"{path.partition('/openai')[0]}/openai/v1"
+        return url.copy_with(path=root).copy_remove_param("api-version")
+    return url.copy_with(path=path)
+
+
+def _profile(url: httpx.URL, model: str) -> Any:
+    """Return what the library must know of the model and the server."""
+    profile: Any = dict(OpenAIProvider.model_profile(model) or {})
+    if url.host == "api.deepseek.com" or _DEEPSEEK_MODEL.match(model):
+        profile |= DeepSeekProvider.model_profile(model) or {}
+    # OpenAI's reasoning models reject `max_tokens`, and Ollama ignores its newer name.
+    new_name = is_openai(url) or is_azure(url) or profile.get("openai_supports_reasoning", False)
+    # Sayso shapes the schemas itself, and reads the arguments back by the same rules.
+    return profile | {
+        "openai_chat_supports_max_completion_tokens": new_name,
+        "json_schema_transformer": None,
+    }

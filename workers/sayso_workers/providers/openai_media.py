@@ -12,10 +12,10 @@ from sayso_core.errors import Code
 from sayso_core.models.providers import ProviderError
 from sayso_core.state.runs import Attachment
 from sayso_core.values import JsonObject, Value
-from sayso_workers.providers import failures
-from sayso_workers.providers.endpoint import Remote, document
-from sayso_workers.providers.openai import HOSTED, openai_endpoint
-from sayso_workers.providers.retries import DEADLINE, Retries
+from sayso_workers.providers.transport import failures
+from sayso_workers.providers.transport.endpoint import RemoteModel
+from sayso_workers.providers.transport.openai_hosts import HOSTED, openai_endpoint
+from sayso_workers.providers.transport.retries import DEADLINE, Retries
 
 Shape = TypeVar("Shape", bound=Value)
 
@@ -47,7 +47,7 @@ class _Images(Value):
     output_format: str | None = Field(None, pattern=r"^\w+$")
 
 
-class _Model(Remote):
+class _Model(RemoteModel):
     """`options` are further fields for each request, such as `dimensions`, `language` or `size`."""
 
     def __init__(
@@ -73,7 +73,6 @@ class _Model(Remote):
         try:
             return shape.model_validate_json(body)
         except ValidationError:
-            document(body)  # raises the server's own error, if that is what came
             raise failures.unreadable() from None
 
 
@@ -111,7 +110,6 @@ class OpenAISpeaker(_Model):
         body = {"voice": "alloy", "response_format": "mp3", **self._fields, "input": text}
         sound = await self._fetch("/audio/speech", json=body)
         if not sound or sound.startswith(b'{"'):
-            document(sound)
             raise failures.unreadable()
         kind = {"mp3": "mpeg"}.get(body["response_format"], body["response_format"])
         return Attachment(media_type=f"audio/{kind}", data=base64.b64encode(sound).decode())

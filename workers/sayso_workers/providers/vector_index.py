@@ -20,8 +20,8 @@ log = logging.getLogger("sayso")
 
 Vectors = NDArray[np.float32]
 
-_CHARACTERS = 1000  # small embedding models take about 256 tokens, and some servers reject more
-_REST = 10.0  # how long the embedder is left alone after it failed
+_CHARACTERS = 1000  # Small embedding models take about 256 tokens, and some servers reject more.
+_COOLDOWN = 10.0  # The embedder is left alone for this many seconds after it fails.
 
 
 class VectorIndex:
@@ -33,8 +33,8 @@ class VectorIndex:
         self._lexical = LexicalIndex()
         self._vectors: WeakKeyDictionary[Action, Vectors] = WeakKeyDictionary()
         self._matrix = lru_cache(maxsize=16)(self._stack)
-        self._embedding = asyncio.Lock()  # runs that arrive together embed the catalog once
-        self._resting_until = 0.0
+        self._embedding = asyncio.Lock()  # Runs that arrive together embed the catalog once.
+        self._cooldown_until = 0.0
 
     def start(self, http: httpx.AsyncClient | None = None) -> None:
         if start := getattr(self._embedder, "start", None):
@@ -53,15 +53,15 @@ class VectorIndex:
                 [wanted] = await self._embed([query])
                 meaning = _standard(self._matrix(tuple(actions)) @ wanted)
                 scores += (meaning - scores) * (1 - self._lexical_weight)
-        except Exception as error:  # the choice gets worse, which is no reason to fail a run
-            self._resting_until = time.monotonic() + _REST
+        except Exception as error:  # The choice gets worse, which is no reason to fail a run.
+            self._cooldown_until = time.monotonic() + _COOLDOWN
             cause = error.message if isinstance(error, ProviderError) else type(error).__name__
             log.warning("Actions are chosen by their words alone.", extra={"error": cause})
         return best(actions, scores.tolist(), limit)
 
     async def _embed_actions(self, actions: Sequence[Action]) -> bool:
         async with self._embedding:
-            if time.monotonic() < self._resting_until:
+            if time.monotonic() < self._cooldown_until:
                 return False
             if new := [action for action in actions if action not in self._vectors]:
                 texts = [" ".join([headline(a), *details(a.parameters)]) for a in new]

@@ -1,31 +1,32 @@
 """A provider for small models: the model picks from lists, and Sayso builds the action."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import httpx
-import orjson
 
 from sayso_core.actions.calls import Call
-from sayso_core.errors import Code
 from sayso_core.media import Completer
-from sayso_core.models.providers import Message, Prompt, ProviderError, Reply, Usage
-from sayso_core.values import JsonObject
-from sayso_workers.providers.choices import examples, menus
-from sayso_workers.providers.choices.forms import Form, object_of, off_the_menu
+from sayso_core.models.providers import Prompt, Reply, Usage
+from sayso_workers.providers.choices import menus
+from sayso_workers.providers.choices.forms import Form, off_the_menu
+from sayso_workers.providers.choices.pickers import (
+    NO_TASK,
+    CompletionPicker,
+    Decides,
+    DecisionPicker,
+)
 from sayso_workers.providers.local import lexicon
 from sayso_workers.providers.local.answers import could_answer, exchange
 from sayso_workers.providers.local.questions import overview
 from sayso_workers.providers.local.reading import Reading, Unclear
 from sayso_workers.providers.local.tokens import Text
 from sayso_workers.providers.local.vocabulary import Vocabularies
-from sayso_workers.providers.singular import is_singular
+from sayso_workers.providers.tools.singular import is_singular
 
 __all__ = ["TypedChoices"]
 
 LONGEST_REQUEST = 1000  # characters
 
-_NONE = "something else"
 # No choice can say these, so a model could only leave them out.
 _INEXPRESSIBLE = lexicon.ARITHMETIC | lexicon.words("don't dont never except unless or if")
 
@@ -35,7 +36,7 @@ class TypedChoices:
 
     reads_whole_catalog = True
 
-    def __init__(self, completer: Completer) -> None:
+    def __init__(self, completer: Completer | Decides) -> None:
         self._completer = completer
         self._vocabularies = Vocabularies()
         self.name: str = getattr(completer, "name", type(completer).__name__)
@@ -51,15 +52,23 @@ class TypedChoices:
     async def propose(self, prompt: Prompt) -> Reply:
         if prompt.messages and prompt.messages[-1].role == "tool":
             return Reply()
-        spent: list[Usage] = []
         try:
             reading = self._reading(prompt)
-            call = await self._choose(reading, spent)
         except Unclear as unclear:
-            return Reply(question=unclear.question, usage=sum(spent, Usage()))
+            return Reply(question=unclear.question, usage=Usage())
+        model, request = self._completer, reading.text.source
+        picker = (
+            DecisionPicker(model, request)
+            if isinstance(model, Decides)
+            else CompletionPicker(model, request)
+        )
+        try:
+            call = await _choose(reading, picker)
+        except Unclear as unclear:
+            return Reply(question=unclear.question, usage=picker.usage)
         action = next(action for action in prompt.actions if action.name == call.name)
         one = is_singular(replace(prompt, intent=reading.text.source), action, call.arguments)
-        return Reply(calls=[call.model_copy(update={"singular": one})], usage=sum(spent, Usage()))
+        return Reply(calls=[call.model_copy(update={"singular": one})], usage=picker.usage)
 
     def _reading(self, prompt: Prompt) -> Reading:
         if prompt.attachments:
@@ -84,36 +93,13 @@ class TypedChoices:
                 )
         return Reading(text, self._vocabularies.of(prompt.actions), prompt.selection)
 
-    async def _choose(self, reading: Reading, spent: list[Usage]) -> Call:
-        tasks = menus.tasks(reading)
-        messages = [*examples.EXAMPLES, Message(role="user", text=reading.text.source)]
-        schema = object_of({"action": {"type": "string", "enum": [*tasks, _NONE]}})
-        picked = (await self._ask(messages, schema, spent)).get("action")
-        if picked == _NONE:
-            raise Unclear(f"Which table or action do you mean? {overview(reading.vocabulary)}")
-        if not isinstance(picked, str) or picked not in tasks:
-            raise off_the_menu()
-        form = Form(reading, tasks[picked])
-        if not form.fields:
-            return form.call({})
-        return form.call(await self._ask(messages + examples.named(picked), form.schema(), spent))
 
-    async def _ask(
-        self, messages: Sequence[Message], schema: JsonObject, spent: list[Usage]
-    ) -> JsonObject:
-        try:
-            reply = await self._completer.complete(
-                messages, instructions=examples.INSTRUCTIONS, schema=schema, max_tokens=300
-            )
-        except ProviderError as error:
-            if error.code is Code.REPLY_CUT_OFF:  # prose, from a server that ignores the schema
-                raise off_the_menu() from None
-            raise
-        spent.append(reply.usage or Usage())
-        try:
-            answer = orjson.loads(reply.text)
-        except orjson.JSONDecodeError:
-            raise off_the_menu() from None
-        if not isinstance(answer, dict):
-            raise off_the_menu()
-        return answer
+async def _choose(reading: Reading, picker: CompletionPicker | DecisionPicker) -> Call:
+    tasks = menus.tasks(reading)
+    picked = await picker.task(list(tasks))
+    if picked == NO_TASK:
+        raise Unclear(f"Which table or action do you mean? {overview(reading.vocabulary)}")
+    if not isinstance(picked, str) or picked not in tasks:
+        raise off_the_menu()
+    form = Form(reading, tasks[picked])
+    return form.call(await picker.details(picked, form) if form.fields else {})

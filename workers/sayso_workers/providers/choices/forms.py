@@ -12,7 +12,7 @@ from sayso_workers.providers.local.questions import example
 from sayso_workers.providers.local.reading import Condition, Reading, Unclear
 from sayso_workers.providers.local.table_calls import every_row, order_json, where_json
 
-MOST_CHOICES = 800  # hosted servers take 1,000 enum values in a schema
+MOST_CHOICES = 800  # Hosted servers take 1,000 enum values in a schema.
 
 _RANKING = lexicon.words(
     "top bottom first last limit highest lowest largest smallest biggest sorted sort ordered by"
@@ -43,11 +43,11 @@ class Form:
             self.fields["set"] = menu.assignments(table, task.operation == "create")
         if task.operation == "find" and any(t.word in _RANKING for t in reading.text.tokens):
             self.fields |= {"order": menu.orders(), "limit": menu.limits()}
-        self._needed = set(self.fields) if task.operation not in ("find", None) else set()
+        self.needed = set(self.fields) if task.operation not in ("find", None) else set()
         if sum(map(len, self.fields.values())) > MOST_CHOICES:
-            raise self._unclear("That holds too many values. Can you ask for one thing at a time?")
-        if any(not self.fields[name] for name in self._needed):
-            raise self._unclear("Which rows and which values do you mean?")
+            raise self.too_many_values()
+        if any(not self.fields[name] for name in self.needed):
+            raise self.incomplete()
         self.fields = {name: choices for name, choices in self.fields.items() if choices}
 
     def schema(self) -> JsonObject:
@@ -56,12 +56,31 @@ class Form:
                 name: {
                     "type": "array",
                     "items": {"type": "string", "enum": list(choices)},
-                    "minItems": int(name in self._needed),
+                    "minItems": int(name in self.needed),
                     "maxItems": {"where": 3, "set": 8}.get(name, 1),
                 }
                 for name, choices in self.fields.items()
             }
         )
+
+    def groups(self) -> list[tuple[str, list[str]]]:
+        """Split each field's choices into sets of alternatives, of which at most one applies."""
+        groups: dict[tuple[str, object], list[str]] = {}
+        for name, choices in self.fields.items():
+            for label, meaning in choices.items():
+                subject: object = None
+                if isinstance(meaning, Clause):
+                    # A column takes one new value, but may be compared with several.
+                    place = meaning.literal.tokens.start if name == "where" else None
+                    subject = (meaning.column.name, place)
+                groups.setdefault((name, subject), []).append(label)
+        return [(name, labels) for (name, _), labels in groups.items()]
+
+    def too_many_values(self) -> Unclear:
+        return self._unclear("That holds too many values. Can you ask for one thing at a time?")
+
+    def incomplete(self) -> Unclear:
+        return self._unclear("Which rows and which values do you mean?")
 
     def call(self, answer: JsonObject) -> Call:
         picks = self._picks(answer)
@@ -97,7 +116,7 @@ class Form:
         if answer.keys() != self.fields.keys():
             raise off_the_menu()
         for name, picked in answer.items():
-            if not isinstance(picked, list) or (name in self._needed and not picked):
+            if not isinstance(picked, list) or (name in self.needed and not picked):
                 raise off_the_menu()
             if not all(isinstance(pick, str) and pick in self.fields[name] for pick in picked):
                 raise off_the_menu()

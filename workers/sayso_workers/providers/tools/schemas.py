@@ -25,7 +25,7 @@ def tidy(schema: Any) -> Any:
         elif keyword not in ("title", "discriminator") and not keyword.startswith("x-"):
             kept[keyword] = tidy(value) if keyword in _NESTED else value
     if kept.get("type") == "array":
-        kept.setdefault("items", {})  # OpenAI requires it, even of a tuple
+        kept.setdefault("items", {})  # OpenAI requires it, even of a tuple.
     return kept
 
 
@@ -150,7 +150,7 @@ class Schema:
     def _restore(self, value: Any, schema: Any, strict: bool) -> Any:
         types = self._types(schema)
         if strict and self._travels_as_text(schema):
-            strict = False  # what is inside the text follows the plain schema
+            strict = False  # What is inside the text follows the plain schema.
             if isinstance(value, str):
                 with suppress(ValueError):
                     value = exact_json.loads(value)

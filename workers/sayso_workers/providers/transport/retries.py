@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 DEADLINE = 30
 FIRST_PAUSE = 0.5
-_LONGEST_PAUSE = 300  # bounds Retry-After where there is no deadline
+_LONGEST_PAUSE = 300  # This bounds Retry-After where there is no deadline.
 
 
 class Retries:

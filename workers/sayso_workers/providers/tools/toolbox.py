@@ -12,11 +12,11 @@ from weakref import WeakKeyDictionary
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
-from sayso_core.models.providers import Prompt, ProviderError, Reply, Usage
+from sayso_core.models.providers import Prompt, Reply, Usage
 from sayso_core.values import JsonObject
-from sayso_workers.providers import failures
-from sayso_workers.providers.schemas import Schema
-from sayso_workers.providers.singular import is_singular
+from sayso_workers.providers.tools.schemas import Schema
+from sayso_workers.providers.tools.singular import is_singular
+from sayso_workers.providers.transport import failures
 
 _LEGAL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
@@ -55,25 +55,32 @@ def _tool(action: Action) -> Tool:
 
 
 class Toolbox:
-    """The tools of one prompt, by the names that go on the wire."""
+    """The tools of one prompt, by the names that go on the wire.
 
-    def __init__(self, prompt: Prompt, *, strict: bool = False) -> None:
+    `added` holds actions that joined after the run's first turn. They come last, so that the
+    tools which were sent before keep their places.
+    """
+
+    def __init__(
+        self, prompt: Prompt, added: Sequence[Action] = (), *, strict: bool = False
+    ) -> None:
         self._prompt = prompt
         self._strict = strict
-        self._actions = {action.name: action for action in prompt.actions}
+        self._actions = {action.name: action for action in (*prompt.actions, *added)}
         self._wire_names: dict[str, str] = {}
         self._real_names: dict[str, str] = {}
-        self.tools = {self.wire_name(name): _tool(a) for name, a in self._actions.items()}
+        self.tools = {self.wire_name(action.name): _tool(action) for action in prompt.actions}
         self._ask = self._add("ask_requester", _ASK)
         self._answer = None
         if prompt.answer_schema is not None:
-            # A tool, since many servers cannot combine tools with a response format.
+            # The answer is a tool, since many servers cannot mix tools with a response format.
             description = "Give the final answer. Use this, not prose, once you know it."
             tool = _one_argument(description, "answer", prompt.answer_schema)
             self._answer = self._add("give_answer", tool)
+        self.tools |= {self.wire_name(action.name): _tool(action) for action in added}
 
     def _add(self, name: str, tool: Tool) -> str:
-        while name in self.tools:
+        while name in self.tools or name in self._actions:
             name += "_"
         self.tools[name] = tool
         return name
@@ -95,7 +102,7 @@ class Toolbox:
         calls, questions, answers = [], [], []
         for name, sent in used:
             if not name:
-                raise _bad_call("has no name")
+                raise failures.bad_call("has no name")
             arguments = read_arguments(sent)
             if name == self._ask:
                 questions.append(arguments.get("question"))
@@ -104,24 +111,24 @@ class Toolbox:
                 answers.append(restored.get("answer", restored))
             else:
                 calls.append(self.call(self._real_names.get(name, name), arguments))
-        if questions:  # a model that is unsure proposes nothing, whatever else it called
+        if questions:  # A model that is unsure proposes nothing, whatever else it called.
             if not all(isinstance(question, str) and question.strip() for question in questions):
-                raise _bad_call("asks an empty question")
+                raise failures.bad_call("asks an empty question")
             return Reply(question=" ".join(map(str, questions)), usage=usage)
         text = text.strip()
         if calls:
             return Reply(calls=calls, text=text, usage=usage, opaque=opaque)
         if answers:
-            return Reply(text=exact_json.spaced(answers[-1]), usage=usage)
+            return Reply(text=exact_json.spaced(answers[-1]), usage=usage, opaque=opaque)
         if _ONLY_A_QUESTION.fullmatch(text):
             return Reply(question=text, usage=usage)
         if self._answer and (fenced := _FENCED.fullmatch(text)):
             text = fenced[1].strip()
-        return Reply(text=text, usage=usage)
+        return Reply(text=text, usage=usage, opaque=opaque)
 
     def call(self, name: str, arguments: JsonObject) -> Call:
         if (action := self._actions.get(name)) is None:
-            return Call(name=name[:200], arguments=arguments)  # the catalog says what is wrong
+            return Call(name=name[:200], arguments=arguments)  # The catalog will refuse it.
         arguments = self._restore(_tool(action), arguments)
         singular = is_singular(self._prompt, action, arguments)
         return Call(name=name, arguments=arguments, singular=singular)
@@ -129,21 +136,21 @@ class Toolbox:
     def _restore(self, tool: Tool, arguments: JsonObject) -> JsonObject:
         try:
             restored = tool.schema.restore(arguments, strict=self._strict)
-            exact_json.spaced(restored).encode()  # half of a surrogate pair cannot be stored
+            exact_json.spaced(restored).encode()  # Half a surrogate pair cannot be stored.
         except (RecursionError, UnicodeError):
-            raise _bad_call("has arguments that are too deep or are not Unicode") from None
+            raise failures.bad_call("has arguments that are too deep or are not Unicode") from None
         return restored
 
 
 def read_arguments(sent: Any) -> JsonObject:
-    """An object, its JSON text (even encoded twice), or nothing. It is never repaired."""
+    """Read an object, its JSON text (even encoded twice) or nothing, and never repair it."""
     for _ in range(2):
         if isinstance(sent, str):
             sent = _decoded(sent.strip())
     if sent is None:
         return {}
     if not isinstance(sent, dict):
-        raise _bad_call("has arguments that are not a JSON object")
+        raise failures.bad_call("has arguments that are not a JSON object")
     return sent
 
 
@@ -153,15 +160,9 @@ def _decoded(text: str) -> Any:
     except ValueError as error:
         if isinstance(error, json.JSONDecodeError) and _ends_early(text, error):
             raise failures.cut_off() from None
-        raise _bad_call("has arguments that are not valid JSON") from None
+        raise failures.bad_call("has arguments that are not valid JSON") from None
 
 
 def _ends_early(text: str, error: json.JSONDecodeError) -> bool:
     unclosed = text.startswith("{") and not text.endswith("}")
     return unclosed or error.pos >= len(text) or error.msg.startswith("Unterminated")
-
-
-def _bad_call(fault: str) -> ProviderError:
-    return ProviderError(
-        f"One of the model's tool calls {fault}, so none of them was used.", retryable=True
-    )

@@ -19,7 +19,7 @@ def is_singular(prompt: Prompt, action: Action, arguments: JsonObject) -> bool:
     if action.table is None or action.operation not in ("update", "delete"):
         return False
     if prompt.selection and prompt.selection.table == action.table.name:
-        return False  # the requester has picked the rows
+        return False  # The requester has picked the rows.
     where = arguments.get("where")
     if isinstance(where, list) and any(isinstance(t, dict) and t.get("op") == "in" for t in where):
         return False

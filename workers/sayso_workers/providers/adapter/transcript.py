@@ -15,7 +15,7 @@ _LEGAL_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 @dataclass
-class Use:
+class ToolUse:
     """A call and its result. Servers reject either without the other."""
 
     id: str
@@ -29,21 +29,23 @@ class Turn:
     role: Literal["user", "assistant"]
     text: str
     images: Sequence[Attachment] = ()
-    uses: list[Use] = field(default_factory=list)
+    uses: list[ToolUse] = field(default_factory=list)
     opaque: JsonObject = field(default_factory=dict)
 
 
 def turns(messages: Sequence[Message], author: str) -> list[Turn]:
     """Opaque fields go back only to the `author` that wrote them."""
     found: list[Turn] = []
-    waiting: dict[str | None, Use] = {}
+    waiting: dict[str | None, ToolUse] = {}
     ids: set[str] = set()
     for message in messages:
         if message.role == "assistant":
             opaque = message.opaque if isinstance(message.opaque, dict) else {}
             opaque = opaque if opaque.get("author") == author else {}
             theirs = dict(enumerate(opaque.get("ids", ())))
-            uses = [Use(_new_id(theirs.get(n), ids), call) for n, call in enumerate(message.calls)]
+            uses = [
+                ToolUse(_new_id(theirs.get(n), ids), call) for n, call in enumerate(message.calls)
+            ]
             waiting = {use.call.id: use for use in uses}
             if uses or message.text.strip():
                 found.append(Turn("assistant", message.text, uses=uses, opaque=opaque))
@@ -57,7 +59,7 @@ def turns(messages: Sequence[Message], author: str) -> list[Turn]:
 
 
 def _new_id(theirs: str | None, taken: set[str]) -> str:
-    """The server's own id if it is usable, or else nine letters and digits, which all accept."""
+    """Keep the server's own id if it is usable. All servers accept nine letters and digits."""
     id, number = theirs or "", len(taken)
     while not _LEGAL_ID.fullmatch(id) or id in taken:
         number += 1
@@ -67,7 +69,11 @@ def _new_id(theirs: str | None, taken: set[str]) -> str:
 
 
 def prompt_turns(prompt: Prompt, author: str) -> list[Turn]:
-    """Context joins the intent's message: after all that can be cached, and not as instructions."""
+    """Context joins the intent's message, so it follows what can be cached and is no instruction.
+
+    The message then stays as it was first sent. Context that changes later in the run joins the
+    latest message, because Claude refuses a thinking block once anything before it has changed.
+    """
     if any(not item.media_type.startswith("image/") for item in prompt.attachments):
         raise ProviderError(
             "This model cannot take a voice note. Configure a transcription model.",
@@ -76,17 +82,39 @@ def prompt_turns(prompt: Prompt, author: str) -> list[Turn]:
     found = turns(prompt.messages, author)
     if not any(turn.role == "user" for turn in found):
         found.insert(0, Turn("user", prompt.intent))
-    said = [turn for turn in reversed(found) if turn.role == "user"]
-    intent = next((turn for turn in said if turn.text == prompt.intent), said[0])
+    intent = _intent_turn(found, prompt.intent)
+    contexts = [(n, t.opaque["context"]) for n, t in enumerate(found) if "context" in t.opaque]
+    if context_changed(found, prompt.context):
+        contexts.append((len(found), prompt.context))
+    for place, context in contexts[1:]:
+        before, update = found[place - 1], _quoted("context", context or "There is none now.")
+        if before.uses:
+            before.uses[-1].result += f"\n\n{update}"
+        else:
+            before.text += f"\n\n{update}"
+    selection = prompt.selection.model_dump_json() if prompt.selection else ""
+    quoted = [_quoted("context", contexts[0][1]), _quoted("selected_rows", selection)]
+    intent.text = "\n\n".join(filter(None, [*quoted, intent.text]))
     intent.images = prompt.attachments
-    parts = {
-        "context": prompt.context,
-        "selected_rows": prompt.selection and prompt.selection.model_dump_json(),
-    }
-    quoted = [
-        f"<{tag}>\n" + text.replace(f"</{tag}", f"<\\/{tag}") + f"\n</{tag}>"
-        for tag, text in parts.items()
-        if text
-    ]
-    intent.text = "\n\n".join([*quoted, intent.text])
     return found
+
+
+def context_changed(transcript: Sequence[Turn], context: str) -> bool:
+    """A reply's opaque fields hold the context only if the model had not been sent it before."""
+    sent = [turn.opaque["context"] for turn in transcript if "context" in turn.opaque]
+    return sent[-1:] != [context]
+
+
+def _intent_turn(transcript: Sequence[Turn], intent: str) -> Turn:
+    """Once a run is steered, its intent is the first message and the later ones, joined."""
+    said = [turn for turn in transcript if turn.role == "user"]
+    rest = intent
+    for turn in reversed(said):
+        if turn.text == rest:
+            return turn
+        rest = rest.removesuffix(f"\n{turn.text}")
+    return said[-1]
+
+
+def _quoted(tag: str, text: str) -> str:
+    return text and f"<{tag}>\n" + text.replace(f"</{tag}", f"<\\/{tag}") + f"\n</{tag}>"

@@ -1,0 +1,1 @@
+"""Talking to a model server over HTTP: addresses, keys, connections, errors and retries."""
