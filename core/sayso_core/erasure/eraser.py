@@ -4,8 +4,9 @@ How far a value is followed depends on what it says about the row:
 
 - Wherever the row itself is shown, all its values go.
 - In a run that touched or found the row, its values also go from the words and the arguments.
-- A text that no other row of its table holds goes from the words and arguments of every run.
-- If that text is also a name, an address or a long number, it goes from other rows' values too.
+- A text that no other row of its table holds goes from all of such a run, and from the words,
+  arguments and look-ups of every other run.
+- If that text is also a name, an address or a long number, it goes from everywhere.
 """
 
 import re
@@ -33,12 +34,13 @@ _KEPT = frozenset(
         "at", "created_at", "updated_at", "expires_at", "committed_at", "media_type",
     }
 )  # fmt: skip
-_OTHER_ROWS = frozenset({*ROW_FIELDS, "key", "label", "records", "inverse"})
+_OTHER_ROWS = frozenset({*ROW_FIELDS, "key", "label", "inverse"})
 
 
 class _Part(Enum):
     STRUCTURE = auto()  # Sayso's own fields, with people's and models' words among them
     ARGUMENTS = auto()
+    RECORD = auto()  # what a look-up returned
     OTHER_ROW = auto()
 
 
@@ -68,9 +70,20 @@ class Eraser:
         """Return a regular expression that matches all the JSON of other runs that would change."""
         return self._unique.pattern()
 
-    def erased(self, document: Any, *, related: bool, found: Collection[str] = ()) -> Any:
-        """`related` says that the document's run touched or found one of the rows."""
+    def erased(
+        self, document: Any, *, related: bool, found: Collection[str] = (), is_data: bool = False
+    ) -> Any:
+        """`related` says that the document's run touched or found one of the rows.
+
+        `found` names the tables whose records it may hold. `is_data` says that it is all the app's.
+        """
         words = self._all if related else self._unique
+        phrases_in = {
+            _Part.STRUCTURE: words,
+            _Part.ARGUMENTS: words,
+            _Part.RECORD: self._unique,
+            _Part.OTHER_ROW: self._unique if related else self._identifying,
+        }
 
         def walk(value: Any, part: _Part, name: str = "") -> Any:
             if isinstance(value, list):
@@ -78,14 +91,14 @@ class Eraser:
             if isinstance(value, dict):
                 if self._subject.has_row(value):
                     value = _without_row(value)
-                elif self._subject.table_of(value, found):
-                    return _blank(value, keeping=self._subject.key)
+                elif table := self._subject.table_of(value, found):
+                    return _blank(value, keeping=self._subject.key_columns[table])
                 return {field: walk_field(field, item, part) for field, item in value.items()}
             if value is None or isinstance(value, bool):
                 return value
             if part is _Part.ARGUMENTS and related and (name, str(value)) in self._cells:
                 return ERASED
-            phrases = self._identifying if part is _Part.OTHER_ROW else words
+            phrases = phrases_in[part]
             if isinstance(value, str):
                 return phrases.erased_from(value)
             is_value = part is not _Part.STRUCTURE and phrases.erased_from(str(value)) == ERASED
@@ -96,11 +109,13 @@ class Eraser:
                 return walk(value, part, field)
             if field in _KEPT:
                 return value
+            if field == "records":
+                return walk(value, _Part.RECORD)
             if field in _OTHER_ROWS:
                 return walk(value, _Part.OTHER_ROW)
             return walk(value, _Part.ARGUMENTS if field in DATA_FIELDS else part)
 
-        return walk(document, _Part.STRUCTURE)
+        return walk(document, _Part.ARGUMENTS if is_data else _Part.STRUCTURE)
 
 
 def without_key(key: JsonObject) -> JsonObject:

@@ -1,11 +1,12 @@
 """The rows that are to be erased, and the values that they are known to have held."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from sayso_core import exact_json
+from sayso_core.actions.tables import TableInfo
 from sayso_core.review.changes import GENERATED, Change
 from sayso_core.review.row_keys import is_opaque, row_id
 from sayso_core.text.redaction import REDACTED
@@ -14,13 +15,6 @@ from sayso_core.values import JsonObject
 ERASED = "[erased]"
 ROW_FIELDS = ("before", "after", "values")  # a change or a row keeps its columns under these
 LABEL = ""  # stands in for a column's name, since a label is made of several columns
-
-
-class ForeignKey(NamedTuple):
-    child: str
-    columns: tuple[str, ...]
-    parent: str
-    referred: tuple[str, ...]
 
 
 class Cell(NamedTuple):
@@ -32,13 +26,12 @@ class Cell(NamedTuple):
 class Subject:
     """It starts as one row, and learns more rows and values from what it is shown."""
 
-    def __init__(self, table: str, key: JsonObject, columns: Mapping[str, Collection[str]]) -> None:
-        """`columns` has the column names of each exposed table."""
+    def __init__(self, table: str, key: JsonObject, tables: Mapping[str, TableInfo]) -> None:
         self.table, self.key = table, key
         self.keys: dict[tuple[str, str], JsonObject] = {}  # by table and row id
         self.cells: set[Cell] = set()
-        self._columns = columns
-        self._key_columns: dict[str, tuple[str, ...]] = {}
+        self._tables = tables
+        self.key_columns: dict[str, tuple[str, ...]] = {}
         self.add_row(table, key)
 
     def counts(self) -> dict[str, int]:
@@ -46,11 +39,11 @@ class Subject:
 
     def add_row(self, table: str, key: JsonObject) -> None:
         self.keys[table, row_id(key)] = key
-        self._key_columns[table] = tuple(key)
+        self.key_columns[table] = tuple(key)
         self.add_values(table, key)
 
     def add_values(self, table: str, values: JsonObject) -> None:
-        key_columns = self._key_columns.get(table, ())
+        key_columns = self.key_columns.get(table, ())
         for column, value in values.items():
             if column not in key_columns or not is_opaque(value):
                 self.cells.update(Cell(table, column, text) for text in _texts(value))
@@ -63,7 +56,7 @@ class Subject:
         )
 
     def has_key(self, table: str, values: JsonObject) -> bool:
-        names = self._key_columns.get(table)
+        names = self.key_columns.get(table)
         if not names or not values.keys() >= set(names):
             return False
         return (table, row_id({name: values[name] for name in names})) in self.keys
@@ -71,35 +64,32 @@ class Subject:
     def table_of(self, record: JsonObject, among: Collection[str]) -> str | None:
         """A find's record does not name its table, so it is known by its key and its columns."""
         for table in among:
-            if self.has_key(table, record) and record.keys() <= set(self._columns.get(table, ())):
+            columns = self._tables[table].columns if table in self._tables else ()
+            if self.has_key(table, record) and record.keys() <= {each.name for each in columns}:
                 return table
         return None
 
     def tables_found_in(self, text: str) -> list[str]:
         """Return the rows' tables that this stored JSON holds a find of."""
-        return [table for table in self._key_columns if f'"{find_action(table)}"' in text]
+        return [table for table in self.key_columns if f'"{find_action(table)}"' in text]
 
-    def add_deleted_with(self, changes: Sequence[Change], links: Sequence[ForeignKey]) -> None:
+    def add_deleted_with(self, changes: Iterable[Change]) -> None:
         """Add what one batch deleted because of the rows: by cascade, by trigger, or by hand."""
-        children: dict[object, list[Change]] = {}
+        waiting: list[Change] = []
+        dependants: defaultdict[object, list[Change]] = defaultdict(list)
         for change in changes:
-            children.setdefault(change.cause, []).append(change)
-            for link in links:
-                if link.child == change.table and change.op == "delete":
-                    children.setdefault((link, _part(change, link.columns)), []).append(change)
-        waiting = [c for c in changes if c.op == "delete" and (c.table, row_id(c.key)) in self.keys]
-        seen = {change.id for change in waiting}
+            if change.op == "delete" and (change.table, row_id(change.key)) in self.keys:
+                waiting.append(change)
+            elif change.op == "delete":
+                for parent in (change.cause, *self._parents(change)):
+                    dependants[parent].append(change)
         while waiting:
-            parent = waiting.pop()
-            self._add_change(parent)
-            found = list(children.get(parent.id, ()))
-            for link in links:
-                if link.parent == parent.table and (referred := _part(parent, link.referred)):
-                    found += children.get((link, referred), ())
-            for child in found:
-                if child.op == "delete" and child.id not in seen:
-                    seen.add(child.id)
-                    waiting.append(child)
+            change = waiting.pop()
+            if change.key:
+                self.add_row(change.table, change.key)
+            self.add_values(change.table, {**(change.before or {}), LABEL: change.label})
+            waiting += dependants.pop(change.id, ())
+            waiting += dependants.pop((change.table, row_id(change.key)), ())
 
     def learn(self, document: Any, found: Collection[str] = ()) -> bool:
         """Take the rows' values from stored JSON, and say whether it held any of the rows.
@@ -123,19 +113,16 @@ class Subject:
                 self.add_values(str(table), image if isinstance(image, dict) else {})
         return held
 
-    def _add_change(self, change: Change) -> None:
-        if change.key:
-            self.add_row(change.table, change.key)
-        self.add_values(change.table, {**(change.before or {}), LABEL: change.label})
+    def _parents(self, change: Change) -> Iterator[tuple[str, str]]:
+        """Yield the table and row id of each row that a deleted row pointed at."""
+        yield from ((each.table, row_id(each.key)) for each in change.references)
+        for column in self._tables[change.table].columns if change.table in self._tables else ():
+            if column.references and (value := (change.before or {}).get(column.name)) is not None:
+                yield column.references, row_id({column.name: value})
 
 
 def find_action(table: str) -> str:
     return f"find_{table}"
-
-
-def _part(change: Change, columns: Sequence[str]) -> tuple[str, ...] | None:
-    values = [(change.before or {}).get(name) for name in columns]
-    return None if None in values else tuple(map(str, values))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -88,7 +88,8 @@ def of_entry(kind: str, actor: str, detail: JsonObject) -> set[str]:
     for part in ("changes", "tallies", "rows"):
         marks += (mark(Mark.TABLE, row["table"]) for row in shown.get(part, ()))
     references = [each for row in shown.get("changes", ()) for each in row.get("references", ())]
-    for row in [*shown.get("rows", ()), *references][:MOST_WORDS]:
+    planned = [row for part in ("changes", "rows") for row in detail.get("plan", {}).get(part, ())]
+    for row in [*shown.get("rows", ()), *references, *planned][:MOST_WORDS]:
         marks.append(mark(Mark.ROW, f"{row['table']} {row_id(row['key'])}"))
     return found | {term.text for term in marks}
 

@@ -96,9 +96,9 @@ def _read(
 
     scans = [scan(_of_runs(sql, wanted, by_run=by_run), in_order=not by_run)]
     if wanted.rows and wanted.run_ids is None:
-        named = [f'"table":{exact_json.dumps(wanted.rows.table)}']
-        named += [row_id(wanted.rows.key)] if wanted.rows.key else []
-        erasures = ["kind = 'erased'", *(_contains(sql, "detail", part) for part in named)]
+        table, key = wanted.rows.table, wanted.rows.key
+        named = exact_json.dumps({"table": table, **({"row": row_id(key)} if key else {})})
+        erasures = ["kind = 'erased'", _contains(sql, "detail", named.strip("{}"))]
         scans.append(scan(erasures, in_order=True))
     elif by_run and wanted.run_ids is None and not wanted.commits:
         scans.append(scan(["run_id IS NULL", _has_fragment(sql, wanted)], in_order=False))

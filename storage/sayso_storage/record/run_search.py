@@ -99,7 +99,13 @@ def with_id(database: Database, tenant: str, part: str, limit: int) -> list[str]
     return [id for (id,) in found]
 
 
-def about_row(sql: SearchSql, row: Rows) -> str:
+def ids_about_row(database: Database, row: Rows) -> list[str]:
+    """This includes runs that have been pruned."""
+    sql = SearchSql(database)
+    return [id for (id,) in database.read(_about_row(sql, row), **sql.parameters)]
+
+
+def _about_row(sql: SearchSql, row: Rows) -> str:
     """Return a query for the runs that change a row, point at it, or were handed it."""
     assert row.key is not None
     mentioned = mark(Mark.ROW, f"{row.table} {row_id(row.key)}")
@@ -126,7 +132,7 @@ def _in_order(sql: SearchSql, wanted: RunFilter, after: Position | None, limit: 
 def _matching(sql: SearchSql, wanted: RunFilter) -> str:
     if wanted.row is None:
         return f"{sql.rows(wanted.match)} AND {_in_time(sql, wanted)}"
-    return f"""sayso.search AS candidate WHERE run_id IN ({about_row(sql, wanted.row)})
+    return f"""sayso.search AS candidate WHERE run_id IN ({_about_row(sql, wanted.row)})
                AND {sql.holds(wanted.match, "candidate.run_id")} AND {_in_time(sql, wanted)}"""
 
 

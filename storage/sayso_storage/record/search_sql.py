@@ -28,6 +28,10 @@ class SearchSql:
         ]
         return " AND ".join(bounds) or "true"
 
+    def matches_pattern(self, column: str, pattern: str) -> str:
+        """SQLAlchemy gives each SQLite connection Python's regular expressions."""
+        return f"{column} {'~' if self._on_postgres else 'REGEXP'} {self.bound(pattern)}"
+
     def rows(self, match: Match) -> str:
         """Return the FROM and WHERE clauses that find rows of the search table by its index."""
         if self._on_postgres:

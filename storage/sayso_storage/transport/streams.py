@@ -1,6 +1,6 @@
 """The review streams, and the stream of answers to them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import redis
@@ -88,6 +88,13 @@ class Streams:
                 ("XACK", DECISIONS, _GROUP, *ids),
                 ("XDEL", DECISIONS, *ids),
             )
+
+    def drop_answers(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Delete answers that no worker has finished with, by their text."""
+        with reaching_redis():
+            for id, fields in self._client.xrange(DECISIONS):
+                if is_unwanted(fields.get(b"answer", b"").decode(errors="replace")):
+                    self._client.xdel(DECISIONS, id)
 
     def _read(self, *command: str | bytes | int) -> list[StreamEntry]:
         (reply,) = self._line.send(command)

@@ -1,0 +1,1 @@
+"""Erasing the values of one row from every place where Sayso keeps them."""

@@ -1,0 +1,146 @@
+"""Finding and rewriting stored text, for an erasure. Nothing else may alter the audit."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from sayso_core.errors import Contended
+from sayso_core.state.events import AuditEntry
+from sayso_core.values import JsonObject
+from sayso_storage.database import Database, as_json
+from sayso_storage.record import audit, indexing
+from sayso_storage.record.search_sql import SearchSql
+
+_PAGE = 500
+
+
+class Place(NamedTuple):
+    """A table whose text can hold a row's values."""
+
+    table: str
+    key: tuple[str, ...]
+    columns: tuple[str, ...]
+    run_id: str = "NULL"  # This column names the run that a row belongs to.
+    has_tenant: bool = True
+
+
+_CONVERSATION = ("tenant", "requester", "conversation")
+RUNS = Place("runs", ("id",), ("request", "work", "review", "outcome", "events"), "id")
+AUDIT = Place("audit", ("id",), ("detail",), "run_id")
+CHANGES = Place("changes", ("run_id", "generation", "position"), ("change",), "run_id")
+EXCHANGES = Place("exchanges", (*_CONVERSATION, "run_id"), ("exchange",), "run_id")
+FACTS = Place("facts", _CONVERSATION, ("facts",))
+PLANS = Place("plans", ("id",), ("request", "work"))
+HALTS = Place("halts", ("tenant", "agent"), ("reason",))
+ANSWERS = Place("idempotency", ("id",), ("answer",), has_tenant=False)
+
+
+class Stored(NamedTuple):
+    place: Place
+    key: tuple[Any, ...]
+    run_id: str | None
+    texts: dict[str, str]  # by column, without those that are NULL
+
+
+class Rewrite(NamedTuple):
+    stored: Stored
+    texts: dict[str, str] | None  # None deletes the row
+
+
+def matching(database: Database, place: Place, tenant: str, pattern: str) -> Iterator[Stored]:
+    """Yield the rows that match a regular expression. This reads the whole table, on purpose."""
+    sql = SearchSql(database)
+    condition = " OR ".join(sql.matches_pattern(column, pattern) for column in place.columns)
+    return _each(database, place, tenant, sql, f"({condition})")
+
+
+def of_runs(
+    database: Database, place: Place, tenant: str, run_ids: Collection[str]
+) -> Iterator[Stored]:
+    sql = SearchSql(database)
+    condition = f"{place.run_id} $in({sql.bound(as_json(list(run_ids)))})"
+    return _each(database, place, tenant, sql, condition, ordered=False)
+
+
+def erase(
+    database: Database, tenant: str, actor: str, detail: JsonObject, rewrites: Sequence[Rewrite]
+) -> AuditEntry:
+    """Store the rewrites together with their entry. Raises Contended if a row changed meanwhile."""
+    with database.transaction() as connection:
+        database.lock_tenant(connection, tenant)
+        entry = audit.note(database, connection, tenant, "erased", actor, **detail)
+        ((erasure_id,),) = database.run(
+            connection,
+            "SELECT max(id) FROM sayso.audit WHERE tenant = :tenant AND kind = 'erased'",
+            tenant=tenant,
+        )
+        for rewrite in rewrites:
+            _store(database, connection, rewrite, erasure_id)
+        run_ids = {run_id for (_, _, run_id, _), _ in rewrites if run_id}
+        indexing.rebuild(database, connection, run_ids)
+        if run_ids and not database.is_postgres:
+            # FTS5 keeps a deleted word in its index until the index is merged.
+            merge = "INSERT INTO sayso.search_terms (sayso.search_terms) VALUES ('optimize')"
+            database.run(connection, merge)
+    return entry
+
+
+def _each(
+    database: Database,
+    place: Place,
+    tenant: str,
+    sql: SearchSql,
+    condition: str,
+    *,
+    ordered: bool = True,
+) -> Iterator[Stored]:
+    key, size = ", ".join(place.key), len(place.key)
+    query = f"""SELECT {key}, {place.run_id}, {", ".join(place.columns)} FROM sayso.{place.table}
+        WHERE {condition} {f"AND tenant || '' = {sql.bound(tenant)}" if place.has_tenant else ""}"""
+    beyond = f"AND ({key}) > ({', '.join(f':after_{n}' for n in range(size))})"
+    paging = f"ORDER BY {key} LIMIT {_PAGE}" if ordered else ""
+    after: dict[str, Any] = {}
+    while True:
+        found = database.read(
+            f"{query} {beyond if after else ''} {paging}", **sql.parameters | after
+        )
+        for row in found:
+            texts = zip(place.columns, row[size + 1 :], strict=True)
+            yield Stored(place, tuple(row[:size]), row[size], {n: t for n, t in texts if t})
+        if not ordered or len(found) < _PAGE:
+            return
+        after = {f"after_{n}": value for n, value in enumerate(found[-1][:size])}
+
+
+def _store(database: Database, connection: Connection, rewrite: Rewrite, erasure_id: int) -> None:
+    (place, key, _, old), new = rewrite
+    sql, table = SearchSql(database), f"sayso.{rewrite.stored.place.table}"
+    as_read = [*zip(place.key, key, strict=True), *old.items()]
+    where = " AND ".join(f"{column} = {sql.bound(value)}" for column, value in as_read)
+    if new is None:
+        database.run(connection, f"DELETE FROM {table} WHERE {where}", **sql.parameters)
+        return
+    if place is AUDIT:
+        statement = f"SELECT 1 FROM {table} WHERE {where}"
+    else:
+        settings = [f"{column} = {sql.bound(text)}" for column, text in new.items()]
+        settings += ["version = version + 1"] if place is RUNS else []
+        statement = f"UPDATE {table} SET {', '.join(settings)} WHERE {where} RETURNING 1"
+    if not database.run(connection, statement, **sql.parameters):
+        raise Contended("The record changed while it was being erased. Try again.")
+    if place is AUDIT:
+        _rewrite_entry(database, connection, erasure_id, key[0], new["detail"])
+
+
+def _rewrite_entry(
+    database: Database, connection: Connection, erasure_id: int, id: int, detail: str
+) -> None:
+    if database.is_postgres:
+        call = "SELECT sayso.erase_from_audit(:erasure, :id, :detail)"
+        database.run(connection, call, erasure=erasure_id, id=id, detail=detail)
+        return
+    database.run(connection, "INSERT INTO sayso.audit_erasing VALUES (:id)", id=id)
+    update = "UPDATE sayso.audit SET detail = :detail WHERE id = :id"
+    database.run(connection, update, id=id, detail=detail)
+    database.run(connection, "DELETE FROM sayso.audit_erasing")
