@@ -21,6 +21,7 @@ from sayso_storage.record.memory import SqlMemory
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.lexical_index import LexicalIndex
 from sayso_workers.providers.local import Local
+from sayso_workers.providers.local.suggestions import suggestions
 
 log = logging.getLogger("sayso")
 
@@ -46,6 +47,7 @@ def assemble_agents(
         provider=Failover(options.provider or Local()),
         index=options.index or LexicalIndex(),
         memory=options.memory or SqlMemory(database, options.limits.keep_conversations),
+        suggest=suggestions,
         named=named,
         tools=tools,
         contexts=_contexts(given),

@@ -4,9 +4,9 @@ A field named `requester` always names the person whom the caller acts for. A qu
 because unknown parameters in a URL are ignored.
 """
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from sayso_core.errors import Code, SaysoError
 from sayso_core.oversight.overview import Window
@@ -55,6 +55,19 @@ class Forgetting(Reasoned):
 
 class Switch(Reasoned):
     agent: Name | None = None
+    force: bool = False  # With it, an unknown name is halted, and a needless restore succeeds.
+
+
+class Answering(Input):
+    choice: int | None = Field(None, ge=1)  # The first choice is 1.
+    text: str | None = Field(None, pattern=r"\S")
+    requester: Name | None = None
+
+    @model_validator(mode="after")
+    def _answers_once(self) -> Self:
+        if (self.choice is None) == (self.text is None):
+            raise ValueError("give either `choice` or `text`")
+        return self
 
 
 class RunQuery(Value):

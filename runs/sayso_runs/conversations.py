@@ -39,6 +39,12 @@ def note(runtime: Runtime, run: Record) -> None:
     join(runtime, run, run.request.shown_intent or redact(f"Run {names}"))
 
 
+def begin_with(runtime: Runtime, run: Record, conversation: str) -> None:
+    """Make a run that was in no conversation the first of one."""
+    key = ConversationKey(run.tenant, run.requester, conversation)
+    runtime.agents.memory.add(key, _exchange(runtime, run, [run.request.shown_intent or ""]))
+
+
 def remember(runtime: Runtime, run: Record, said: Sequence[str], steps: Sequence[Message]) -> None:
     exchange = _exchange(runtime, run, said).model_copy(update={"steps": tuple(steps)})
     if not run.request.plan:

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from sayso_core import inputs
 from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantRequest
 from sayso_core.access.identity import Acting, Principal
+from sayso_core.actions.suggestions import Suggestions
 from sayso_core.errors import SaysoError
 from sayso_core.models.conversations import Chat
 from sayso_core.oversight.audit import AuditExport, AuditPage, AuditSearch
@@ -30,6 +31,7 @@ from sayso_runs import cancel, conversations, follow_up, steer
 from sayso_runs.access import tokens
 from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
+from sayso_runs.answer import answer
 from sayso_runs.batcher import Batcher, settle
 from sayso_runs.control import audit, audit_export, delegations, fleet, kill_switch, plans, snapshot
 from sayso_runs.decide import Ballot, decide
@@ -54,6 +56,9 @@ class Service:
         self.feed = Feed(runtime)
         self._watcher = Watcher(runtime)
         self._threads = ThreadPoolExecutor(16, "sayso-service")
+        # A halt must not queue behind reads, and an app's slow source must not hold up the rest.
+        self._halts = ThreadPoolExecutor(16, "sayso-halt")
+        self._inventories = ThreadPoolExecutor(16, "sayso-inventory")
         self._submits = Batcher("submit", self._submit_all)
         self._ballots = Batcher("decide", self._decide_all)
         self._sign_ins = Batcher[tuple[str, str], Principal](
@@ -62,7 +67,8 @@ class Service:
 
     def close(self) -> None:
         self._watcher.close()
-        self._threads.shutdown()
+        for threads in (self._threads, self._halts, self._inventories):
+            threads.shutdown()
         for part in (self._submits, self._ballots, self._sign_ins, self.idempotency, self.feed):
             part.close()
 
@@ -142,6 +148,11 @@ class Service:
     ) -> Future[Run]:
         return self._start(acting, self._call(follow_up.retry, acting, run_id, body.reason, key))
 
+    def answer(
+        self, acting: Acting, run_id: str, body: inputs.Answering, key: str | None = None
+    ) -> Future[Run]:
+        return self._start(acting, self._call(answer, acting, run_id, body, key))
+
     def settle(
         self, acting: Acting, run_id: str, effect_id: str, body: inputs.Settle
     ) -> Future[Run]:
@@ -166,13 +177,13 @@ class Service:
         return future
 
     def halt(self, acting: Acting, body: inputs.Switch) -> Future[Inventory]:
-        return self._call(kill_switch.halt, acting, body.agent, body.reason)
+        return self._halts.submit(kill_switch.halt, self.runtime, acting, body)
 
     def restore(self, acting: Acting, body: inputs.Switch) -> Future[Inventory]:
-        return self._call(kill_switch.restore, acting, body.agent, body.reason)
+        return self._call(kill_switch.restore, acting, body)
 
     def inventory(self, acting: Acting, query: inputs.AgentQuery) -> Future[Inventory]:
-        return self._call(kill_switch.inventory, acting, query.agent)
+        return self._inventories.submit(kill_switch.inventory, self.runtime, acting, query.agent)
 
     def plan(self, acting: Acting, request: PlanRequest) -> Future[Plan]:
         to_the_end = inputs.RunQuery(wait=self.runtime.limits.batch_deadline, until_ended=True)
@@ -191,6 +202,9 @@ class Service:
 
     def catalog(self, acting: Acting, query: inputs.AgentQuery) -> Future[Offer]:
         return self._call(snapshot.catalog, acting, query.agent)
+
+    def suggestions(self, acting: Acting, query: inputs.AgentQuery) -> Future[Suggestions]:
+        return self._call(snapshot.suggestions, acting, query.agent)
 
     def snapshot(self, acting: Acting) -> Future[Snapshot]:
         return self._call(snapshot.snapshot, acting)

@@ -82,6 +82,13 @@ class Session:
             run = self._wait(run, timeout or math.inf, until_ended=True)
         return run
 
+    def answer(self, asked: Run, said: str) -> Run:
+        """A number that is in the list of choices picks that one. Anything else is words."""
+        choices = asked.result.choices if asked.result else ()
+        if said.strip() in [str(number) for number in range(1, len(choices) + 1)]:
+            return self.client.answer(asked, choice=int(said), requester=self.requester)
+        return self.client.answer(asked, said, requester=self.requester)
+
     def report(self, run: Run) -> None:
         self.print(run, self._described(run))
 

@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sayso import SaysoError
-from sayso_core import failpoints
+from sayso import Acting, SaysoError
+from sayso_core import failpoints, inputs
 from sayso_core.failpoints import Failpoint
 from sayso_runs.control import kill_switch
 from tests.control.support import agent, allow_all, caller, ending, holder, refused, start
@@ -144,3 +144,51 @@ def test_halt_waits_for_a_commit_that_has_passed_its_last_check(shop):
         gate.opened.set()
         halting.result()
     assert seen == [["noted"]]
+
+
+def test_a_name_that_nobody_has_is_refused_unless_forced(shop):
+    app = shop.start()
+    operator, bot = app.client(), agent(app, "support-bot")
+    with refused("not_found", "Did you mean 'support-bot'"):
+        operator.halt("Looping.", agent="Support-Bot")
+    assert operator.inventory().halts == ()
+    assert bot.ask(actions=NOTE).state == "parked"
+    operator.halt("Before it starts.", agent="newcomer", force=True)
+    with refused("halted"):
+        agent(app, "newcomer").submit(actions=NOTE)
+
+
+def test_restoring_what_is_not_halted_says_what_is(shop):
+    app = shop.start()
+    operator, _ = app.client(), agent(app)
+    operator.halt("Looping.", agent="bot")
+    for name in ("Bot", None):
+        with refused("conflict", "Halted now: 'bot'"):
+            operator.restore("Over.", agent=name)
+
+
+@pytest.mark.parametrize("name", ["ana", "backend"])
+def test_a_halt_covers_a_person_and_an_app_that_acts_for_one(shop, name):
+    app = shop.start()
+    backend, other = app.client("backend"), app.client("bo")
+    hers, his = backend.ask(actions=NOTE, requester="ana"), other.ask(actions=NOTE)
+    other.halt("Stop.", agent=name)
+    assert [other.get(run).state for run in (hers, his)] == ["cancelled", "parked"]
+    with refused("halted"):
+        backend.submit(actions=NOTE, requester="ana")
+
+
+def test_a_halt_does_not_queue_behind_slow_inventories(shop):
+    app, gate = shop.app(), Gate()
+    slow = Jobs()
+    slow.list = lambda tenant, agent: gate() or []
+    app.source("slow", slow)
+    client = shop.start(app).client()
+    operator = Acting(principal=client.me())
+    listings = [app.service.inventory(operator, inputs.AgentQuery()) for _ in range(40)]
+    gate.wait()
+    try:
+        assert client.halt("Now.").halts
+        assert not any(listing.done() for listing in listings)
+    finally:
+        gate.opened.set()

@@ -13,7 +13,7 @@ def test_the_snapshot_shows_a_tenant_without_inputs_or_memory_contents(shop):
     run = agent(app, "waiter").ask("private words", actions=[set_email(1, "private@b.example")])
     agent(app, "spender").ask("a private question", conversation="chat")
     agent(app, "idler")
-    client.halt("Looping.", agent="looper")
+    client.halt("Looping.", agent="looper", force=True)
     grant = holder(app, app.create_token("ana", ["submit"])).grant("bot", ["submit"])
 
     seen = eventually(lambda: (now := client.snapshot()).memory and now)

@@ -19,6 +19,7 @@ from sayso_changes.tables.dates import read_moment, read_time
 from sayso_changes.tables.epochs import to_number
 from sayso_changes.tables.stored import DEEPEST_JSON, EXACT, STORED
 from sayso_core import exact_json
+from sayso_core.actions.options import replacing
 from sayso_core.errors import Ask, SaysoError
 from sayso_core.limits import check_nesting
 from sayso_core.values import did_you_mean
@@ -113,7 +114,10 @@ def _decimal(field: Field, value: Any) -> Decimal:
     if _GROUPED.fullmatch(text):
         if field.kind != "integer" and text.count(",") == 1 and "." not in text:
             whole, part = text.replace(",", ""), text.replace(",", ".")
-            raise Ask(f"For {field.name}, does {text} mean {whole} or {part}?")
+            raise Ask(
+                f"For {field.name}, does {text} mean {whole} or {part}?",
+                [replacing(text, whole), replacing(text, part)],
+            )
         text = text.replace(",", "")
     if len(text) > 1000 or not _NUMBER.fullmatch(text):
         raise ValueError("must be a number like 12" + ("" if field.kind == "integer" else ".5"))

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from datetime import date, datetime, time
 
+from sayso_core.actions.options import replacing
 from sayso_core.errors import Ask
 
 _MONTHS = (
@@ -76,6 +77,8 @@ def _read_date(text: str, column: str) -> date:
     if not readings:
         raise ValueError("is not a day in the calendar")
     if len(readings) > 1:
-        one, other = (f"{d.day} {_MONTHS[d.month - 1].title()} {year} ({d})" for d in readings)
-        raise Ask(f"For {column}, does {text} mean {one} or {other}?")
+        names = {str(d): f"{d.day} {_MONTHS[d.month - 1].title()} {year}" for d in readings}
+        either = " or ".join(f"{name} ({day})" for day, name in names.items())
+        options = [replacing(text, day, name) for day, name in names.items()]
+        raise Ask(f"For {column}, does {text} mean {either}?", options)
     return readings[0]

@@ -1,7 +1,6 @@
 """Running the create, update and delete actions of an exposed table."""
 
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -14,12 +13,11 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.coercion import parameter
 from sayso_changes.tables.filters import conditions, selected
 from sayso_changes.tables.rows import Overflow, Seen, chunks
+from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.review.changes import Op
 from sayso_core.values import JsonObject
-
-_CANDIDATES = 5
 
 
 def targets(journal: Journal, shape: Shape, call: BoundCall) -> list[Seen]:
@@ -45,22 +43,10 @@ def targets(journal: Journal, shape: Shape, call: BoundCall) -> list[Seen]:
     if not found:
         raise SaysoError(Code.ROW_NOT_FOUND, f"{name}: no row of {shape.name} matches.")
     if call.call.singular and len(found) > 1:
-        raise Ask(_which(shape, found))
+        raise which_row(shape, call.id, [row.image for row in found])
     if shape.relation.inherited:
         rows.by_key(shape, [shape.key_of(row.image) for row in found])  # refuses a shared key
     return found
-
-
-def _which(shape: Shape, found: Sequence[Seen]) -> str:
-    names = []
-    for row in found[:_CANDIDATES]:
-        mention, label = shape.mention(shape.shown(row.image, shape.key)), shape.label_of(row.image)
-        names.append(f"{mention} ({label})" if label else mention)
-    if len(found) > _CANDIDATES:
-        names.append(f"one of {len(found) - _CANDIDATES} more")
-    return (
-        f"{len(found)} rows match. Which one do you mean: {', '.join(names[:-1])} or {names[-1]}?"
-    )
 
 
 def create(journal: Journal, shape: Shape, values: JsonObject) -> None:

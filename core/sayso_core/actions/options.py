@@ -26,7 +26,9 @@ def replacing(typed: str, meant: str, label: str | None = None) -> Option:
             return {name: replace(item) for name, item in value.items()}
         if isinstance(value, list):
             return [replace(item) for item in value]
-        return meant if isinstance(value, str) and value.strip() == typed else value
+        # A date may be followed by its time.
+        is_typed = isinstance(value, str) and f"{value.strip()} ".startswith(f"{typed} ")
+        return value.replace(typed, meant, 1) if is_typed else value
 
     return Option(label or meant, replace)
 

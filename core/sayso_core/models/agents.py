@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from sayso_core.actions.catalog import Action, Catalog
 from sayso_core.actions.context import Context
 from sayso_core.actions.index import Index
+from sayso_core.actions.suggestions import Suggestions
 from sayso_core.errors import Misconfigured
 from sayso_core.media import Transcriber
 from sayso_core.models.conversations import Memory
@@ -64,6 +65,7 @@ class Agents:
     provider: Provider
     index: Index
     memory: Memory
+    suggest: Callable[[Sequence[Action]], Suggestions]
     named: Mapping[str, Agent] = field(default_factory=dict)
     tools: Mapping[str, Action] = field(default_factory=dict)  # each agent, as its parent sees it
     contexts: Catalog | None = None

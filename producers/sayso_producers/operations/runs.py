@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from sayso_core import inputs
 from sayso_core.actions.calls import Call
+from sayso_core.actions.suggestions import Suggestions
 from sayso_core.errors import Code, SaysoError
 from sayso_core.models.conversations import Chat
 from sayso_core.review.changes import ChangePage
@@ -177,6 +178,25 @@ class RunOperations:
     ) -> Arguments:
         """Start a run with the batch of one whose review expired. It needs `submit`."""
         return {"run_id": id_of(run), "reason": reason, "key": key, "requester": requester}
+
+    @operation("POST /v1/runs/{run_id}/answer", inputs.Answering, Run, **_STARTS_RUN)
+    def answer(
+        self,
+        run: Run | str,
+        text: str | None = None,
+        *,
+        choice: int | None = None,
+        key: str | None = None,
+        requester: str | None = None,
+    ) -> Arguments:
+        """Answer a run's question in words, or by a choice's number from 1. It needs `submit`."""
+        given = {"text": text, "choice": choice}
+        return {"run_id": id_of(run), **given, "key": key, "requester": requester}
+
+    @operation("GET /v1/suggestions", inputs.AgentQuery, Suggestions, tag="runs")
+    def suggestions(self, *, agent: str | None = None) -> Arguments:
+        """Example requests, and the names of the tables and columns that the caller may use."""
+        return {"agent": agent}
 
     @operation("POST /v1/runs/{run_id}/effects/{effect_id}/settle", inputs.Settle, Run, tag="runs")
     def settle(

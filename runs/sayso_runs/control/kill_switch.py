@@ -6,12 +6,15 @@ from concurrent.futures import Future, wait
 from threading import Thread
 
 from sayso_core.access.identity import Acting, Scope
+from sayso_core.errors import Code, SaysoError
 from sayso_core.failpoints import Failpoint, reach
+from sayso_core.inputs import Switch
 from sayso_core.oversight.control import Inventory, Source, SourceReport
 from sayso_core.state import lifecycle
 from sayso_core.state.runs import OPEN
 from sayso_core.text.logs import describe
 from sayso_core.text.redaction import redact
+from sayso_core.values import did_you_mean
 from sayso_policies import access
 from sayso_runs.advance import advance
 from sayso_runs.runtime import Runtime
@@ -23,24 +26,45 @@ _SHOWN = 20
 _SOURCE_DEADLINE = 20  # seconds
 
 
-def halt(runtime: Runtime, acting: Acting, agent: str | None, reason: str) -> Inventory:
-    """The switch is durable first, so a cleanup that fails is only reported."""
+def halt(runtime: Runtime, acting: Acting, order: Switch) -> Inventory:
+    """The switch is stored first, so a cleanup that fails is only reported."""
     access.require(acting, Scope.REVOKE)
-    tenant = acting.principal.tenant
+    tenant, agent, reason = acting.principal.tenant, order.agent, order.reason
+    if agent and not order.force:
+        _check_known(runtime, tenant, agent)
     entry = runtime.store.halts.halt(tenant, agent, acting.name, redact(reason))
     runtime.observers.notify(audit=[entry])
     reach(Failpoint.AFTER_HALT)
     return _survey(runtime, acting, lambda source: (source.clean_up(tenant, agent), ()))
 
 
-def restore(runtime: Runtime, acting: Acting, agent: str | None, reason: str) -> Inventory:
+def _check_known(runtime: Runtime, tenant: str, name: str) -> None:
+    """A halt of a misspelt name would report success, and stop nothing."""
+    if name in runtime.agents.named:
+        return
+    known = {*runtime.agents.named, *runtime.store.halts.names(tenant)}
+    if name not in known:
+        raise SaysoError(
+            Code.NOT_FOUND,
+            f"Nothing was halted: no agent, token or recent requester is named {name!r}."
+            f"{did_you_mean(name, known)} Use `force` to halt that name all the same.",
+        )
+
+
+def restore(runtime: Runtime, acting: Acting, order: Switch) -> Inventory:
     """New runs are taken again. Nothing that was stopped comes back."""
     access.require(acting, Scope.RESTORE)
-    tenant = acting.principal.tenant
-    if any(switch.agent == agent for switch in runtime.store.halts.active(tenant)):
+    tenant, agent, reason = acting.principal.tenant, order.agent, order.reason
+    halted = [switch.agent for switch in runtime.store.halts.active(tenant)]
+    if agent in halted:
         # The halt may have died before its cleanup, and then its grants would come back.
         _Grants(runtime, acting.name).clean_up(tenant, agent)
         _OpenRuns(runtime, acting.name).clean_up(tenant, agent)
+    elif not order.force:
+        still = ", ".join(repr(name) if name else "the whole tenant" for name in halted)
+        subject = repr(agent) if agent else "The whole tenant"
+        message = f"{subject} is not halted by a switch of its own, so nothing was restored."
+        raise SaysoError(Code.CONFLICT, f"{message} Halted now: {still or 'nothing'}.")
     runtime.observers.notify(
         audit=[runtime.store.halts.restore(tenant, agent, acting.name, reason)]
     )

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from sayso_core.access.identity import Acting, Scope
+from sayso_core.actions.catalog import Action
+from sayso_core.actions.suggestions import Suggestions
 from sayso_core.oversight.control import Halt
 from sayso_core.oversight.overview import (
     ActionReputation,
@@ -145,10 +147,18 @@ def _pending(run: Record) -> PendingApproval:
     )
 
 
-def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
+def suggestions(runtime: Runtime, acting: Acting, agent: str | None) -> Suggestions:
+    return runtime.agents.suggest(_usable_actions(runtime, acting, agent))
+
+
+def _usable_actions(runtime: Runtime, acting: Acting, agent: str | None) -> Sequence[Action]:
     if Scope.SIMULATE not in acting.principal.scopes:
         access.require(acting, Scope.SUBMIT)
     request = Request(submission=Submission(actions=(), agent=agent), principal=acting.principal)
+    return runtime.catalog_for(request).actions
+
+
+def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
     return Offer(
         actions=tuple(
             OfferedAction(
@@ -159,7 +169,7 @@ def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
                 preview=action.preview,
                 table=action.table.name if action.table else None,
             )
-            for action in runtime.catalog_for(request).actions
+            for action in _usable_actions(runtime, acting, agent)
         ),
         agents=tuple(sorted(runtime.agents.named)),
     )

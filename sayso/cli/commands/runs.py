@@ -55,6 +55,25 @@ def ask(
 
 
 @command
+def answer(
+    run_id: RunId,
+    words: Annotated[
+        list[str], Argument(metavar="ANSWER", help="A choice's number, or the answer in words.")
+    ],
+    requester: Requester = None,
+    wait: Wait = False,
+    timeout: Timeout = None,
+    as_json: Json = False,
+) -> None:
+    """Answer the question that a run ended with."""
+    from sayso.cli.session import Session
+
+    session = Session(as_json, requester)
+    run = session.answer(session.get(run_id), " ".join(words))
+    session.conclude(run, timeout, until_ended=wait)
+
+
+@command
 def show(
     run_id: RunId,
     requester: Requester = None,

@@ -53,9 +53,9 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
         yield hint("Reject", "reject", *answering, "--reason", "say why")
     elif not run.ended:
         yield hint("Follow", "show", run.id, *acting, "--wait")
-    elif run.result and run.result.question and talk:
-        agent = ["--agent", run.agent] if run.agent else []
-        yield hint("Answer", "ask", *acting, *talk, *agent, "your answer")
+    elif run.result and run.result.question:
+        example = "1" if run.result.choices else "your answer"
+        yield hint("Answer", "answer", run.id, *acting, example)
     elif run.result and run.result.receipt and run.result.receipt.changes:
         yield hint("Undo", "undo", run.id, *acting)
     elif run.error and run.error.code is Code.EXPIRED:
@@ -109,6 +109,8 @@ def _result_lines(result: Result) -> Iterator[RenderableType]:
         if words:
             yield Text()
             yield from (text((line, style)) for line in words.split("\n"))
+    for number, choice in enumerate(result.choices, 1):
+        yield text((f"  {number}  ", "cyan"), choice.label, (f"  {choice.detail}".rstrip(), "dim"))
     for command in result.commands or ():
         yield text(("For the calling app: ", "dim"), f"{command.name} {literal(command.arguments)}")
     if result.answer is not None:

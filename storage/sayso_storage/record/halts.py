@@ -3,6 +3,7 @@
 from sayso_core.oversight.control import Halt
 from sayso_core.state.events import AuditEntry
 from sayso_core.state.records import moment
+from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database
 from sayso_storage.record import audit
 from sayso_storage.record.rows import agent_key
@@ -45,6 +46,21 @@ class Halts:
             return audit.note(
                 database, connection, tenant, "restored", actor, agent=agent, reason=reason
             )
+
+    def names(self, tenant: str) -> set[str]:
+        """The names of the tenant's tokens, and of all who have open or recent runs."""
+        recent = " UNION ".join(
+            f"""SELECT * FROM (
+                SELECT agents FROM sayso.runs WHERE tenant = :tenant AND state = '{state}'
+                ORDER BY id DESC {"" if state in OPEN else "LIMIT 1000"}) AS {state}"""
+            for state in State
+        )
+        found = self._database.read(
+            f"""SELECT name FROM sayso.tokens WHERE tenant = :tenant
+                UNION SELECT agent FROM sayso.halts WHERE tenant = :tenant UNION {recent}""",
+            tenant=tenant,
+        )
+        return {name for (keys,) in found for name in keys.split("\t") if name}
 
     def active(self, tenant: str) -> tuple[Halt, ...]:
         found = self._database.read(

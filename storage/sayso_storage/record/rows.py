@@ -30,10 +30,10 @@ def agent_key(agent: str | None) -> str:
 
 
 def agent_keys(run: Record) -> str:
-    """A run made from a plan, or as a retry, starts with the children that wrote its batch."""
-    return "".join(
-        map(agent_key, dict.fromkeys((*run.request.agents, *run.work.proposed.children)))
-    )
+    """Every name whose halt covers the run: its agents, its requester and the caller's token."""
+    people = (run.requester, run.request.principal.name)
+    names = (*run.request.agents, *run.work.proposed.children, *people)
+    return "".join(map(agent_key, dict.fromkeys(names)))
 
 
 HALTED = halted("sayso.runs", "sayso.runs.created_at")

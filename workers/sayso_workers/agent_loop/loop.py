@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from sayso_core.actions.calls import Call
+from sayso_core.actions.choices import choice_for
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.state.runs import Stage
@@ -24,7 +25,11 @@ async def work_on(proposal: Proposal, task: Task) -> Conclusion:
             if conclusion := await _turn(proposal, task):
                 return conclusion
         except Ask as ask:
-            return Conclusion(question=await answers.words(proposal, task, ask.question))
+            asked = turns.open_calls(task.transcript)
+            return Conclusion(
+                question=await answers.words(proposal, task, ask.question),
+                choices=[choice_for(option, asked) for option in ask.options],
+            )
         if not task.lineage:
             await _checkpoint(proposal, task)
 
@@ -51,7 +56,7 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
     number = proposal.run.work.proposed.turns
     prompt, reply, text = await _ask(proposal, task)
     if reply.question:
-        return Conclusion(question=text, records=task.records)
+        return Conclusion(question=text, choices=reply.choices, records=task.records)
     if not reply.calls and not reply.text and task.refusal and not task.pending:
         raise turns.Refused(task.refusal)
     said = tuple(

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
+from sayso_core.actions.choices import Choice
 from sayso_core.lazy import lazy
 from sayso_core.models.agents import Agent, Guardrail
 from sayso_core.models.providers import Message
@@ -120,6 +121,7 @@ class Conclusion:
     calls: tuple[Call, ...] = ()
     text: str = ""
     question: str = ""
+    choices: Sequence[Choice] = ()
     answer: Any = None
     records: list[Any] | None = None
 

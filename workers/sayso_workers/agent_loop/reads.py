@@ -40,7 +40,7 @@ class _Within(Batch):
         try:
             return work()
         except Ask as ask:
-            raise Ask(self.scrub(ask.question)) from None
+            raise Ask(self.scrub(ask.question), ask.options) from None
         except (Exception, SystemExit) as error:
             raise self.explain(error) from None
 

@@ -26,6 +26,7 @@ from sayso_runs.control import budgets
 from sayso_runs.runtime import Runtime
 from sayso_workers.stages import lookups, outbox
 from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.questions import asking
 
 _ATTEMPTS = 4
 
@@ -54,7 +55,7 @@ def execute_batch(runtime: Runtime, run: Record) -> Record | None:
         runtime.metrics.count(STALE)
         return lifecycle.go_stale(run, *map(batch.scrub, stale.differences))
     except Ask as ask:
-        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+        return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
         return lifecycle.fail(run, batch.explain(error))
 

@@ -15,6 +15,7 @@ from sayso_core.values import new_id
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.questions import asking
 
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 
@@ -26,7 +27,7 @@ def make_plan(runtime: Runtime, run: Record) -> Record:
     try:
         plan, preview = _plan(batch)
     except Ask as ask:
-        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+        return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
         return turn_down(run, batch.explain(error))
     run = run.with_work(plan=plan, batch=batch.frozen(), facts=batch.facts)

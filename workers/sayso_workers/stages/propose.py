@@ -8,6 +8,8 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop import listening, turns
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
+from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.questions import safe_choices
 
 
 async def propose_batch(runtime: Runtime, run: Record, publish: Publish) -> Record:
@@ -48,6 +50,9 @@ def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
         records=done.records,
         text=done.text or None,
         question=done.question or None,
+        choices=safe_choices(Batch(proposal.runtime, run, ()), done.choices)
+        if done.choices
+        else (),
         answer=done.answer,
         refusal=task.refusal if done.answer is None else None,
     )

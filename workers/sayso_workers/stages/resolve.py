@@ -11,6 +11,7 @@ from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages import lookups
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.planning import make_plan
+from sayso_workers.stages.questions import asking
 from sayso_workers.stages.review import build_review
 
 
@@ -28,7 +29,7 @@ def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
     try:
         return _park_or_approve(batch) if batch.of_kind("write") else _answer(batch)
     except Ask as ask:
-        return lifecycle.answer(run, Result(question=batch.scrub(ask.question)))
+        return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
         return turn_down(run, _after_review(run, batch.explain(error)))
 
