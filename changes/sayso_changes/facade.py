@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import sessionmaker
 
+from sayso_changes import references
 from sayso_changes.calling import call_action
 from sayso_changes.capture.outcome import Fingerprints, Outcome
 from sayso_changes.capture.passes import Pass
@@ -30,7 +31,8 @@ from sayso_core.actions.context import Context
 from sayso_core.actions.refs import RowKey
 from sayso_core.actions.tables import Exposure
 from sayso_core.errors import Code, SaysoError, Stale
-from sayso_core.review.changes import Applied, Preview
+from sayso_core.review.changes import Applied, Change, Preview
+from sayso_core.values import JsonObject
 from sayso_storage.database import Database
 
 _NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
@@ -91,6 +93,20 @@ class Tables:
             except Exception as error:
                 error.add_note(action.name)
                 raise
+
+    def has_references(self, changes: Sequence[Change]) -> bool:
+        return references.has_references(self._schema, changes)
+
+    def with_references(
+        self, connection: Connection, ctx: Context, changes: Sequence[Change]
+    ) -> tuple[Change, ...]:
+        """Name the rows that rehearsed changes point at. Call it after the rollback."""
+        with self.with_db(connection, ctx):  # A scope may use ctx.db.
+            return references.with_references(Rows(connection, ctx, self._schema), changes)
+
+    def whole_row(self, connection: Connection, ctx: Context, change: Change) -> JsonObject | None:
+        with self.with_db(connection, ctx):
+            return references.whole_row(Rows(connection, ctx, self._current(connection)), change)
 
     def rehearse(self, connection: Connection, ctx: Context, batch: Sequence[BoundCall]) -> Preview:
         """Run the batch in a transaction that the caller rolls back."""

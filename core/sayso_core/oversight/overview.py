@@ -113,6 +113,14 @@ class Fleet(Value):
     workers: dict[str, int] | None  # None when Redis cannot be reached
 
 
+class Alerts(Value):
+    """What keeps requests from going through just now."""
+
+    halts: tuple[Halt, ...] = ()
+    unstaffed: tuple[str, ...] = ()  # No live worker serves these stages.
+    redis_down: bool = False
+
+
 class OfferedAction(Value):
     name: str
     description: str

@@ -51,7 +51,7 @@ def fleet(runtime: Runtime, acting: Acting, window: str) -> Fleet:
         waits=_summary([wait for _, wait in waits]),
         runs=OpenRuns(**figures.open_counts(database, tenant)),
         next_expiry=moment(expiry) if expiry else None,
-        workers=_workers(runtime),
+        workers=live_workers(runtime),
     )
 
 
@@ -72,7 +72,8 @@ def _summary(waits: Sequence[float]) -> Waits:
     )
 
 
-def _workers(runtime: Runtime) -> dict[str, int] | None:
+def live_workers(runtime: Runtime) -> dict[str, int] | None:
+    """How many workers serve each stage, or None if Redis cannot say."""
     try:
         live = runtime.transport.workers()
     except Unavailable:
