@@ -17,6 +17,7 @@ _LIBRARIES = (
     "dramatiq",
     "httpcore",
     "httpx",
+    "mcp",
     "psycopg",
     "sqlalchemy",
     "urllib3",

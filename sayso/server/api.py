@@ -57,9 +57,9 @@ class ApiRequest(Request):
     def acting(self, requester: str | None = None, conversation: str | None = None) -> Acting:
         return Acting(principal=self.principal, requester=requester, conversation=conversation)
 
-    async def authenticate(self) -> None:
+    async def authenticate(self, resource: str | None = None) -> None:
         """A stream calls this again as it goes on, so that it ends with its token."""
-        self.caller = await self.callers.identify(self, self.service)
+        self.caller = await self.callers.identify(self, self.service, resource)
         check_account(self, self.principal)
 
     def explain(self, error: SaysoError) -> SaysoError:

@@ -14,11 +14,11 @@ from sayso.server import problems
 from sayso.server.callers import Callers
 from sayso.server.envelope import Envelope
 from sayso.server.openapi import describe_api
-from sayso.server.routes import audit, health, live, operations, session, sign_on
+from sayso.server.routes import audit, health, live, mcp, operations, session, sign_on
 from sayso.server.served_app import ServedApp
 
 # Routes are tried in order, so the busiest come first.
-_ROUTED = [operations, live, session, sign_on, audit, health, web]
+_ROUTED = [operations, live, mcp, session, sign_on, audit, health, web]
 
 
 def create_server(app: ServedApp) -> FastAPI:

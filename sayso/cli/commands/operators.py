@@ -1,5 +1,7 @@
 """Commands for those who answer for the agents."""
 
+import json
+import sys
 from typing import Annotated, Literal
 
 import typer
@@ -60,11 +62,25 @@ def settle(
 
 
 @command
-def mcp(log_level: LogLevel = Level.WARNING) -> None:
+def mcp(
+    config: Annotated[
+        bool, Option("--config", help="Print the JSON that makes an MCP client start this.")
+    ] = False,
+    log_level: LogLevel = Level.WARNING,
+) -> None:
     """Serve MCP on stdin and stdout. Its tools read and propose, and never approve."""
-    from sayso.cli.logs import configure_logs
     from sayso.cli.session import credentials
-    from sayso.server.mcp import serve
+
+    url, token = credentials()
+    if config:
+        # A client starts the command outside your shell, so it needs this Python's full path.
+        settings = {"SAYSO_URL": url, "SAYSO_TOKEN": token}
+        server = {"command": sys.executable, "args": ["-m", "sayso", "mcp"], "env": settings}
+        print(json.dumps({"mcpServers": {"sayso": server}}, indent=2))
+        return
+
+    from sayso.cli.logs import configure_logs
+    from sayso.server.mcp.stdio import serve
 
     configure_logs(log_level)
-    serve(*credentials())
+    serve(url, token)

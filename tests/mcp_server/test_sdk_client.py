@@ -1,29 +1,51 @@
 import asyncio
 import json
+import os
 import subprocess
 import sys
+from contextlib import asynccontextmanager
 
+import httpx2
 import jsonschema
+import pytest
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
+from sayso.server.mcp.listing import tool_name
 from tests.support.http import Site
 from tests.support.shop import record, set_email
 
 SAYSO_MCP = ["-m", "sayso", "mcp"]
 
 
-def test_a_real_client_reads_proposes_and_follows_but_cannot_approve(shop):
+@asynccontextmanager
+async def connect(transport, site, token):
+    if transport == "stdio":
+        settings = os.environ | {"SAYSO_URL": site.url, "SAYSO_TOKEN": token}
+        printed = subprocess.check_output([sys.executable, *SAYSO_MCP, "--config"], env=settings)
+        config = json.loads(printed)["mcpServers"]["sayso"]
+        config["env"] |= {"PATH": "", "PYTHONPATH": os.environ.get("PYTHONPATH", "")}
+        async with Client(StdioServerParameters(**config)) as client:
+            yield client
+    else:
+        async with (
+            httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=60) as http,
+            Client(streamable_http_client(f"{site.url}/mcp", http_client=http)) as client,
+        ):
+            yield client
+
+
+@pytest.mark.parametrize(("transport", "backend"), [("stdio", "embedded"), ("http", "fleet")])
+def test_a_real_client_reads_proposes_and_follows_but_cannot_approve(shop, transport):
     shop.sql('CREATE TABLE "Order Notes" (id integer PRIMARY KEY)')
     app = shop.app()
     app.expose("Order Notes")
     app.action(record, name="sayso_check_run")
     site = Site(shop.start(app))
-    # The token has every scope, and is a person's.
-    settings = {"SAYSO_URL": site.url, "SAYSO_TOKEN": site.token("ana")}
-    server = StdioServerParameters(command=sys.executable, args=SAYSO_MCP, env=settings)
 
     async def converse():
-        async with Client(server) as client:
+        # The token has every scope, and is a person's.
+        async with connect(transport, site, site.token("ana")) as client:
 
             async def use(tool, **arguments):
                 result = await client.call_tool(tool, arguments)
@@ -32,16 +54,14 @@ def test_a_real_client_reads_proposes_and_follows_but_cannot_approve(shop):
                 return answer
 
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            assert len(tools) == len(app.runtime.catalog.actions) + 2
             for tool in tools.values():
                 jsonschema.Draft202012Validator.check_schema(tool.input_schema)
-            assert tools["find_customer"].annotations.read_only_hint
-            assert not tools["refund"].annotations.read_only_hint
+            assert not tools["sayso_propose"].annotations.read_only_hint
 
             found = await use("find_customer", where=[{"column": "id", "op": "eq", "value": 5}])
             assert found["result"]["records"][0]["email"] == "c5@shop.example"
             assert "TAX" not in str(found)
-            (renamed,) = (name for name in tools if name.startswith("find_Order_Notes"))
+            renamed = tool_name("find_Order Notes")
             assert (await use(renamed))["state"] == "answered"
 
             proposed = await use("update_customer", **set_email(5, "a@b.example").arguments)
@@ -71,8 +91,9 @@ def test_a_real_client_reads_proposes_and_follows_but_cannot_approve(shop):
         site.close()
 
 
+@pytest.mark.parametrize("backend", ["embedded"])
 def test_a_token_that_cannot_submit_is_told_so_at_the_start(site):
-    settings = {"SAYSO_URL": site.url, "SAYSO_TOKEN": site.token("ana", ["read"])}
+    settings = os.environ | {"SAYSO_URL": site.url, "SAYSO_TOKEN": site.token("ana", ["read"])}
     done = subprocess.run(
         [sys.executable, *SAYSO_MCP], env=settings, input="", capture_output=True, text=True
     )

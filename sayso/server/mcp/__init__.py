@@ -1,0 +1,1 @@
+"""The catalog as MCP tools, over stdio and over HTTP. No tool can answer a review."""

@@ -1,0 +1,1 @@
+from tests.http.conftest import serve, site  # noqa: F401
