@@ -15,6 +15,7 @@ from sayso_core import inputs
 from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantRequest
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.actions.suggestions import Suggestions
+from sayso_core.erasure.requests import Erasure, ErasureRequest
 from sayso_core.errors import SaysoError
 from sayso_core.models.conversations import Chat
 from sayso_core.oversight.audit import AuditExport, AuditPage, AuditSearch
@@ -35,6 +36,7 @@ from sayso_runs.answer import answer
 from sayso_runs.batcher import Batcher, settle
 from sayso_runs.control import audit, audit_export, delegations, fleet, kill_switch, plans, snapshot
 from sayso_runs.decide import Ballot, decide
+from sayso_runs.erasure.erase import erase
 from sayso_runs.listing import list_changes, list_runs
 from sayso_runs.live.feed import Feed
 from sayso_runs.live.watcher import Watcher
@@ -220,6 +222,9 @@ class Service:
 
     def timeline(self, acting: Acting, run_id: str) -> Future[AuditPage]:
         return self._call(audit.timeline, acting, run_id)
+
+    def erase(self, acting: Acting, request: ErasureRequest) -> Future[Erasure]:
+        return self._call(erase, acting, request)
 
     def grant(self, acting: Acting, request: GrantRequest) -> Future[Grant]:
         return self._call(delegations.grant, acting, request)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from sayso.cli.commands import history as history_commands
 from sayso.cli.commands import operators as operator_commands
 from sayso.cli.commands import reviews as review_commands
 from sayso.cli.commands import runs as run_commands
@@ -20,7 +21,14 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,  # they print local variables, which hold tokens
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (start_commands, run_commands, review_commands, operator_commands, server_commands):
+for group in (
+    start_commands,
+    run_commands,
+    review_commands,
+    history_commands,
+    operator_commands,
+    server_commands,
+):
     cli.add_typer(group.commands)
 cli.add_typer(token_commands.commands, name="token", rich_help_panel=server_commands.PANEL)
 cli.add_typer(session_commands.commands, name="session", rich_help_panel=server_commands.PANEL)

@@ -8,6 +8,7 @@ from sayso_core import inputs
 from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantRequest
 from sayso_core.access.identity import Principal
 from sayso_core.actions.calls import Call
+from sayso_core.erasure.requests import Erasure, ErasureRequest
 from sayso_core.oversight.audit import AuditPage, AuditSearch
 from sayso_core.oversight.control import Inventory
 from sayso_core.oversight.overview import Fleet, Offer, Snapshot, Window
@@ -24,14 +25,14 @@ class ControlOperations:
         return {}
 
     @operation("POST /v1/halt", inputs.Switch, Inventory, tag="kill switch", silence=20)
-    def halt(self, reason: str, *, agent: str | None = None) -> Arguments:
+    def halt(self, reason: str, *, agent: str | None = None, force: bool = False) -> Arguments:
         """Once this succeeds, nothing that it covers commits. It needs `revoke`."""
-        return {"reason": reason, "agent": agent}
+        return {"reason": reason, "agent": agent, "force": force}
 
     @operation("POST /v1/restore", inputs.Switch, Inventory, tag="kill switch")
-    def restore(self, reason: str, *, agent: str | None = None) -> Arguments:
+    def restore(self, reason: str, *, agent: str | None = None, force: bool = False) -> Arguments:
         """Take new runs again. Nothing that was stopped comes back. It needs `restore`."""
-        return {"reason": reason, "agent": agent}
+        return {"reason": reason, "agent": agent, "force": force}
 
     @operation("GET /v1/inventory", inputs.AgentQuery, Inventory, tag="kill switch", silence=20)
     def inventory(self, *, agent: str | None = None) -> Arguments:
@@ -114,6 +115,14 @@ class ControlOperations:
     def timeline(self, run: Run | str) -> Arguments:
         """The run's audit, oldest first. Someone else's run needs `read`."""
         return {"run_id": id_of(run)}
+
+    @operation("POST /v1/erasures", ErasureRequest, Erasure, tag="audit", silence=1800)
+    def erase(self, table: str, key: Any, reason: str, *, dry_run: bool = False) -> Arguments:
+        """Remove a row's values, and those of rows deleted with it, from all that Sayso keeps.
+
+        Who asked and who approved stays. It cannot be undone, and it needs `erase`.
+        """
+        return {"table": table, "key": key, "reason": reason, "dry_run": dry_run}
 
     @operation("POST /v1/delegations", GrantRequest, Grant, tag="delegations", status=201)
     def grant(
