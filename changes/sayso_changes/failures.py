@@ -9,7 +9,7 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.undo.action import UNDO
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.errors import Code, SaysoError
-from sayso_storage.sql_errors import translate
+from sayso_storage.drivers import translate
 
 # These speak of the statement alone: a missing table, column or function, or a missing grant.
 _ABOUT_NAMES = {"42P01", "42703", "42702", "42883", "42804", "42501"}

@@ -19,7 +19,7 @@ from sayso.testing.model import ScriptedModel, Turn
 from sayso_core.access.identity import DEFAULT_TENANT
 from sayso_core.actions.calls import Call
 from sayso_core.state.runs import Run
-from sayso_storage.engines import parse_url
+from sayso_storage.drivers import parse_url
 from sayso_workers.providers.local import Local
 
 Row = TypeVar("Row")

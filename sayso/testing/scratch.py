@@ -7,7 +7,7 @@ from typing import Any, get_args, get_type_hints
 from sqlalchemy import URL, Engine, MetaData, create_engine
 
 from sayso.app import App
-from sayso_storage.engines import sqlite_engine
+from sayso_storage.drivers.sqlite import sqlite_engine
 
 
 def open_engine(url: URL, app: App) -> Engine:

@@ -13,7 +13,7 @@ from sqlalchemy import create_engine, select
 from examples.retail import data, desk
 from examples.retail.models import Base, Customer
 from sayso import Limits, Reply, SaysoError
-from sayso_storage.engines import parse_url
+from sayso_storage.drivers import parse_url
 from tests.support.shop import QUICK, Script, call
 
 ADDRESS = {

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from sqlalchemy import create_engine
 
-from sayso_storage.engines import parse_url
+from sayso_storage.drivers import parse_url
 from tests.chaos import checker, guards, tickets
 from tests.chaos.app import Base, build
 from tests.chaos.driver import Driver

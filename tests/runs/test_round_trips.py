@@ -1,5 +1,7 @@
 """What is done to save a round trip changes no answer."""
 
+from contextlib import ExitStack
+
 import pytest
 import redis
 
@@ -47,8 +49,9 @@ def test_a_connection_that_the_pool_has_disowned_is_not_used(real_redis_url, mon
 @on_a_fleet
 def test_a_read_survives_the_loss_of_every_idle_connection(shop):
     database = shop.start(workers=False).runtime.store.database
-    for _ in range(3):
-        database._spares.keep(database._record.connect())
+    with ExitStack() as idle:
+        for _ in range(3):
+            idle.enter_context(database.driver.autocommit.connect())
     shop.sql(
         """SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity
            WHERE datname = current_database() AND pid <> pg_backend_pid()"""

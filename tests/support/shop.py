@@ -11,7 +11,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from sayso import App, Call, Context, Limits, Ref, Refuse, Reply
 from sayso_storage.database import Database
-from sayso_storage.engines import parse_url
+from sayso_storage.drivers import parse_url
 from sayso_storage.record.migrations import migration_sql
 
 # Short, so that recovery is quick. No test depends on how long anything takes.

@@ -52,8 +52,8 @@ def catch_up(database: Database) -> bool:
     with database.transaction() as connection:
         taken = database.run(
             connection,
-            f"""DELETE FROM sayso.unindexed WHERE run_id IN ({waiting} FOR UPDATE SKIP LOCKED)
-                RETURNING run_id""",
+            f"""DELETE FROM sayso.unindexed
+                WHERE run_id IN ({waiting} $lock(FOR UPDATE SKIP LOCKED)) RETURNING run_id""",
             limit=_BATCH,
         )
         for run in rebuild(database, connection, [id for (id,) in taken]):
@@ -68,7 +68,7 @@ def rebuild(database: Database, connection: Connection, run_ids: Collection[str]
     kept = database.run(
         connection,
         f"""SELECT {rows.WHOLE} FROM sayso.runs WHERE id $in(:ids) AND request IS NOT NULL
-            ORDER BY id FOR NO KEY UPDATE""",
+            ORDER BY id $lock(FOR NO KEY UPDATE)""",
         ids=ids,
     )
     runs = {row[0]: rows.to_record(row) for row in kept}

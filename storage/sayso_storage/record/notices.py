@@ -59,7 +59,7 @@ def claim(database: Database, channel: str, seconds: float, limit: int) -> list[
         return []
     found = database.write(
         f"""UPDATE sayso.notices SET attempts = attempts + 1, due_at = $now + :seconds
-            WHERE ({_KEY}) IN ({due} FOR UPDATE SKIP LOCKED)
+            WHERE ({_KEY}) IN ({due} $lock(FOR UPDATE SKIP LOCKED))
             RETURNING run_id, generation, kind, attempts""",
         channel=channel,
         seconds=seconds,

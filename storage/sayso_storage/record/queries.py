@@ -123,7 +123,8 @@ class Queries:
             f"""SELECT * FROM (
                 SELECT id, waits_in, message_id FROM sayso.runs
                 WHERE waits_in = '{place}' AND due_at <= $now ORDER BY due_at LIMIT :limit
-                {"FOR UPDATE SKIP LOCKED" if place == Wait.CLAIM else ""}) AS place_{number}"""
+                {"$lock(FOR UPDATE SKIP LOCKED)" if place == Wait.CLAIM else ""}
+            ) AS place_{number}"""
             for number, place in enumerate((Wait.CLAIM, Wait.TIMER, Wait.REVIEW, *Queue))
         )
         return [

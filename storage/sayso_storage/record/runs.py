@@ -3,14 +3,13 @@
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from sayso_core.state.places import Queue, Wait
 from sayso_core.state.records import Record
-from sayso_storage.database import Database, Rows, as_json, tenant_lock_key
+from sayso_storage.database import Database, as_json, tenant_lock_key
 from sayso_storage.record import audit, changes, indexing, rows
 
 _INSERT = f"""
@@ -56,7 +55,7 @@ _RENEW = f"""
     WHERE id IN (
         SELECT run.id FROM sayso.runs AS run, $rows(:claims, id text, version integer)
         WHERE run.id = given.id AND run.version = given.version
-        FOR NO KEY UPDATE SKIP LOCKED)
+        $lock(FOR NO KEY UPDATE SKIP LOCKED))
     AND waits_in || '' = '{Wait.CLAIM}'"""
 
 _APPEND_EVENTS = """
@@ -73,12 +72,12 @@ class Standing(NamedTuple):
 class Runs:
     def __init__(self, database: Database) -> None:
         self._database = database
-        guards = f", {database.timeouts()}, pg_advisory_xact_lock_shared(:lock)"
+        driver = database.driver
         # KEY SHARE hides the run from sweepers, yet lets renewals and a cancel through.
         self._begin_commit = f"""
-            SELECT {rows.HALTED}, (SELECT min(token.id) {_REVOKED})
-                {guards if database.is_postgres else ""}
-            FROM sayso.runs WHERE id = :id AND version = :version FOR KEY SHARE"""
+            SELECT {rows.HALTED}, (SELECT min(token.id) {_REVOKED}),
+                {driver.batch_settings}, {driver.tenant_lock(shared=True)}
+            FROM sayso.runs WHERE id = :id AND version = :version $lock(FOR KEY SHARE)"""
 
     def insert(
         self, runs: Sequence[tuple[Record, str | None]], connection: Connection | None = None
@@ -157,7 +156,8 @@ class Runs:
     def has_receipt(self, run: Record) -> bool:
         """Wait for any commit of the run that is still in flight, and say whether it landed."""
         found = self._database.write(
-            "SELECT state, version FROM sayso.runs WHERE id = :id FOR NO KEY UPDATE", id=run.id
+            "SELECT state, version FROM sayso.runs WHERE id = :id $lock(FOR NO KEY UPDATE)",
+            id=run.id,
         )
         return [tuple(row) for row in found] == [("executed", run.version)]
 
@@ -169,7 +169,11 @@ class Runs:
         /,
         **given: Any,
     ) -> list[Record]:
-        times = dict(map(tuple, self._run_audited(connection, statement, written, given)))
+        beside = _written_beside(written)
+        given |= {name: as_json(part) for name, part in beside.items()}
+        followers = tuple(_BESIDE[name] for name in beside)
+        moved = self._database.write_together(connection, statement, followers, **given)
+        times = dict(map(tuple, moved))
         now = time.monotonic()
         return [
             replace(
@@ -183,28 +187,6 @@ class Runs:
             if (at := times.get(run.id))
         ]
 
-    def _run_audited(
-        self,
-        connection: Connection | None,
-        statement: str,
-        runs: Sequence[Record],
-        given: dict[str, Any],
-    ) -> Rows:
-        database = self._database
-        if database.is_postgres:
-            run = partial(database.run, connection) if connection else database.write
-            beside = _written_beside(runs)
-            texts = {name: as_json(part) for name, part in beside.items()}
-            return run(_with_writes_beside(statement, tuple(beside)), **texts, **given)
-        if connection is None:
-            with database.transaction() as connection:
-                return self._run_audited(connection, statement, runs, given)
-        moved = database.run(connection, statement, **given)
-        ids = {row[0] for row in moved}
-        for name, part in _written_beside([run for run in runs if run.id in ids]).items():
-            database.run(connection, _BESIDE[name].format(only="true"), **{name: as_json(part)})
-        return moved
-
 
 _BESIDE = {"entries": audit.APPEND_INDEXED, "changes": changes.APPEND, "terms": indexing.UPSERT}
 
@@ -217,11 +199,3 @@ def _written_beside(runs: Sequence[Record]) -> dict[str, list[Any]]:
         "terms": [row for run in runs if (row := indexing.terms_of(run))],
     }
     return {name: part for name, part in parts.items() if part}
-
-
-@cache
-def _with_writes_beside(statement: str, names: tuple[str, ...]) -> str:
-    """Put a transition and all that goes with it in one round trip, which SQLite does not need."""
-    only = "run_id = ANY(ARRAY(SELECT id FROM moved))"
-    writes = "".join(f", {name} AS ({_BESIDE[name].format(only=only)})" for name in names)
-    return f"WITH moved AS ({statement}){writes} SELECT * FROM moved"

@@ -8,10 +8,6 @@ from sayso_core.oversight.control import Meter
 from sayso_storage.database import Database
 
 _COLUMNS = "ends_at, runs, tokens, cost, changed, calls, called_at, peak_tokens, peak_cost"
-_WRITTEN_ON_POSTGRES = """
-    SELECT sum(pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
-               + pg_stat_get_xact_tuples_deleted(oid))
-    FROM pg_class WHERE relkind = 'r' AND relpersistence <> 't' AND oid >= 16384"""
 
 
 @dataclass
@@ -67,8 +63,7 @@ class Spending:
 
     def rows_written(self, connection: Connection) -> int:
         """The database's own count. Only a difference within one transaction has a meaning."""
-        statement = _WRITTEN_ON_POSTGRES if self._database.is_postgres else "SELECT total_changes()"
-        return int(self._database.run(connection, statement)[0][0])
+        return int(self._database.run(connection, self._database.driver.rows_written)[0][0])
 
     def of_tenant(self, tenant: str) -> dict[tuple[str, float], Spent]:
         """By agent and window length."""

@@ -35,7 +35,7 @@ def migrate(database: Database, grant_to: str | None = None) -> None:
     with database.transaction() as connection:
         database.lock_tenant(connection, "")  # two deploys may start at once
         command.upgrade(_config(connection=connection), "head")
-        if grant_to and database.is_postgres:
+        if grant_to and database.driver.has_roles:
             connection.exec_driver_sql(_grants(database, grant_to))
     while indexing.catch_up(database):
         pass
@@ -52,7 +52,7 @@ def migration_sql(database: Database, role: str = "sayso_app") -> str:
 
 
 def _grants(database: Database, role: str) -> str:
-    if not database.is_postgres:
+    if not database.driver.has_roles:
         return ""
     return GRANTS.format(
         role=database.engine.dialect.identifier_preparer.quote(role),
@@ -62,12 +62,7 @@ def _grants(database: Database, role: str) -> str:
 
 def check_migrated(database: Database) -> None:
     """A newer schema passes, so that old workers keep going during a rolling upgrade."""
-    exists = (
-        "SELECT 1 FROM pg_tables WHERE schemaname = 'sayso' AND tablename = 'alembic_version'"
-        if database.is_postgres
-        else "SELECT 1 FROM sqlite_master WHERE name = 'sayso_alembic_version'"
-    )
-    if not database.read(exists):
+    if not database.read(database.driver.is_installed):
         raise Misconfigured("This database has no Sayso tables yet. Run `sayso migrate`.")
     try:
         found = database.read("SELECT max(version_num) FROM sayso.alembic_version")[0][0]

@@ -2,8 +2,6 @@
 
 from alembic import op
 
-from sayso_storage.dialects import for_sqlite
-
 
 def on_postgres() -> bool:
     return op.get_context().dialect.name == "postgresql"
@@ -13,5 +11,5 @@ def run(script: str) -> None:
     """Run statements that each end a line with a semicolon, naming tables as `sayso.x`."""
     for statement in filter(str.strip, script.split(";\n")):
         if not on_postgres():
-            statement = for_sqlite(statement).replace(' COLLATE "C"', "")
+            statement = statement.replace("sayso.", "sayso_").replace(' COLLATE "C"', "")
         op.execute(statement.strip())
