@@ -2,13 +2,14 @@ import json
 import logging
 import queue
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from standardwebhooks import Webhook
 
 from sayso import Notification, confirm, from_toml
-from sayso_workers.notifications import notifier
+from sayso_workers.notifications import notifier, sending
 from tests.control.support import refused, start
 from tests.support.shop import call, eventually, set_email
 
@@ -26,6 +27,7 @@ class Receiver(BaseHTTPRequestHandler):
             return
         self.send_response(self.server.status)
         self.send_header("location", "/elsewhere")
+        self.send_header("retry-after", "500")
         self.end_headers()
 
     def log_message(self, *_):
@@ -94,12 +96,64 @@ def test_a_slack_message_is_inert_and_its_address_stays_out_of_the_log(shop, rec
     assert "unguessable" not in caplog.text
 
 
+def test_slack_gets_one_gathered_message_after_the_pause_that_it_asks_for(
+    shop, receiver, monkeypatch
+):
+    monkeypatch.setattr(notifier, "SLACK_PAUSE", 100)
+    slack = [Notification(kind="slack", url_env="HOOK_URL")]
+    client, _ = (shop.start(notifications=slack, public_url=CONSOLE).client() for _ in range(2))
+
+    def paused_for(seconds):
+        statement = f"SELECT free_at - {time.time()} FROM sayso.receivers"
+        eventually(lambda: seconds - 30 < sum(row[0] for row in shop.sql(statement)) < seconds + 30)
+
+    receiver.status = 429
+    client.ask(actions=NOTE)
+    paused_for(500)
+    for run in [client.submit(actions=NOTE) for _ in range(11)]:
+        client.wait(run)
+    unsent = "SELECT count(*) FROM sayso.notices WHERE kind = 'opened' AND attempts = 0"
+    eventually(lambda: shop.sql(unsent) == [(12,)])
+    receiver.status = 200
+    shop.sql("UPDATE sayso.receivers SET free_at = 0")
+    settled(shop, 12)
+    paused_for(100)
+    _, gathered = (json.loads(body) for _, body in receiver.heard.queue)
+    assert gathered["text"] == "12 reviews are waiting." and len(gathered["blocks"]) == 22
+    assert gathered["blocks"][-1]["text"]["text"] == f"<{CONSOLE}/#/inbox|2 more in the inbox>"
+
+
+def test_a_webhook_tells_of_each_end_once_also_across_a_restart(shop, receiver):
+    app = shop.start(**webhook(on=["ended"]))
+    client = app.client()
+    executed, rejected, cancelled = (client.ask("private", actions=NOTE) for _ in range(3))
+    client.approve(executed)
+    client.reject(rejected, "private")
+    sent = "SELECT count(*) FROM sayso.notices WHERE kind = 'ended' AND due_at IS NULL"
+    eventually(lambda: shop.sql(sent) == [(2,)])
+    app.close()
+    shop.start(workers=False).client().cancel(cancelled)
+    shop.sql("UPDATE sayso.runs SET due_at = due_at - 1000")
+    shop.sql("UPDATE sayso.end_cursors SET since = since - 1000")
+    shop.start(**webhook(on=["ended"]))
+    eventually(lambda: receiver.heard.qsize() >= 3)
+    events = [Webhook(SECRET).verify(body, headers) for headers, body in receiver.heard.queue]
+    assert sorted((e["data"]["run_id"], e["data"]["state"], e["data"]["code"]) for e in events) == [
+        (executed.id, "executed", None),
+        (rejected.id, "cancelled", "rejected"),
+        (cancelled.id, "cancelled", "cancelled"),
+    ]
+    assert {event["type"] for event in events} == {"run.ended"} and "private" not in str(events)
+    # Once the cursor has caught up, pruning these notices cannot bring their ends back.
+    eventually(lambda: shop.sql("SELECT since FROM sayso.end_cursors")[0][0] > time.time() - 500)
+
+
 @pytest.mark.parametrize("status", [500, 307, None])
 def test_a_receiver_that_fails_or_hangs_is_given_up_and_the_run_goes_on(
     shop, receiver, status, monkeypatch, caplog
 ):
     receiver.status = status
-    monkeypatch.setattr(notifier, "DEADLINE", 0.2 if status is None else 30)
+    monkeypatch.setattr(sending, "DEADLINE", 0.2 if status is None else 30)
     client = shop.start(**webhook()).client()
     run = client.ask(actions=NOTE)
     settled(shop, 1)

@@ -1,4 +1,4 @@
-"""Where to say that a review is waiting. Secrets are only named here, never held."""
+"""Where to send news of reviews and runs. Secrets are only named here, never held."""
 
 from typing import Annotated, Literal, Self
 
@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from sayso_core.values import Input, Seconds
 
 Variable = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
-Occasion = Literal["opened", "expiring"]
+Occasion = Literal["opened", "expiring", "ended"]
 
 
 class Notification(Input):
@@ -27,4 +27,6 @@ class Notification(Input):
             raise ValueError("give either `url` or `url_env`")
         if self.kind == "webhook" and not self.secret_env:
             raise ValueError("a webhook is signed: name its secret's variable in `secret_env`")
+        if self.kind == "slack" and "ended" in self.on:
+            raise ValueError("only a webhook can be told that a run has `ended`")
         return self

@@ -1,4 +1,4 @@
-"""Telling people that a review has opened or is about to expire."""
+"""Telling others that a review has opened or is about to expire, or that a run has ended."""
 
 from collections.abc import Sequence
 

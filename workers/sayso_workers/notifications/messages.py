@@ -1,7 +1,9 @@
-"""What is sent about a review. It holds names and counts: no intent, argument or row value."""
+"""What is sent about a run. It holds names and counts: no intent, argument or row value."""
 
 import html
 import os
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import NamedTuple
 
@@ -17,7 +19,11 @@ from sayso_core.values import JsonObject
 from sayso_workers.providers.transport.addresses import is_loopback
 
 _HEADLINES = {"opened": "A review is waiting.", "expiring": "A review is about to expire."}
-_LONGEST_TEXT = 3000  # Slack's limit for a section
+_PLURAL_HEADLINES = {"opened": "reviews are waiting.", "expiring": "reviews are about to expire."}
+_LONGEST_TEXT = 3000  # This is Slack's limit for a section.
+_SHOWN_IN_SLACK = 10  # Each takes two of a message's 50 blocks.
+
+Told = tuple[str, Record]  # A kind of notice, and the run that it is about.
 
 
 class Message(NamedTuple):
@@ -26,13 +32,17 @@ class Message(NamedTuple):
     body: bytes
 
 
-def build(notification: Notification, run: Record, kind: str, public_url: str) -> Message:
+def build(notification: Notification, told: Sequence[Told], public_url: str) -> Message:
     url = checked_url(notification.url or _read(str(notification.url_env)))
-    about, headers = _about(run, public_url), {"content-type": "application/json"}
+    headers, console = {"content-type": "application/json"}, public_url.rstrip("/")
     if notification.kind == "slack":
-        return Message(url, headers, orjson.dumps(_for_slack(about, kind)))
-    now = datetime.now(UTC)
-    body = orjson.dumps({"type": f"review.{kind}", "timestamp": now, "data": about})
+        return Message(url, headers, orjson.dumps(_for_slack(told, console)))
+    ((kind, run),), now = told, datetime.now(UTC)
+    if kind == "ended":
+        type, data = "run.ended", _about_end(run, console)
+    else:
+        type, data = f"review.{kind}", _about_review(run, console)
+    body = orjson.dumps({"type": type, "timestamp": now, "data": data})
     id = f"msg_{run.id}_{run.generation}_{kind}"  # the same on every attempt
     headers |= {
         "webhook-id": id,
@@ -69,14 +79,24 @@ def _signer(variable: str) -> Webhook:
         raise Misconfigured(f"{variable} must hold whsec_ and a key in base64.") from None
 
 
-def _about(run: Record, public_url: str) -> JsonObject:
-    assert run.review
+def _about(run: Record, console: str) -> JsonObject:
     return {
         "run_id": run.id,
-        "url": f"{public_url.rstrip('/')}/#/runs/{run.id}",
+        "url": f"{console}/#/runs/{run.id}",
         "tenant": run.tenant,
         "requester": run.requester,
         "agent": run.request.agent,
+    }
+
+
+def _about_end(run: Record, console: str) -> JsonObject:
+    error = run.outcome.error
+    return _about(run, console) | {"state": run.state, "code": error and error.code}
+
+
+def _about_review(run: Record, console: str) -> JsonObject:
+    assert run.review
+    return _about(run, console) | {
         "actions": [action.name for action in run.review.actions],
         "changes": len(run.review.changes),
         "quorum": run.review.quorum,
@@ -85,20 +105,36 @@ def _about(run: Record, public_url: str) -> JsonObject:
     }
 
 
-def _for_slack(about: JsonObject, kind: str) -> JsonObject:
-    """Names go only into plain text, where Slack makes no mention, link or emphasis of them."""
-    lines = (
+def _for_slack(told: Sequence[Told], console: str) -> JsonObject:
+    """Gather the reviews into one message, which shows those that expire first."""
+    headline = " ".join(
+        _HEADLINES[kind] if count == 1 else f"{count} {_PLURAL_HEADLINES[kind]}"
+        for kind, count in Counter(kind for kind, _ in told).items()
+    )
+    reviews = [(kind, _about_review(run, console)) for kind, run in told]
+    reviews.sort(key=lambda review: review[1]["expires_at"])
+    blocks = [block for each in reviews[:_SHOWN_IN_SLACK] for block in _slack_review(*each)]
+    if left_out := len(reviews[_SHOWN_IN_SLACK:]):
+        blocks.append(_slack_link(f"{console}/#/inbox", f"{left_out} more in the inbox"))
+    return {"text": headline, "blocks": [_slack_text(headline), *blocks] if told[1:] else blocks}
+
+
+def _slack_review(kind: str, about: JsonObject) -> list[JsonObject]:
+    text = _slack_text(
         f"{_HEADLINES[kind]} It expires at {about['expires_at']:%Y-%m-%d %H:%M} UTC.",
         f"Rows: {about['changes']}. Approvals: {about['approvals']} of {about['quorum']}.",
         f"Requested by {about['requester']}, in {about['tenant']}.",
         f"Actions: {', '.join(dict.fromkeys(about['actions']))}",
     )
+    return [text, _slack_link(about["url"], "Open the review")]
+
+
+def _slack_text(*lines: str) -> JsonObject:
+    """Names go only into plain text, where Slack makes no mention, link or emphasis of them."""
     text = html.escape("\n".join(map(visible, lines)), quote=False)[:_LONGEST_TEXT]
-    link = f"<{html.escape(about['url'], quote=False)}|Open the review>"
-    return {
-        "text": _HEADLINES[kind],
-        "blocks": [
-            {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}},
-            {"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}},
-        ],
-    }
+    return {"type": "section", "text": {"type": "plain_text", "text": text, "emoji": False}}
+
+
+def _slack_link(url: str, label: str) -> JsonObject:
+    link = f"<{html.escape(url, quote=False)}|{label}>"
+    return {"type": "section", "text": {"type": "mrkdwn", "text": link, "verbatim": True}}
