@@ -79,10 +79,12 @@ def _read(
     sql = SearchSql(database)
 
     def scan(conditions: list[str], *, in_order: bool) -> str:
-        # An expression in place of a column keeps the planner from that column's index.
-        text_column, id = ("{}", "id") if in_order else ("({} || '')", "(id + 0)")
+        # How the columns are written decides the index: by tenant, by actor or kind, or by run.
+        by_tenant = in_order and not (wanted.actor or wanted.kind or wanted.commits)
+        id = "id" if by_tenant else "(id + 0)"
+        tenant = "tenant" if in_order else "tenant || ''"
         conditions = [
-            f"{text_column.format('tenant')} = {sql.bound(wanted.tenant)}",
+            f"{tenant} = {sql.bound(wanted.tenant)}",
             f"{id} >= {sql.bound(low)} AND {id} < {sql.bound(high)}",
             sql.between("at", wanted.since, wanted.until),
             *conditions,

@@ -11,8 +11,9 @@ from sayso_storage.database import Database, as_json
 _IN_STATE = "FROM sayso.runs WHERE tenant = :tenant AND state = :state"
 
 
-def _id_at(time: float) -> str:
-    return f"{round(time * 1000):011x}"
+def id_at(time: float) -> str:
+    """Return the start of the ids that are drawn at this time."""
+    return f"{min(max(round(time * 1000), 0), 16**11 - 1):011x}"
 
 
 def _time_of(id: str) -> float:
@@ -48,7 +49,7 @@ def reach_back(database: Database, tenant: str, state: State, since: float, most
         f"SELECT id {_IN_STATE} AND id >= :since ORDER BY id DESC LIMIT 1 OFFSET :most",
         tenant=tenant,
         state=state,
-        since=_id_at(since),
+        since=id_at(since),
         most=most,
     )
     return _time_of(found[0][0]) + 0.001 if found else since
@@ -63,7 +64,7 @@ def counts_between(
             FROM $rows(:spans, low text, high text) ORDER BY given.low""",
         tenant=tenant,
         state=state,
-        spans=as_json([{"low": _id_at(low), "high": _id_at(high)} for low, high in spans]),
+        spans=as_json([{"low": id_at(low), "high": id_at(high)} for low, high in spans]),
     )
     return [count for (count,) in found]
 
@@ -80,7 +81,7 @@ def waits(
             WHERE parked_at IS NOT NULL""",
         tenant=tenant,
         state=state,
-        since=_id_at(since),
+        since=id_at(since),
         newest=newest,
     )
     return [(_time_of(id), wait) for id, wait in found if wait is not None and wait >= 0]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sayso_core.review.row_keys import row_id
 from sayso_core.search import terms
@@ -10,12 +11,14 @@ from sayso_core.search.matches import Match, all_of, any_of
 from sayso_core.search.terms import Mark, mark
 from sayso_core.state.runs import State
 from sayso_storage.database import Database
+from sayso_storage.record import figures
 from sayso_storage.record.changes import Rows
 from sayso_storage.record.search_sql import SearchSql
 
 # The index has to read every match before it can sort them. If matches are common, it is quicker
 # to test this many runs in order, so that is tried first.
 TESTED_FIRST = 1000
+_SKEW = 6 * 3600  # An id is drawn within this many seconds of when its run is stored.
 
 Position = tuple[float, str]  # A parked run's expiry, or else 0, and its id.
 
@@ -34,11 +37,19 @@ class RunFilter:
         return tuple(self.states) == (State.PARKED,)
 
     @property
-    def match(self) -> Match:
+    def in_states(self) -> Match:
         if len(self.states) == len(State):
-            return all_of(mark(Mark.TENANT, self.tenant), *self.matches)
-        states = (mark(Mark.STATE, f"{state} {self.tenant}") for state in self.states)
-        return all_of(any_of(*states), *self.matches)
+            return mark(Mark.TENANT, self.tenant)
+        return any_of(*(mark(Mark.STATE, f"{state} {self.tenant}") for state in self.states))
+
+    @property
+    def order(self) -> str:
+        return "due_at, id" if self.by_expiry else "id DESC"
+
+
+class _Tested(NamedTuple):
+    position: Position
+    passes: Sequence[bool]  # There is one for each of the filter's matches.
 
 
 def page(
@@ -46,42 +57,35 @@ def page(
 ) -> list[Position]:
     """Return the newest runs first, or parked runs in the order in which they expire."""
     sql = SearchSql(database)
-    order = "due_at, id" if wanted.by_expiry else "id DESC"
-
-    def read(statement: str) -> list[Position]:
-        found = database.read(f"{statement} LIMIT :limit", limit=limit, **sql.parameters)
-        return [(due_at, id) for due_at, id in found]
-
     if not wanted.matches and not wanted.row:
-        return read(f"{_in_order(sql, wanted, after, limit)} ORDER BY {order}")
-    if not wanted.row:
-        first = f"{_in_order(sql, wanted, after, TESTED_FIRST)} ORDER BY {order}"
-        found = read(
-            f"""SELECT due_at, id FROM ({first} LIMIT {TESTED_FIRST}) AS tested
-                WHERE {sql.holds(wanted.match, "tested.id")} ORDER BY {order}"""
-        )
-        if len(found) == limit:
-            return found
-    # The subquery's LIMIT keeps the planner from walking the runs in order after all.
-    matching = f"SELECT run_id FROM {_matching(sql, wanted)} LIMIT {2**62}"
-    due_at = "(SELECT due_at FROM sayso.runs WHERE id = run_id)" if wanted.by_expiry else "0"
-    return read(
-        f"""SELECT due_at, id
+        query = _in_order(sql, wanted, after, limit)
+    else:
+        tested = [] if wanted.row else _test_first(database, wanted, after)
+        found = [position for position, passes in tested if all(passes)]
+        if len(found) >= limit:
+            return found[:limit]
+        # The subquery's LIMIT keeps the planner from walking the runs in order after all.
+        matching = f"SELECT run_id FROM {_matching(sql, wanted, tested)} LIMIT {2**62}"
+        due_at = "(SELECT due_at FROM sayso.runs WHERE id = run_id)" if wanted.by_expiry else "0"
+        query = f"""
+            SELECT due_at, id
             FROM (SELECT {due_at} AS due_at, run_id AS id FROM ({matching}) AS matching) AS found
-            WHERE {_beyond(sql, wanted, after)} ORDER BY {order}"""
-    )
+            WHERE {_beyond(sql, wanted, after)} ORDER BY {wanted.order} LIMIT {sql.bound(limit)}"""
+    return [(due_at, id) for due_at, id in database.read(query, **sql.parameters)]
 
 
 def count(database: Database, wanted: RunFilter) -> int:
     sql = SearchSql(database)
     if not wanted.matches and not wanted.row:
         states = ", ".join(f"'{State(state)}'" for state in wanted.states)
-        source = f"""sayso.runs WHERE tenant = {sql.bound(wanted.tenant)}
-                     AND state IN ({states}) AND {_in_time(sql, wanted)}"""
-    elif wanted.row or wanted.since or wanted.until:
-        source = _matching(sql, wanted)
+        source = f"sayso.runs WHERE state IN ({states}) AND {_of_tenant_in_time(sql, wanted)}"
     else:
-        source = sql.index_entries(wanted.match)
+        has_choice = len(wanted.matches) > 1 and not wanted.row
+        tested = _test_first(database, wanted, None) if has_choice else []
+        if wanted.row or wanted.since or wanted.until or _common(wanted, tested):
+            source = _matching(sql, wanted, tested)
+        else:
+            source = sql.index_entries(all_of(wanted.in_states, *wanted.matches))
     return int(database.read(f"SELECT count(*) FROM {source}", **sql.parameters)[0][0])
 
 
@@ -116,24 +120,53 @@ def _about_row(sql: SearchSql, row: Rows) -> str:
 
 def _in_order(sql: SearchSql, wanted: RunFilter, after: Position | None, limit: int) -> str:
     """One short index scan for each state finds the first runs, however many there are."""
-    conditions = f"""tenant = {sql.bound(wanted.tenant)}
-        AND {_beyond(sql, wanted, after)} AND {_in_time(sql, wanted)}"""
+    conditions = f"{_of_tenant_in_time(sql, wanted)} AND {_beyond(sql, wanted, after)}"
+    first = f"ORDER BY {wanted.order} LIMIT {sql.bound(limit)}"
     if wanted.by_expiry:
-        return f"SELECT due_at, id FROM sayso.runs WHERE state = 'parked' AND {conditions}"
-    most = sql.bound(limit)
-    return " UNION ALL ".join(
-        f"""SELECT * FROM (
-            SELECT 0 AS due_at, id FROM sayso.runs WHERE state = '{State(state)}' AND {conditions}
-            ORDER BY id DESC LIMIT {most}) AS {state}"""
+        return f"SELECT due_at, id FROM sayso.runs WHERE state = 'parked' AND {conditions} {first}"
+    scans = (
+        f"""SELECT * FROM (SELECT 0 AS due_at, id FROM sayso.runs
+            WHERE state = '{State(state)}' AND {conditions} {first}) AS {state}"""
         for state in wanted.states
     )
+    return f"{' UNION ALL '.join(scans)} {first}"
 
 
-def _matching(sql: SearchSql, wanted: RunFilter) -> str:
-    if wanted.row is None:
-        return f"{sql.rows(wanted.match)} AND {_in_time(sql, wanted)}"
-    return f"""sayso.search AS candidate WHERE run_id IN ({_about_row(sql, wanted.row)})
-               AND {sql.holds(wanted.match, "candidate.run_id")} AND {_in_time(sql, wanted)}"""
+def _test_first(database: Database, wanted: RunFilter, after: Position | None) -> list[_Tested]:
+    sql = SearchSql(database)
+    # One subquery reads a run's terms once, and gives a digit for each match.
+    digits = " || ".join(f"CASE WHEN {sql.test(m)} THEN '1' ELSE '0' END" for m in wanted.matches)
+    found = database.read(
+        f"""SELECT due_at, id, (
+                SELECT {digits} FROM sayso.search
+                WHERE run_id = tested.id AND {sql.test(wanted.in_states)})
+            FROM ({_in_order(sql, wanted, after, TESTED_FIRST)}) AS tested
+            ORDER BY {wanted.order}""",
+        **sql.parameters,
+    )
+    return [_Tested((at, id), [d == "1" for d in passes]) for at, id, passes in found if passes]
+
+
+def _common(wanted: RunFilter, tested: Sequence[_Tested]) -> list[Match]:
+    """Return the matches that are much more common than the rarest, among the tested runs.
+
+    Looking up a common word costs as much as it has runs, so it is only tested on what the
+    rare ones find.
+    """
+    counts = [sum(run.passes[place] for run in tested) for place in range(len(wanted.matches))]
+    most = 10 * (min(counts, default=0) + 1)
+    return [match for match, count in zip(wanted.matches, counts, strict=True) if count > most]
+
+
+def _matching(sql: SearchSql, wanted: RunFilter, tested: Sequence[_Tested]) -> str:
+    in_time = sql.between("created_at", wanted.since, wanted.until)
+    if wanted.row:
+        return f"""sayso.search WHERE run_id IN ({_about_row(sql, wanted.row)})
+                   AND {sql.test(all_of(wanted.in_states, *wanted.matches))} AND {in_time}"""
+    common = _common(wanted, tested)
+    rare = (match for match in wanted.matches if match not in common)
+    tests = [sql.test(all_of(*common))] if common else []
+    return " AND ".join([sql.rows(all_of(wanted.in_states, *rare)), in_time, *tests])
 
 
 def _beyond(sql: SearchSql, wanted: RunFilter, after: Position | None) -> str:
@@ -144,5 +177,14 @@ def _beyond(sql: SearchSql, wanted: RunFilter, after: Position | None) -> str:
     return f"id < {sql.bound(after[1])}"
 
 
-def _in_time(sql: SearchSql, wanted: RunFilter) -> str:
-    return sql.between("created_at", wanted.since, wanted.until)
+def _of_tenant_in_time(sql: SearchSql, wanted: RunFilter) -> str:
+    """An id begins with the time at which it was drawn, which narrows the scan of the index."""
+    conditions = [
+        f"tenant = {sql.bound(wanted.tenant)}",
+        sql.between("created_at", wanted.since, wanted.until),
+    ]
+    if wanted.since:
+        conditions.append(f"id >= {sql.bound(figures.id_at(wanted.since.timestamp() - _SKEW))}")
+    if wanted.until:
+        conditions.append(f"id <= {sql.bound(figures.id_at(wanted.until.timestamp() + _SKEW))}")
+    return " AND ".join(conditions)

@@ -46,11 +46,13 @@ class SearchSql:
 
     def holds(self, match: Match, run_id: str) -> str:
         """Return a condition on one run, which reads its terms and does not use the index."""
+        return f"(SELECT {self.test(match)} FROM sayso.search WHERE sayso.search.run_id = {run_id})"
+
+    def test(self, match: Match) -> str:
+        """Return a condition on a row of the search table, which the index cannot serve."""
         if self._on_postgres:
-            test = f"(standing || history) @@ {self._tsquery(match)}"
-        else:
-            test = self._in_text(match)
-        return f"(SELECT {test} FROM sayso.search AS terms WHERE terms.run_id = {run_id})"
+            return f"(standing || history) @@ {self._tsquery(match)}"
+        return self._in_text(match)
 
     def _tsquery(self, match: Match) -> str:
         return f"CAST({self.bound(_tsquery(match))} AS tsquery)"

@@ -9,6 +9,7 @@ down_revision = "0004"
 
 # A change's generation is that of its review, or 0 in a receipt.
 # `unindexed` lists the runs whose entries were written without their changes and search terms.
+# Two indexes of the audit have `id + 0`, so that a query can choose them by its order.
 TABLES = """
 CREATE TABLE sayso.changes (
     run_id text COLLATE "C" NOT NULL,
@@ -28,8 +29,8 @@ CREATE INDEX sayso_changes_new_row ON sayso.changes (tenant, table_name, new_row
 CREATE TABLE sayso.unindexed (run_id text COLLATE "C" PRIMARY KEY);
 
 ALTER TABLE sayso.audit ADD COLUMN is_indexed integer;
-CREATE INDEX sayso_audit_actor ON sayso.audit (tenant, lower(actor), id);
-CREATE INDEX sayso_audit_kind ON sayso.audit (tenant, kind, id);
+CREATE INDEX sayso_audit_actor ON sayso.audit (tenant, lower(actor), (id + 0));
+CREATE INDEX sayso_audit_kind ON sayso.audit (tenant, kind, (id + 0));
 INSERT INTO sayso.unindexed
     SELECT run_id FROM sayso.audit WHERE run_id IS NOT NULL
     UNION SELECT id FROM sayso.runs WHERE request IS NOT NULL;
