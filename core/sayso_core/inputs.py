@@ -107,6 +107,10 @@ class RequesterQuery(Value):
     requester: Name | None = None
 
 
+class ActingQuery(RequesterQuery):
+    conversation: Name | None = None
+
+
 class AgentQuery(Value):
     agent: Name | None = None
 

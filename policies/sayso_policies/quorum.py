@@ -58,12 +58,13 @@ def has_voted(voter: Acting, run: Record) -> bool:
     return any(vote.voter.name.casefold() == voter.name.casefold() for vote in run.outcome.votes)
 
 
-def progress(caller: Acting, run: Record, requirements: Sequence[Requirement]) -> Progress:
+def progress(run: Record, caller: Acting | None = None) -> Progress:
+    requirements = run.review.requirements if run.review else ()
     choices = dict.fromkeys(vote.approval.only for vote in run.outcome.votes) or {None: None}
     groups = [agreeing(run, only) for only in choices]
     standings = [(votes, _standing(requirements, votes, run)) for votes in groups]
     votes, standing = min(standings, key=lambda pair: (_missing(pair[1]), -len(pair[0])))
-    mine = [each for each in requirements if counts_toward(caller, each, run)]
+    mine = [each for each in requirements if caller and counts_toward(caller, each, run)]
     return Progress(
         given=len(votes),
         needed=len(votes) + _missing(standing),

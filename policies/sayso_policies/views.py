@@ -4,6 +4,7 @@ from sayso_core.access.identity import Acting
 from sayso_core.errors import Code
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Result, Run, State
+from sayso_policies import quorum
 from sayso_policies.access import sees_details
 
 # Any other message may quote an argument or a row: it has an action's, policy's or person's words.
@@ -34,6 +35,8 @@ def view(acting: Acting, record: Record) -> Run:
         created_at=moment(record.created_at),
         updated_at=moment(record.updated_at),
         review=review,
+        progress=quorum.progress(record, acting) if record.state is State.PARKED else None,
+        refused_edit=outcome.refused_edit if record.state is State.PARKED else None,
         result=outcome.result,
         error=outcome.error,
         effects=outcome.effects,
@@ -59,7 +62,8 @@ def _without_details(run: Run) -> Run:
             action.model_copy(update={"arguments": {}, "summary": action.name, "reason": ""})
             for action in review.actions
         )
-        blank = {"changes": (), "rows": (), "differences": (), "explanation": ""}
+        blank: dict[str, object] = {"changes": (), "rows": (), "differences": (), "explanation": ""}
+        blank |= {"revision": None, "edits": ()}
         approvals = tuple(each.model_copy(update={"reason": ""}) for each in review.approvals)
         review = review.model_copy(update={"actions": actions, "approvals": approvals, **blank})
     if receipt:
@@ -70,6 +74,7 @@ def _without_details(run: Run) -> Run:
         update={
             "review": review,
             "error": error,
+            "refused_edit": None,
             "cannot_undo": run.cannot_undo and _WITHHELD,
             "result": run.result and Result(receipt=receipt),
             "effects": tuple(e.model_copy(update={"arguments": {}}) for e in run.effects),

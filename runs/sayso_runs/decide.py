@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
-
-from pydantic import SecretStr
+from typing import NamedTuple
 
 from sayso_core.access.identity import Acting, Principal
-from sayso_core.errors import Ask, Code, SaysoError
+from sayso_core.errors import Code, SaysoError
 from sayso_core.metrics import DECISIONS
 from sayso_core.review import subsets
 from sayso_core.review.reviews import Approval, Decision, Review, Vote
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import State
-from sayso_core.text.redaction import REDACTED, redact
-from sayso_core.values import JsonObject
+from sayso_core.text.redaction import redact
 from sayso_policies import access, quorum
 from sayso_runs.advance import MOST_RACES, Advance, advance, keeps_changing
+from sayso_runs.edits import edit
 from sayso_runs.runtime import Runtime
-
-_STARS = str(SecretStr("x"))  # how an argument of that type shows
+from sayso_runs.votes import without_revoked_votes
 
 
 class Ballot(NamedTuple):
@@ -56,6 +53,7 @@ def decide(
             break
         runs = just_read or runtime.store.queries.load({b.run_id for b in pending.values()})
         just_read = None
+        runs = {run.id: run for run in without_revoked_votes(runtime.store, runs.values())}
         for place, ballot in pending.items():
             try:
                 outcomes[place] = runs[ballot.run_id] = _cast(
@@ -92,13 +90,14 @@ def _cast(runtime: Runtime, found: Record | None, ballot: Ballot) -> Record:
         digest=review.digest,
         reason=reason,
         only=only,
+        left_out=subsets.describe_left_out(review, only) if only else None,
     )
     if decision.verdict == "reject":
         return lifecycle.cancel(
             run, Code.REJECTED, f"{voter.name} rejected it: {reason}", voter.name
         )
     if decision.edit:
-        return _edit(runtime, run, voter, decision.edit)
+        return edit(runtime, run, voter.name, decision.edit, reason)
     approval = Approval(name=voter.name, at=moment(run.now()), reason=reason, only=only)
     votes = quorum.with_vote(run.outcome.votes, Vote(voter=voter, approval=approval))
     run = run.with_outcome(votes=votes)
@@ -126,42 +125,3 @@ def _open_review(run: Record, voter: Acting, decision: Decision) -> Review:
     if decision.digest != review.digest:
         raise SaysoError(Code.WRONG_DIGEST, "That is not the run's present review. Read it again.")
     return review
-
-
-def _edit(runtime: Runtime, run: Record, editor: Acting, edits: dict[str, JsonObject]) -> Record:
-    if run.request.undoes:
-        raise SaysoError(Code.INVALID_REQUEST, "edit: an undo has no arguments to change.")
-    if unknown := edits.keys() - {call.id for call in run.work.batch}:
-        raise SaysoError(Code.INVALID_REQUEST, f"edit: the batch has no action {min(unknown)!r}.")
-    catalog = runtime.catalog_for(run.request)
-    batch = tuple(
-        call.model_copy(update={"arguments": _keep_secrets(edits[call.id], call.arguments)})
-        if call.id in edits
-        else call
-        for call in run.work.batch
-    )
-    try:
-        # Now, so that a slip in the edit does not cost the review.
-        catalog.bind(batch, runtime.limits)
-    except Ask as ask:
-        raise SaysoError(Code.INVALID_ARGUMENTS, ask.question) from None
-    run = run.with_work(batch=batch).with_proposed(explanation="")
-    run = run.with_decided(editors=(*run.work.decided.editors, editor.name))
-    return lifecycle.review_again(run, f"{editor.name} edited {', '.join(sorted(edits))}.")
-
-
-def _keep_secrets(edited: Any, original: Any) -> Any:
-    """An editor starts from the redacted arguments. What they left redacted stays as it was."""
-    if isinstance(edited, dict) and isinstance(original, dict):
-        if edited.get("column") != original.get("column"):
-            original = {}  # a filter's secret would show under another column's name
-        return {key: _keep_secrets(value, original.get(key)) for key, value in edited.items()}
-    if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
-        return list(map(_keep_secrets, edited, original))
-    if edited == _STARS and original is not None:
-        return original
-    if REDACTED not in str(edited):
-        return edited
-    if original is not None and edited in (REDACTED, redact(original)):
-        return original
-    raise SaysoError(Code.INVALID_ARGUMENTS, f"edit: write out the value that shows {REDACTED}.")

@@ -11,6 +11,7 @@ from sayso_policies import access, searches
 from sayso_policies.views import view
 from sayso_runs.row_names import rows_named
 from sayso_runs.runtime import Runtime
+from sayso_runs.votes import without_revoked_votes
 from sayso_storage.record import run_search
 from sayso_storage.record.changes import RECEIPT
 from sayso_storage.record.run_search import Position, RunFilter
@@ -26,6 +27,7 @@ def list_runs(runtime: Runtime, acting: Acting, query: RunsQuery) -> Page:
     loaded = runtime.store.queries.load([id for _, id in found[:limit]], work=False)
     # A run may have moved on, or been pruned, since it was found.
     runs = [loaded[id] for _, id in found if id in loaded and loaded[id].state in wanted.states]
+    runs = without_revoked_votes(runtime.store, runs)
     total = None
     if query.after is None:
         total = run_search.count(database, wanted) if len(found) > limit else len(runs)

@@ -20,9 +20,9 @@ from sayso_core.errors import SaysoError
 from sayso_core.models.conversations import Chat
 from sayso_core.oversight.audit import AuditExport, AuditPage, AuditSearch
 from sayso_core.oversight.control import Inventory
-from sayso_core.oversight.overview import Fleet, Offer, Snapshot
+from sayso_core.oversight.overview import Alerts, Fleet, Offer, Snapshot
 from sayso_core.oversight.plans import Plan, PlanRequest
-from sayso_core.review.changes import ChangePage
+from sayso_core.review.changes import ChangePage, Row
 from sayso_core.review.reviews import Decision
 from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Submission
@@ -34,7 +34,16 @@ from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
 from sayso_runs.answer import answer
 from sayso_runs.batcher import Batcher, settle
-from sayso_runs.control import audit, audit_export, delegations, fleet, kill_switch, plans, snapshot
+from sayso_runs.control import (
+    alerts,
+    audit,
+    audit_export,
+    delegations,
+    fleet,
+    kill_switch,
+    plans,
+    snapshot,
+)
 from sayso_runs.decide import Ballot, decide
 from sayso_runs.erasure.erase import erase
 from sayso_runs.listing import list_changes, list_runs
@@ -42,6 +51,8 @@ from sayso_runs.live.feed import Feed
 from sayso_runs.live.watcher import Watcher
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft, submit
+from sayso_runs.votes import without_revoked_votes
+from sayso_runs.whole_rows import whole_row
 
 Answer = TypeVar("Answer")
 Next = TypeVar("Next")
@@ -108,7 +119,9 @@ class Service:
 
         def look(found: Record | None, is_last: bool) -> Run | None:
             run = access.readable(acting, found)
-            return view(acting, run) if is_last or run.state not in waiting else None
+            if run.state in waiting and not is_last:
+                return None
+            return view(acting, *without_revoked_votes(self.runtime.store, [run]))
 
         return self._watcher.wait(run_id, look, min(query.wait, LONGEST_WAIT))
 
@@ -133,6 +146,11 @@ class Service:
         self, acting: Acting, run_id: str, query: inputs.ChangesQuery
     ) -> Future[ChangePage]:
         return self._call(list_changes, acting, run_id, query)
+
+    def whole_row(
+        self, acting: Acting, run_id: str, change_id: str, _: inputs.ActingQuery
+    ) -> Future[Row]:
+        return self._call(whole_row, acting, run_id, change_id)
 
     def decide(self, acting: Acting, run_id: str, decision: Decision) -> Future[Run]:
         return self._ballots.submit(Ballot(acting.principal, run_id, decision))
@@ -207,6 +225,9 @@ class Service:
 
     def suggestions(self, acting: Acting, query: inputs.AgentQuery) -> Future[Suggestions]:
         return self._call(snapshot.suggestions, acting, query.agent)
+
+    def alerts(self, acting: Acting) -> Future[Alerts]:
+        return self._call(alerts.alerts, acting)
 
     def snapshot(self, acting: Acting) -> Future[Snapshot]:
         return self._call(snapshot.snapshot, acting)

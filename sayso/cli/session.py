@@ -16,6 +16,7 @@ from rich.text import Text
 from sayso.cli.addresses import DEFAULT_URL
 from sayso.cli.exits import Exit, stop
 from sayso.cli.program import command_line
+from sayso.cli.views.review import whole_row_lines
 from sayso.cli.views.run import next_steps, run_lines
 from sayso.cli.views.terminal import err, out, show, show_json, text
 from sayso_core.errors import Code, Misconfigured, SaysoError
@@ -91,6 +92,18 @@ class Session:
 
     def report(self, run: Run) -> None:
         self.print(run, self._described(run))
+
+    def show_whole_rows(self, run: Run) -> None:
+        """A create or a delete already shows its whole row."""
+        changes = run.review.changes if run.review and run.state is State.PARKED else ()
+        rows = (
+            self.client.whole_row(
+                run, change.id, requester=self.requester, conversation=self.conversation
+            )
+            for change in changes
+            if change.op == "update" and change.key
+        )
+        show(*whole_row_lines(rows))
 
     def conclude(self, run: Run, timeout: float | None = None, *, until_ended: bool = False) -> Run:
         """Follow and report a run that the caller wants to succeed."""

@@ -179,7 +179,7 @@ def test_an_edit_is_ruled_on_afresh_and_makes_the_editor_a_requester(shop):
     assert refusal(bo.approve, run, edit={"a7": {}}) == "invalid_request"
     run = bo.wait(bo.approve(run, edit={"a1": {"order": 1, "amount": 60}}))
     assert (run.review.quorum, run.review.approvals) == (3, ())
-    assert run.review.differences == ("bo edited a1.",)
+    assert run.review.differences == ("bo edited the request.",)
     assert float(run.review.changes[0].after["refunded"]) == 60
     assert refusal(bo.approve, run) == "forbidden"
 

@@ -23,6 +23,7 @@ _PUBLIC: dict[str, dict[str, Any]] = {
     "planned": {"plan": dict.fromkeys(("id", "verdict", "expires_at"))},
     "reviewed": {"review": dict.fromkeys(("digest", "generation", "quorum", "expires_at"))},
     "decided": dict.fromkeys(("through", "verdict", "digest", "only")),
+    "edit_refused": {"name": None},
     "executed": {"receipt": dict.fromkeys(("committed_at", "digest", "approvers"))},
     "answered": {"records": None},
     "cancelled": _ENDED,

@@ -11,7 +11,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.erasure.requests import Erasure, ErasureRequest
 from sayso_core.oversight.audit import AuditPage, AuditSearch
 from sayso_core.oversight.control import Inventory
-from sayso_core.oversight.overview import Fleet, Offer, Snapshot, Window
+from sayso_core.oversight.overview import Alerts, Fleet, Offer, Snapshot, Window
 from sayso_core.oversight.plans import Plan, PlanRequest
 from sayso_core.state.runs import Run
 from sayso_core.values import JsonObject
@@ -72,6 +72,11 @@ class ControlOperations:
         """Start the plan's one run, which parks and commits once approved. It needs `execute`."""
         return {"plan_id": id_of(plan), "reason": reason}
 
+    @operation("GET /v1/alerts", None, Alerts, tag="overview")
+    def alerts(self) -> Arguments:
+        """What keeps requests from going through just now: halts, and stages with no worker."""
+        return {}
+
     @operation("GET /v1/snapshot", None, Snapshot, tag="overview")
     def snapshot(self) -> Arguments:
         """The tenant at a glance, with no arguments, rows or memory contents. It needs `read`."""
@@ -79,7 +84,10 @@ class ControlOperations:
 
     @operation("GET /v1/catalog", inputs.AgentQuery, Offer, tag="overview")
     def catalog(self, *, agent: str | None = None) -> Arguments:
-        """The actions that the caller may use. It needs `submit` or `simulate`."""
+        """The actions that the caller may use.
+
+        It needs `submit`, `simulate`, `approve` or `audit`.
+        """
         return {"agent": agent}
 
     @operation("GET /v1/fleet", inputs.FleetQuery, Fleet, tag="overview")

@@ -12,7 +12,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.suggestions import Suggestions
 from sayso_core.errors import Code, SaysoError
 from sayso_core.models.conversations import Chat
-from sayso_core.review.changes import ChangePage
+from sayso_core.review.changes import ChangePage, Row
 from sayso_core.review.reviews import Decision, Review
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Selection, State, Submission
 from sayso_core.values import JsonObject
@@ -147,6 +147,11 @@ class RunOperations:
         """The rows that the run changed or would change. Another's needs `audit` or `approve`."""
         about = {"run_id": id_of(run), "of": of, "table": table, "key": key}
         return {**about, "after": after, "limit": limit, **acting}
+
+    @operation("GET /v1/runs/{run_id}/changes/{change_id}/row", inputs.ActingQuery, Row, tag="runs")
+    def whole_row(self, run: Run | str, change_id: str, **acting: Unpack[ActingFor]) -> Arguments:
+        """Every exposed column of a row that the run's open review changes, as it is now."""
+        return {"run_id": id_of(run), "change_id": change_id, **acting}
 
     @operation("POST /v1/runs/{run_id}/cancel", inputs.OnBehalf, Run, tag="runs")
     def cancel(

@@ -22,7 +22,7 @@ from sayso_core.oversight.overview import (
 from sayso_core.state.payloads import Request
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import OPEN, State, Submission
-from sayso_policies import access
+from sayso_policies import access, quorum
 from sayso_policies.budgets import meters
 from sayso_runs.control import delegations, reputation
 from sayso_runs.runtime import Runtime
@@ -135,14 +135,15 @@ def _recent(run: Record) -> RecentRun:
 
 def _pending(run: Record) -> PendingApproval:
     assert run.review
+    progress = quorum.progress(run)
     return PendingApproval(
         id=run.id,
         requester=run.requester,
         agent=run.request.agent,
         actions=tuple(action.name for action in run.review.actions),
         changes=len(run.review.changes),
-        quorum=run.review.quorum,
-        approvals=len(run.outcome.votes),
+        quorum=progress.needed,
+        approvals=progress.given,
         expires_at=run.review.expires_at,
     )
 
@@ -152,7 +153,8 @@ def suggestions(runtime: Runtime, acting: Acting, agent: str | None) -> Suggesti
 
 
 def _usable_actions(runtime: Runtime, acting: Acting, agent: str | None) -> Sequence[Action]:
-    if Scope.SIMULATE not in acting.principal.scopes:
+    """Approvers need these to edit arguments by their types, and auditors to pick a table."""
+    if Scope.SIMULATE not in acting.principal.scopes and not access.sees_all_values(acting):
         access.require(acting, Scope.SUBMIT)
     request = Request(submission=Submission(actions=(), agent=agent), principal=acting.principal)
     return runtime.catalog_for(request).actions

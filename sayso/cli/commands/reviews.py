@@ -90,11 +90,17 @@ def approve(
     shown = session.reviewed(run_id, digest)
     if not (yes or digest):
         question = f"Approve only {', '.join(chosen)}?" if chosen else "Approve?"
-        session.confirm(shown, "Edit this, for a new review?" if edits else question)
+        if edits and shown.progress and shown.progress.editing_costs_vote:
+            question = "Edit this, for a new review that you cannot approve yourself?"
+        elif edits:
+            question = "Edit this, for a new review?"
+        session.confirm(shown, question)
     decided = session.client.approve(
         shown, reason, only=chosen, edit=edits, requester=requester, conversation=conversation
     )
     outcome = session.conclude(decided, timeout)
+    if edits and outcome.refused_edit:
+        stop("The edit was refused, and the review stands as it was.", Exit.FAILED)
     if outcome.state is State.PARKED and decided.state is not State.PARKED and not edits:
         stop("The review went stale, so nothing committed. A new one is open.", Exit.STILL_OPEN)
 

@@ -79,6 +79,9 @@ def show(
     requester: Requester = None,
     conversation: Conversation = None,
     wait: Wait = False,
+    whole_rows: Annotated[
+        bool, Option("--whole-rows", help="Also show every column of the rows to be updated.")
+    ] = False,
     timeout: Timeout = None,
     as_json: Json = False,
 ) -> None:
@@ -88,8 +91,11 @@ def show(
     session = Session(as_json, requester, conversation)
     if wait:
         session.conclude(session.get(run_id), timeout, until_ended=True)
-    else:
-        session.report(session.get(run_id))
+        return
+    run = session.get(run_id)
+    session.report(run)
+    if whole_rows and not as_json:
+        session.show_whole_rows(run)
 
 
 @command

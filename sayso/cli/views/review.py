@@ -1,121 +1,136 @@
-"""A review as a diff. No value is shortened, since what is shown is what gets approved."""
+"""A review: what was asked and why, how it differs from the last one, its rows, and its quorum."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
-from sayso.cli.views.terminal import counted, literal, relative, text
-from sayso_core.review.changes import GENERATED, Change, Tally
-from sayso_core.review.reviews import Review, ReviewedAction
-from sayso_core.values import JsonObject
+from sayso.cli.views import changes
+from sayso.cli.views.terminal import counted, relative, text
+from sayso_core.review import subsets
+from sayso_core.review.changes import Change, Row
+from sayso_core.review.reviews import Progress, Review, ReviewedAction
+from sayso_core.review.revisions import Edit, Revision
 from sayso_policies.quorum import describe
 
-_COLOURS = {"create": "green", "update": "yellow", "delete": "red"}
-_SOURCES = {
-    "cascade": "by a foreign key's cascade",
-    "unexposed": "in a table that is not exposed",
-    "trigger or raw SQL": "by a trigger or raw SQL",
-}
+_UNREVISED = Revision()
 
 
-def review_lines(review: Review) -> Iterator[Text]:
+def review_lines(review: Review, progress: Progress | None = None) -> Iterator[Text]:
     if review.explanation:
         yield Text()
         yield from (text(("Explanation: ", "dim"), line) for line in review.explanation.split("\n"))
-    if review.differences:
-        yield Text()
-        yield text(("This review is new. Since the last one:", "bold yellow"))
-        yield from (text(f"  {difference}") for difference in review.differences)
+    yield from edit_lines(review.edits)
+    yield from _revision_lines(review)
     for action in review.actions:
         yield Text()
         yield from _action_lines(review, action)
     yield Text()
     if review.changes or review.tallies:
-        yield text((f"If approved: {totals(review.changes, review.tallies)}.", "bold"))
+        yield text((f"If approved: {changes.totals(review.changes, review.tallies)}.", "bold"))
     if review.compute_digest() != review.digest:
         yield text(("This is not the whole review: its rows need the scope approve.", "yellow"))
-    yield from _quorum_lines(review)
+    yield from _quorum_lines(review, progress)
 
 
-def change_lines(changes: Iterable[Change], tallies: Iterable[Tally]) -> Iterator[Text]:
-    for change in changes:
-        yield text(
-            (f"  {change.id}  ", "dim"),
-            (f"{change.op} ", f"bold {_COLOURS[change.op]}"),
-            _mention(change.table, change.key, change.label),
-            (f"  (follows from {change.cause})" if change.cause else "", "dim"),
-        )
-        yield from _diff(change)
-    for tally in tallies:
-        yield text(
-            (f"  also {tally.op} ", f"bold {_COLOURS[tally.op]}"),
-            f"{counted(tally.count, 'row')} of {tally.table}, {_SOURCES[tally.source]}",
-        )
+def edit_lines(edits: Iterable[Edit]) -> Iterator[Text]:
+    for edit in edits:
+        yield Text()
+        yield text((f"{edit.name} edited it {relative(edit.at)}", "bold"), f": {edit.reason}")
+        for values in edit.values:
+            yield from changes.values_diff(values.before, values.after)
 
 
-def totals(changes: Sequence[Change], tallies: Sequence[Tally]) -> str:
-    counts = dict.fromkeys(_COLOURS, 0)
-    for change in changes:
-        counts[change.op] += 1
-    for tally in tallies:
-        counts[tally.op] += tally.count
-    return ", ".join(f"{counted(count, 'row')} {op}d" for op, count in counts.items() if count)
+def left_out_line(review: Review, only: tuple[str, ...] | None) -> str:
+    return f"left out {', '.join(subsets.describe_left_out(review, only))}" if only else ""
+
+
+def whole_row_lines(rows: Iterable[Row]) -> Iterator[Text]:
+    for row in rows:
+        yield Text()
+        yield text((changes.mention(row), "bold"), (", as it is now", "dim"))
+        yield from changes.value_lines(row.values)
+
+
+def _follows_edit(review: Review) -> bool:
+    """An edit's own lines already say how the values moved."""
+    return bool(review.edits) and review.edits[-1].generation == review.generation
+
+
+def _revision_lines(review: Review) -> Iterator[Text]:
+    if review.differences and not _follows_edit(review):
+        yield Text()
+        yield text(("This review is new. Since the last one:", "bold yellow"))
+        yield from (text(f"  {difference}") for difference in review.differences)
+    if dropped := (review.revision or _UNREVISED).dropped:
+        yield Text()
+        yield text(("No longer part of it:", "bold yellow"))
+        for change in dropped:
+            yield from changes.one_change(change, with_id=False)
 
 
 def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
     # A summary that only repeats the call would say what the arguments say below.
-    title = action.name if action.summary.startswith(f"{action.name}(") else action.summary
+    is_call = action.summary.startswith(f"{action.name}(")
+    title = action.name.replace("_", " ").capitalize() if is_call else action.summary
     yield text((f"{action.id}  ", "dim"), (title, "bold"))
-    if not action.divisible and action.arguments:  # a table action's diff says it all
-        named = "Arguments" if title == action.name else f"Arguments of {action.name}"
-        yield text((f"    {named}: ", "dim"), literal(action.arguments))
+    if not action.divisible:  # A table action's diff says it all.
+        yield from changes.value_lines(action.arguments)
     if action.reason:
         yield text(("    Policy: ", "dim"), action.reason)
-    changes = [change for change in review.changes if change.action == action.id]
+    own = [change for change in review.changes if change.action == action.id]
     tallies = [tally for tally in review.tallies if tally.action == action.id]
-    changed = [(change.table, change.key) for change in changes]
+    changed = [(change.table, change.key) for change in own]
     for row in review.rows:
         if row.action == action.id and (row.table, row.key) not in changed:
-            yield text(("  given ", "dim"), _mention(row.table, row.key, row.label))
-            width = max(map(len, row.values), default=0)
-            for name, value in row.values.items():
-                yield text((f"        {name:<{width}}  {literal(value)}", "dim"))
-    yield from change_lines(changes, tallies)
+            yield text(("  given ", "dim"), changes.mention(row))
+            yield from changes.value_lines(row.values)
+    for change in own:
+        yield from _revised_change(review, change)
+    yield from changes.change_lines((), tallies)
     if not action.previewed:
         yield text(("    No preview: the rows that this changes are not known yet.", "bold yellow"))
-    elif not changes and not tallies and review.compute_digest() == review.digest:
+    elif not own and not tallies and review.compute_digest() == review.digest:
         yield text(("    It changes no rows.", "dim"))
 
 
-def _mention(table: str, key: JsonObject, label: str) -> str:
-    known = ", ".join(f"{name} {literal(v)}" for name, v in key.items() if v != GENERATED)
-    return table + (f" ({known})" if known else "") + (f"  {label}" if label else "")
+def _revised_change(review: Review, change: Change) -> Iterator[Text]:
+    revision = review.revision or _UNREVISED
+    earlier = None if _follows_edit(review) else revision.earlier.get(change.id)
+    marks = {
+        "new": change.id in revision.added,
+        "changed": earlier is not None,
+        "left out last time": change.id in revision.left_out,
+    }
+    said = ", ".join(mark for mark, applies in marks.items() if applies)
+    yield from changes.one_change(change, said and f"[{said}]")
+    if earlier:
+        yield text(("      In the last review:", "dim"))
+        for line in changes.diff_lines(earlier):
+            yield Text("  " + line.plain, "dim")
 
 
-def _diff(change: Change) -> Iterator[Text]:
-    before, after = change.before or {}, change.after or {}
-    names = [*dict.fromkeys([*before, *after])]
-    width = max(map(len, [*names, *change.hidden]), default=0)
-    for name in names:
-        if name in before:
-            yield text((f"      - {name:<{width}}  {literal(before[name])}", "red"))
-        if name in after:
-            generated = name in change.generated and after[name] == GENERATED
-            value = "(generated at commit)" if generated else literal(after[name])
-            yield text((f"      + {name:<{width}}  {value}", "green"))
-    for name in change.hidden:
-        yield text((f"      ~ {name:<{width}}  (hidden, and changes too)", "yellow"))
-
-
-def _quorum_lines(review: Review) -> Iterator[Text]:
+def _quorum_lines(review: Review, progress: Progress | None) -> Iterator[Text]:
+    if progress and progress.needed > 1:
+        yield text((f"It has {progress.given} of {progress.needed} approvals.", "bold"))
+    given = (
+        {(each.quorum, each.by): each.approvers for each in progress.requirements}
+        if progress
+        else {}
+    )
     for requirement in review.requirements:
-        each = "each " * (requirement.quorum > 1)
-        yield text(
-            f"Needs {counted(requirement.quorum, 'approval')}, {each}from {describe(requirement)}."
-        )
+        missing = requirement.quorum - len(given.get((requirement.quorum, requirement.by), ()))
+        if missing > 0:
+            each = "each " * (missing > 1)
+            approvals = counted(missing, "more approval" if review.approvals else "approval")
+            yield text(f"Needs {approvals}, {each}from {describe(requirement)}.")
     for approval in review.approvals:
-        part = f" only {', '.join(approval.only)}" if approval.only else ""
-        yield text((f"{approval.name} approved{part}", "green"), f": {approval.reason}")
+        part = f", and {left_out_line(review, approval.only)}" if approval.only else ""
+        ids = f" (--only {','.join(approval.only)})" if approval.only else ""
+        yield text(
+            (f"{approval.name} approved{part}", "green"), (ids, "dim"), f": {approval.reason}"
+        )
+    if progress and progress.split:
+        yield text(("The approvers disagree. Approvals add up only for the same rows.", "yellow"))
     yield text(
         f"Expires {relative(review.expires_at)}",
         (f" ({review.expires_at.astimezone():%Y-%m-%d %H:%M:%S %Z})", "dim"),

@@ -6,7 +6,8 @@ from typing import Any
 from rich.console import RenderableType
 from rich.text import Text
 
-from sayso.cli.views.review import change_lines, review_lines, totals
+from sayso.cli.views.changes import change_lines, totals
+from sayso.cli.views.review import edit_lines, left_out_line, review_lines
 from sayso.cli.views.terminal import Piece, counted, fits, hint, literal, relative, table, text
 from sayso_core.errors import Code
 from sayso_core.oversight.control import Inventory
@@ -30,10 +31,17 @@ def run_lines(run: Run) -> Iterator[RenderableType]:
     who = run.requester + (f", through {run.agent}," if run.agent else "")
     said = f": {run.intent}" if run.intent else ""
     yield text((f"{who} asked {relative(run.created_at)}", "dim"), said)
+    if run.reason:
+        yield text(("Their reason: ", "dim"), run.reason)
     if run.state is State.PARKED and run.review:
-        yield from review_lines(run.review)
+        yield from review_lines(run.review, run.progress)
+    elif run.review:
+        yield from edit_lines(run.review.edits)
+    if refused := run.refused_edit:
+        yield text((f"An edit by {refused.name} was refused: ", "yellow"), refused.message)
     if run.result:
         yield from _result_lines(run.result)
+        yield from _left_out_lines(run)
     if run.error:
         yield Text()
         yield text((f"{run.error.code}: ", "bold red"), run.error.message)
@@ -86,11 +94,14 @@ def inventory_lines(inventory: Inventory) -> Iterator[Text]:
 def _row(run: Run) -> list[Piece]:
     review, state = run.review, str(run.state)
     if run.state is State.PARKED and review:
-        state += f" {len(review.approvals)}/{review.quorum}" * (review.quorum > 1)
+        if run.progress and run.progress.needed > 1:
+            state += f" {run.progress.given}/{run.progress.needed}"
         left = relative(review.expires_at)
         state += f", {left[3:]} left" if left.startswith("in ") else ", expired"
     summaries = "; ".join(action.summary for action in review.actions) if review else ""
     headline = run.intent or summaries or "(a batch of actions)"
+    if review and review.edits:
+        headline = f"{summaries} (edited)"
     if len(headline) > _HEADLINE_LENGTH:
         headline = f"{headline[:_HEADLINE_LENGTH]}..."
     return [(run.id, "cyan"), (state, _COLOURS[run.state]), run.requester, headline]
@@ -115,6 +126,13 @@ def _result_lines(result: Result) -> Iterator[RenderableType]:
         yield text(("For the calling app: ", "dim"), f"{command.name} {literal(command.arguments)}")
     if result.answer is not None:
         yield text(literal(result.answer))
+
+
+def _left_out_lines(run: Run) -> Iterator[Text]:
+    if run.review and run.result and (receipt := run.result.receipt):
+        counted_votes = (each for each in run.review.approvals if each.name in receipt.approvers)
+        if (approval := next(counted_votes, None)) and approval.only:
+            yield text((f"The approval {left_out_line(run.review, approval.only)}.", "yellow"))
 
 
 def _receipt_lines(receipt: Receipt) -> Iterator[Text]:

@@ -27,6 +27,7 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.stages import lookups, outbox
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking
+from sayso_workers.stages.references import as_reviewed
 
 _ATTEMPTS = 4
 
@@ -157,7 +158,7 @@ def _apply(
         digest=run.review and run.review.digest,
         approvers=tuple(vote.voter.name for vote in votes),
         actions=_as_shown(batch, writes),
-        changes=batch.shown_changes(applied.changes),
+        changes=as_reviewed(batch.shown_changes(applied.changes), run.review),
         tallies=applied.tallies,
     )
     run = run.with_resolved(preview=None).with_executed(

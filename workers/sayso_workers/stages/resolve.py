@@ -24,7 +24,7 @@ def resolve_batch(runtime: Runtime, run: Record) -> Record:
 def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
         conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
-    run = run.with_resolved(now=run.now())
+    run = lifecycle.apply_edit(run).with_resolved(now=run.now())
     batch = Batch(runtime, run, run.work.batch)
     try:
         return _park_or_approve(batch) if batch.of_kind("write") else _answer(batch)
@@ -36,7 +36,7 @@ def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
 
 def _after_review(run: Record, error: SaysoError) -> SaysoError:
     """A batch that had a review fails because of what has differed since, so say what did."""
-    if not run.work.decided.differences:
+    if not run.work.decided.differences or run.before.work.decided.pending_edit:
         return error
     return SaysoError(error.code, f"{run.work.decided.differences[0]} {error.message}")
 

@@ -7,6 +7,8 @@ from sayso_core.review.rulings import Ruling
 from sayso_core.state.records import Record, moment
 from sayso_policies.rulings import Judgement
 from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.references import with_references
+from sayso_workers.stages.revisions import edits_of, revision_of
 
 _NOTHING = Preview()
 
@@ -17,21 +19,26 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     requirements = tuple(dict.fromkeys((*judgement.requirements, *work.decided.required))) or (
         default.requirement,
     )
+    actions = tuple(_reviewed(batch, call, judgement.rulings[call.id]) for call in batch.calls)
+    changes = with_references(batch, batch.shown_changes(preview.changes))
     review = Review(
         run_id=run.id,
         generation=run.generation + 1,
         tenant=run.tenant,
         requester=run.requester,
         intent=run.request.shown_intent,
+        reason=run.request.shown_reason or "",
         explanation=redactor.text(work.proposed.explanation),
         expires_at=moment(run.now() + (judgement.expires or default.expires)),
         quorum=max(requirement.quorum for requirement in requirements),
         requirements=requirements,
-        actions=tuple(_reviewed(batch, call, judgement.rulings[call.id]) for call in batch.calls),
-        changes=batch.shown_changes(preview.changes),
+        actions=actions,
+        changes=changes,
         rows=batch.shown_rows(preview.rows),
         tallies=preview.tallies,
         differences=work.decided.differences,
+        revision=revision_of(run, changes),
+        edits=edits_of(run, actions),
         seal=batch.sign((run.id, work.resolved.basis, work.batch, work.resolved.preview)),
     )
     return review.model_copy(update={"digest": review.compute_digest()})
