@@ -22,6 +22,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso_core.errors import SaysoError
 from sayso_core.limits import Limits
+from sayso_storage.drivers.text_search import TextSearch
 
 
 class Driver(ABC):
@@ -30,6 +31,9 @@ class Driver(ABC):
     rows_written: ClassVar[str]  # This query counts the rows that the connection has written.
     is_installed: ClassVar[str]  # This query returns a row if Sayso's tables exist.
     has_roles: ClassVar[bool]
+    text_search: ClassVar[TextSearch]
+    # These statements give the audit's entry `:id` the text `:detail`, for the entry `:erasure`.
+    erase_from_audit: ClassVar[tuple[str, ...]]
 
     engine: Engine  # It opens the transactions in which batches run.
     autocommit: Engine  # It runs the statements that commit by themselves.

@@ -10,6 +10,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso_core.errors import Code, Contended, SaysoError, Unavailable
 from sayso_core.limits import Limits
 from sayso_storage.drivers.driver import Driver
+from sayso_storage.drivers.text_search import TsVector
 
 # With these, a server that vanishes is noticed even while a statement waits for its reply.
 _TCP = {
@@ -50,6 +51,8 @@ class Postgres(Driver):
         "SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = ('sayso', 'alembic_version')"
     )
     has_roles = True
+    text_search = TsVector()
+    erase_from_audit = ("SELECT sayso.erase_from_audit(:erasure, :id, :detail)",)
 
     @staticmethod
     def checked_url(url: URL) -> URL:

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from sayso_core.errors import Code, Contended, Misconfigured, SaysoError, Unavailable
 from sayso_core.limits import Limits
 from sayso_storage.drivers.driver import Driver
+from sayso_storage.drivers.text_search import Fts5
 
 
 class Sqlite(Driver):
@@ -20,6 +21,12 @@ class Sqlite(Driver):
     rows_written = "SELECT total_changes()"
     is_installed = "SELECT 1 FROM sqlite_master WHERE name = 'sayso_alembic_version'"
     has_roles = False
+    text_search = Fts5()
+    erase_from_audit = (
+        "INSERT INTO sayso.audit_erasing VALUES (:erasure)",
+        "UPDATE sayso.audit SET detail = :detail WHERE id = :id",
+        "DELETE FROM sayso.audit_erasing",
+    )
     batch_settings = "NULL"
 
     @staticmethod

@@ -79,10 +79,8 @@ def erase(
             _store(database, connection, rewrite, erasure_id)
         run_ids = {run_id for (_, _, run_id, _), _ in rewrites if run_id}
         indexing.rebuild(database, connection, run_ids)
-        if run_ids and not database.is_postgres:
-            # FTS5 keeps a deleted word in its index until the index is merged.
-            merge = "INSERT INTO sayso.search_terms (sayso.search_terms) VALUES ('optimize')"
-            database.run(connection, merge)
+        if run_ids and (purge := database.driver.text_search.purge):
+            database.run(connection, purge)
     return entry
 
 
@@ -130,17 +128,5 @@ def _store(database: Database, connection: Connection, rewrite: Rewrite, erasure
     if not database.run(connection, statement, **sql.parameters):
         raise Contended("The record changed while it was being erased. Try again.")
     if place is AUDIT:
-        _rewrite_entry(database, connection, erasure_id, key[0], new["detail"])
-
-
-def _rewrite_entry(
-    database: Database, connection: Connection, erasure_id: int, id: int, detail: str
-) -> None:
-    if database.is_postgres:
-        call = "SELECT sayso.erase_from_audit(:erasure, :id, :detail)"
-        database.run(connection, call, erasure=erasure_id, id=id, detail=detail)
-        return
-    database.run(connection, "INSERT INTO sayso.audit_erasing VALUES (:id)", id=id)
-    update = "UPDATE sayso.audit SET detail = :detail WHERE id = :id"
-    database.run(connection, update, id=id, detail=detail)
-    database.run(connection, "DELETE FROM sayso.audit_erasing")
+        for step in database.driver.erase_from_audit:
+            database.run(connection, step, erasure=erasure_id, id=key[0], detail=new["detail"])
