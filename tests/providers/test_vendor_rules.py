@@ -51,6 +51,12 @@ def test_a_reasoning_model_gets_its_tools_and_its_reasoning_through_responses(mo
     assert [item["call_id"] for item in sent["input"] if "call_id" in item] == ["c0", "c0"]
 
 
+def test_a_responses_stream_that_lost_a_digit_is_not_used(model):
+    events = mock_server.responses(Say(calls=[REFUND], piece=1), stream=True)
+    error = model("responses").fails(sse([event for event in events if event.get("delta") != "0"]))
+    assert "none of them was used" in error.message
+
+
 def test_an_unknown_model_that_needs_responses_is_told_the_setting(model):
     assert 'api = "responses"' in model("openai").fails(reasoning_model).message
 

@@ -6,6 +6,7 @@ chat stream that breaks off for a whole reply. It would also refuse the small li
 compatible servers take. A check changes how a reply is framed, and never what the model wrote.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -144,6 +145,10 @@ class ChatCompletions(ReplyCheck):
 
 
 class Responses(ReplyCheck):
+    def __init__(self, sent: Sent) -> None:
+        super().__init__(sent)
+        self._arguments: defaultdict[str, TextDeltas] = defaultdict(TextDeltas)
+
     def whole(self, reply: JsonObject) -> None:
         if not isinstance(reply.get("output"), list):
             raise failures.unreadable()
@@ -151,6 +156,13 @@ class Responses(ReplyCheck):
     def event(self, event: JsonObject) -> None:
         if event.get("type") == "response.failed":
             raise failures.reported(event["response"], self.sent)
+        if event.get("type") == "response.function_call_arguments.delta":
+            event["delta"] = self._arguments[event["item_id"]].add(event["delta"])
+        elif event.get("type") == "response.output_item.done":
+            # The library keeps the deltas even when the finished call contradicts them.
+            item = event["item"]
+            if not _argument_text(item).startswith(str(self._arguments[item.get("id")])):
+                raise failures.bad_call("has arguments that changed on the way")
         self.ended = event.get("type") in ("response.completed", "response.incomplete")
 
     def end_of_stream(self) -> None:
