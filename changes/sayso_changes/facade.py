@@ -194,7 +194,9 @@ class Tables:
         """A cascade or trigger that a migration adds must show in reviews without a restart."""
         schema = self._schema
         if schema.outdated(connection):
-            self._schema = schema = Schema(connection, self._exposures)
+            schema = Schema(connection, self._exposures)
+            schema.keep_withholding(self._schema)
+            self._schema = schema
         return schema
 
 

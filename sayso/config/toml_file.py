@@ -2,9 +2,9 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, model_validator
 
 from sayso.app import App
 from sayso.config.agents import AgentConfig
@@ -14,15 +14,33 @@ from sayso_core.actions.tables import TableOptions
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
 from sayso_core.oversight.notifications import Notification
-from sayso_core.values import Input, Name, problems
+from sayso_core.review.rulings import Ruling, confirm
+from sayso_core.values import Input, Name, Seconds, problems
 from sayso_policies.budgets import Budget
 from sayso_policies.rules import Rule
+
+
+class DefaultConfirm(Input):
+    """The review that a write gets when no rule speaks."""
+
+    quorum: int = 1
+    by: str | tuple[str, ...] = "anyone"
+    expires: Seconds = confirm().expires
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        self.build()
+        return self
+
+    def build(self) -> Ruling:
+        return confirm(quorum=self.quorum, by=self.by, expires=self.expires)
 
 
 class Config(Input):
     provider: ProviderConfig = Field(default_factory=ProviderConfig)
     tables: dict[str, TableOptions] = Field(default_factory=dict)
     agents: dict[Name, AgentConfig] = Field(default_factory=dict)
+    default_confirm: DefaultConfirm = Field(default_factory=DefaultConfirm)
     rules: tuple[Rule, ...] = ()
     budgets: tuple[Budget, ...] = ()
     notifications: tuple[Notification, ...] = ()
@@ -37,6 +55,7 @@ def from_toml(path: str | Path, **options: Any) -> App:
         "provider": config.provider.build(),
         "index": config.provider.index(),
         "transcriber": config.provider.transcriber(),
+        "default_confirm": config.default_confirm.build(),
         "budgets": config.budgets,
         "notifications": config.notifications,
         "oidc": config.oidc,

@@ -29,7 +29,7 @@ def test_doctor_names_every_problem_at_once_with_its_remedy(sayso, shop, redis_s
         evicting.close()
     remedies = {
         "migrations": "sayso migrate",
-        "secrets": 'hide = ["password", "tax_id"]',
+        "secrets": 'Add "tax_id" to the table\'s `hide`',
         "eviction": "noeviction",
         "workers": "sayso worker",
         "provider": "[provider]",

@@ -10,6 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from sayso_changes import Tables
+from sayso_changes.exposure.survey import survey
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
 from sayso_core.actions.context import Context
@@ -125,6 +126,10 @@ class Bench:
         exposures = [each if isinstance(each, Exposure) else table(each) for each in exposures]
         self.tables = Tables(self.database, exposures, secret=b"test", **parts)
         return self.tables
+
+    def survey(self):
+        with self.database.reading() as connection:
+            return {each.shape.id: each for each in survey(connection)}
 
     def bind(self, *calls):
         actions = [*self.tables.actions, self.tables.undo_action, *self._custom]

@@ -7,7 +7,6 @@ import pytest
 import sqlalchemy as sa
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from sayso_changes import describe_database
 from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, Stale
 from sayso_core.review.changes import GENERATED
@@ -348,7 +347,7 @@ def test_partitioned_tables(postgres):
     assert (len(preview.changes), preview.tallies) == (2, ())
     assert len(postgres.round_trip(delete("shop", where(id=1))).changes) == 3
     assert "PIN-" not in postgres.round_trip(call("direct")).model_dump_json()
-    assert [each.name for each in describe_database(postgres.database)] == ["sale", "shop"]
+    assert list(postgres.survey()) == ["sale", "shop"]
 
 
 def test_inherited_tables_whose_keys_can_repeat(postgres):
@@ -452,7 +451,7 @@ def test_chinook(bench, shared_data):
     bench.sql(
         script.split("\\c chinook_serial;")[1] if bench.is_postgres else f"BEGIN; {script}; COMMIT"
     )
-    described = describe_database(bench.database)
+    described = [each.shape for each in bench.survey().values()]
     assert (len(described), bench.expose(*(each.name for each in described)).notices) == (11, [])
     for each in described:
         (row,) = bench.find(each.name, limit=1)
@@ -531,7 +530,7 @@ def test_sqlite_collations_virtual_tables_and_broken_views(bench):
         CREATE TABLE gone (x); CREATE VIEW broken AS SELECT x FROM gone; DROP TABLE gone
         """
     )
-    problems = {each.name: each.problem for each in describe_database(bench.database)}
+    problems = {name: each.problem for name, each in bench.survey().items()}
     assert problems == {"broken": "no such table: main.gone", "search": "", "use": "", "word": ""}
     with fails(Code.MISCONFIGURED, "broken cannot be read: no such table: main.gone"):
         bench.expose("broken")

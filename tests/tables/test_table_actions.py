@@ -1,6 +1,5 @@
 import pytest
 
-from sayso_changes import describe_database
 from sayso_core.errors import Ask, Code
 from sayso_core.review.changes import GENERATED
 from sayso_core.state.runs import Selection
@@ -210,10 +209,9 @@ def test_saysos_own_tables_are_neither_exposed_nor_described(shop):
     )
     with fails(Code.MISCONFIGURED, "own tables"):
         shop.expose(own)
-    described = {each.name: each for each in describe_database(shop.database)}
+    described = shop.survey()
     assert list(described) == ["customer", "line", "note", "orders"]
-    assert described["line"].key == ("order_id", "place")
-    assert described["line"].columns[0].references == "orders"
+    assert described["line"].shape.key == ("order_id", "place")
 
 
 def test_a_child_can_refer_to_a_parent_that_the_batch_creates(shop):

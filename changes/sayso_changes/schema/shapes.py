@@ -1,7 +1,7 @@
 """One table as Sayso works with it: the catalog's facts, the app's model and its exposure."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from typing import Any
@@ -104,6 +104,14 @@ class Shape:
             for name, field in self.fields.items()
             if field.kind and name not in self.hidden and (declared is None or name in self.columns)
         }
+        self.label = self._label()
+        self.withheld: dict[str, str] = {}  # why each was hidden, if its options would show it
+
+    def withhold(self, reasons: Mapping[str, str]) -> None:
+        """Hide more columns. Call this before the shape is used."""
+        self.withheld |= {name: why for name, why in reasons.items() if name in self.visible}
+        self.hidden = self.hidden.union(self.withheld)
+        self.visible = {n: field for n, field in self.visible.items() if n not in self.hidden}
         self.label = self._label()
 
     @cached_property

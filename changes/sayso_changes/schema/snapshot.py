@@ -2,9 +2,8 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import Connection, TableClause
@@ -13,12 +12,12 @@ from sqlalchemy.exc import OperationalError
 from sayso_changes.drivers.postgres.tables import PostgresTables
 from sayso_changes.drivers.sqlite.tables import SqliteTables
 from sayso_changes.drivers.tables import TableDriver
+from sayso_changes.exposure.assessment import Assessor
 from sayso_changes.schema.shapes import Shape, app_table, exposed_name, spelled
 from sayso_changes.schema.structure import Columns, Field, Link, Relation
 from sayso_core.actions.tables import ColumnInfo, Exposure
 from sayso_core.errors import Misconfigured
 from sayso_core.values import did_you_mean
-from sayso_storage.database import Database
 
 _DRIVERS: dict[str, type[TableDriver]] = {"postgresql": PostgresTables, "sqlite": SqliteTables}
 _watching = threading.Lock()  # Threads share a snapshot, and each may add columns to it.
@@ -62,12 +61,28 @@ class Schema:
         for id, exposure in self._exposures.items():
             with self._exposing(exposure):
                 self.exposed[id] = self._new_shape(connection, id, exposure)
+        if self.exposed:
+            self._withhold_secrets(connection)
         self.named = {shape.name: shape for shape in self.exposed.values()}
         self.scoped = {
             id for id, each in self._exposures.items() if each.rows or each.options.tenant_column
         }
         self._shapes: dict[str, Shape] = dict(self.exposed)
         self._reach: dict[str, set[str]] = {}
+
+    def assessor(self, connection: Connection, shapes: Mapping[str, Shape]) -> Assessor:
+        return Assessor(connection, self.outline, self.driver, shapes)
+
+    def _withhold_secrets(self, connection: Connection) -> None:
+        assessor = self.assessor(connection, self.exposed)
+        found = {id: assessor.withheld(id) for id in self.exposed}
+        for id, concerns in found.items():
+            self.exposed[id].withhold({name: each.reason for name, each in concerns.items()})
+
+    def keep_withholding(self, earlier: "Schema") -> None:
+        """A new sample may miss what an earlier one showed, so earlier verdicts still hold."""
+        for id in self.exposed.keys() & earlier.exposed.keys():
+            self.exposed[id].withhold(earlier.exposed[id].withheld)
 
     @contextmanager
     def _exposing(self, exposure: Exposure) -> Iterator[None]:
@@ -124,7 +139,10 @@ class Schema:
             # A partition's rows are its parent's rows, under the same scope and hidden columns.
             exposure = next(filter(None, map(self._exposures.get, self.lineage(id))), None)
             inherited = exposure and Exposure(id, exposure.options, exposure.rows)
-            self._shapes[id] = self._new_shape(connection, id, inherited)
+            shape = self._new_shape(connection, id, inherited)
+            for parent in filter(None, map(self.exposed.get, self.lineage(id))):
+                shape.withhold(parent.withheld)
+            self._shapes[id] = shape
         return self._shapes[id]
 
     def lineage(self, id: str) -> list[str]:
@@ -148,15 +166,6 @@ class Schema:
         return self.exposed[id].name if id in self.exposed else id
 
 
-@dataclass(frozen=True)
-class Described:
-    name: str  # as `expose` and sayso.toml take it
-    view: bool
-    key: tuple[str, ...]
-    columns: tuple[ColumnInfo, ...]
-    problem: str = ""  # why it has no columns, if it cannot be read
-
-
 def column_info(field: Field, references: str | None = None, *, filled: bool = False) -> ColumnInfo:
     assert field.kind
     writable = not (field.computed or field.identity)
@@ -168,29 +177,3 @@ def column_info(field: Field, references: str | None = None, *, filled: bool = F
 
 def parents(links: Iterable[Link]) -> dict[str, str]:
     return {link.columns[0]: link.parent for link in links if len(link.columns) == 1}
-
-
-def describe_database(database: Database) -> list[Described]:
-    """Every table and view but Sayso's own. Partitions are left to their parents."""
-    with database.reading() as connection:
-        schema = Schema(connection, ())
-        relations = [
-            relation
-            for relation in schema.relations.values()
-            if not relation.own
-            and (relation.parent is None or schema.relations[relation.parent].inherited)
-        ]
-        found = schema.driver.columns(connection, relations)
-    described = []
-    for relation in relations:
-        fields, targets = found[relation.id].fields, parents(schema.outgoing[relation.id])
-        described.append(
-            Described(
-                relation.id,
-                relation.view,
-                tuple(found[relation.id].key),
-                tuple(column_info(f, targets.get(f.name)) for f in fields),
-                found[relation.id].problem,
-            )
-        )
-    return described

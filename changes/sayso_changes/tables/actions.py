@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from sayso_changes.exposure.notices import exposure_notices
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema, column_info, parents
 from sayso_changes.schema.structure import Field, Link
@@ -51,7 +52,7 @@ def table_actions(schema: Schema, shape: Shape) -> list[Action]:
 
 
 def notices_for(shape: Shape) -> list[str]:
-    found = []
+    found = exposure_notices(shape)
     if not shape.key and set(shape.options.operations) - {"find"}:
         why = "is a view" if shape.relation.view else "has no primary key"
         found.append(f"{shape.name} {why}, so it is find only.")

@@ -38,17 +38,12 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a sayso.toml from the schema of the database at SAYSO_DATABASE_URL."""
-    from sayso.cli.setup.first_config import WRITES, secrets_of, write
-    from sayso.cli.views.terminal import counted, hint, show, text
+    from sayso.cli.setup.first_config import write
+    from sayso.cli.views.draft import describe_draft
+    from sayso.cli.views.terminal import show
 
-    path, tables = write(table or (), writable=writable, force=force)
-    access = "whose writes wait for approval" if writable else "read-only"
-    show(text((f"Wrote {path}", "bold green"), f" with {counted(len(tables), 'table')}, {access}."))
-    if hidden := [f"{each.name}.{name}" for each in tables for name in secrets_of(each)]:
-        show(text(f"Hidden, since they look like secrets: {', '.join(hidden)}."))
-    if not writable:
-        show(text("To allow writes to a table, give it ", (WRITES, "cyan")))
-    show(text(), hint("Next", "up"))
+    path, draft = write(table or (), writable=writable, force=force)
+    show(*describe_draft(path, draft, writable=writable))
 
 
 @command

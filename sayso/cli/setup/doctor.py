@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from sayso.app import App
 from sayso.assembly import open_database
 from sayso.cli import apps
-from sayso.cli.setup.sensitive import looks_secret
 from sayso.cli.views.terminal import counted, literal
 from sayso.config.settings import Settings
 from sayso_changes import grants
+from sayso_changes.exposure.assessment import Assessment
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import notices_for, table_actions
@@ -76,6 +76,8 @@ def _migrations(database: Database) -> Findings:
 def _tables(app: App, database: Database) -> Findings:
     with database.reading() as connection:
         schema = Schema(connection, app.contributions.exposures)
+        assessor = schema.assessor(connection, schema.exposed)
+        assessed = {shape: assessor.assess(id) for id, shape in schema.exposed.items()}
     shapes = [*schema.exposed.values()]
     own = (action for shape in shapes for action in table_actions(schema, shape))
     actions = Catalog([*app.contributions.actions, *own]).actions
@@ -86,7 +88,8 @@ def _tables(app: App, database: Database) -> Findings:
         yield Finding("tables", "warn", "The app has no actions. List a table in sayso.toml.")
     yield from (Finding("tables", "warn", notice) for s in shapes for notice in notices_for(s))
     yield from _grants(database, shapes)
-    yield from _secrets(shapes)
+    yield from _secrets(assessed)
+    yield from _tenants(shapes)
 
 
 def _grants(database: Database, shapes: list[Shape]) -> Findings:
@@ -96,21 +99,37 @@ def _grants(database: Database, shapes: list[Shape]) -> Findings:
         yield Finding("grants", "ok", "This role may use Sayso's tables and the exposed ones.")
 
 
-def _secrets(shapes: list[Shape]) -> Findings:
-    exposed = {
-        shape: [name for name, field in shape.visible.items() if looks_secret(name, field.kind)]
-        for shape in shapes
-    }
-    for shape, names in exposed.items():
-        if names:
-            yield Finding(
-                "secrets",
-                "warn",
-                f"A model can be shown {', '.join(f'{shape.name}.{name}' for name in names)}. "
-                f"Give the table hide = {literal([*sorted(shape.hidden), *names])}.",
+def _secrets(assessed: dict[Shape, Assessment]) -> Findings:
+    warnings = []
+    for shape, assessment in assessed.items():
+        if assessment.unfit and shape.listed is None:
+            warnings.append(
+                f"{shape.name} is exposed, though {assessment.unfit}. "
+                "Remove the table, or give it `columns` with only those that are safe."
             )
-    if shapes and not any(exposed.values()):
-        yield Finding("secrets", "ok", "No visible column looks like a secret.")
+        for name, concern in assessment.concerns.items():
+            remedy = "Take it out of the table's `columns`."
+            if shape.listed is None:
+                remedy = f"Add {literal(name)} to the table's `hide`, or give it `columns`."
+            warnings.append(
+                f"A model can be shown {shape.name}.{name}, though {concern.reason}. {remedy}"
+            )
+    yield from (Finding("secrets", "warn", warning) for warning in warnings)
+    if assessed and not warnings:
+        message = "No visible column looks like a secret, by its name or a sample of its values."
+        yield Finding("secrets", "ok", message)
+
+
+def _tenants(shapes: list[Shape]) -> Findings:
+    """An app with no scoped or shared table serves the default tenant alone, as it may."""
+    neither = [shape.name for shape in shapes if not (shape.scoped or shape.options.shared)]
+    if neither and len(neither) < len(shapes):
+        yield Finding(
+            "tenants",
+            "warn",
+            f"Only the default tenant can reach {', '.join(neither)}. "
+            "For other tenants, give each a tenant_column, or shared = true.",
+        )
 
 
 def _redis(app: App) -> Findings:

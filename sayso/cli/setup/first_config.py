@@ -2,43 +2,36 @@
 
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from sayso.assembly import open_database
-from sayso.cli.setup.sensitive import looks_secret
 from sayso.config.options import Options
 from sayso.config.settings import Settings
 from sayso.feature import Contributions
-from sayso_changes import Described, describe_database
-from sayso_changes.schema.shapes import spelled
+from sayso_changes.exposure.survey import Surveyed, survey
 from sayso_core.actions.tables import Exposure, TableOptions
 from sayso_core.errors import Misconfigured
 from sayso_core.text.inert import visible
-from sayso_core.values import did_you_mean
 
 WRITES = 'operations = ["find", "create", "update", "delete"]'
 
-_BOOKKEEPING = re.compile(
-    r"(.*\.)?(alembic_version|ar_internal_metadata|django_(migrations|session)|flyway_schema_history"
-    r"|(_prisma|knex|schema)_migrations(_lock)?|databasechangelog(lock)?|goose_db_version"
-    r"|__efmigrationshistory|spatial_ref_sys)",
-    re.IGNORECASE,
-)
+_WIDTH = 100
 
 _HEAD = f"""\
-# Only the tables listed here exist for the model. To allow writes to one, give it
+# Only the tables and columns listed here exist for the model. A column that is added to the
+# database later stays out until you list it. To allow writes to a table, give it
 #   {WRITES}
 # Every write is shown row by row and waits for approval, unless a rule allows it.
 #
 # A table also takes:
-#   hide = ["fax"]               # columns that can be neither read, written nor filtered on
 #   ignore = ["last_seen_at"]    # columns whose changes do not make a review stale
 #   aliases = ["client"]         # other words for the table
 #   max_rows = 25                # the most rows that one action may change
 #   tenant_column = "tenant_id"  # keeps each token to its own tenant's rows
+#   shared = true                # or else: every tenant may reach every row
 
 # With no provider, Sayso parses plain requests itself. To use a model:
 # [provider]
@@ -46,6 +39,9 @@ _HEAD = f"""\
 # base_url = "http://127.0.0.1:8080/v1"
 # model = "my-model"
 # api_key_env = "OPENAI_API_KEY"
+
+[default_confirm]
+expires = "1d"                   # how long a review waits for its answer
 """
 
 _TAIL = """
@@ -59,8 +55,15 @@ _TAIL = """
 """
 
 
-def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, list[Described]]:
-    """Return the file, and the tables that it exposes."""
+@dataclass
+class Draft:
+    """The tables that a first file exposes, and the reason for each that it leaves out."""
+
+    tables: list[Surveyed] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, Draft]:
     settings = Settings()
     if settings.database_url is None:
         raise Misconfigured(
@@ -70,53 +73,96 @@ def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, l
     path = Path(settings.app if settings.app.lower().endswith(".toml") else "sayso.toml")
     # With an exposure, a missing SQLite file is called a wrong path, not a missing migration.
     reflecting = Contributions(exposures=[Exposure("", TableOptions())])
-    with closing(open_database(Options(), reflecting, may_create=False)) as database:
-        tables = _chosen([each for each in describe_database(database) if each.columns], names)
+    with (
+        closing(open_database(Options(), reflecting, may_create=False)) as database,
+        database.reading() as connection,
+    ):
+        draft = _draft(survey(connection, names), chosen=bool(names))
     try:
         with path.open("w" if force else "x", encoding="utf-8") as file:
-            file.write(config_text(tables, writable=writable))
+            file.write(config_text(draft, writable=writable))
     except FileExistsError:
         raise Misconfigured(f"{path} already exists. To replace it, add --force.") from None
     except OSError as error:
         raise Misconfigured(f"Cannot write {path}: {error.strerror}.") from None
-    return path, tables
+    return path, draft
 
 
-def config_text(tables: Sequence[Described], *, writable: bool) -> str:
-    sections = ("\n".join(_section(table, writable)) for table in tables)
-    return _HEAD + "".join(f"\n{section}\n" for section in sections) + _TAIL
+def config_text(draft: Draft, *, writable: bool) -> str:
+    sections = [_section(table, writable) for table in draft.tables]
+    if draft.left_out:
+        reasons = (_comment(f"  {name}: {reason}") for name, reason in draft.left_out.items())
+        sections.append(iter(["# These tables are left out:", *reasons]))
+    return _HEAD + "".join("\n" + "\n".join(lines) + "\n" for lines in sections) + _TAIL
 
 
-def secrets_of(table: Described) -> list[str]:
-    return [column.name for column in table.columns if looks_secret(column.name, column.type)]
+def _draft(tables: list[Surveyed], *, chosen: bool) -> Draft:
+    """A table that was asked for by name is kept, though its secret columns are not."""
+    draft = Draft()
+    for table in tables:
+        reason = None if chosen else table.assessment.unfit
+        if table.problem:
+            reason = f"it cannot be read: {table.problem}"
+        elif not _listed(table):
+            reason = reason or "each of its columns should stay hidden"
+        if reason:
+            draft.left_out[table.shape.id] = reason
+        else:
+            draft.tables.append(table)
+    if not draft.tables:
+        why = "".join(f" {name} is left out: {each}." for name, each in draft.left_out.items())
+        raise Misconfigured(f"The database has no tables to expose.{why} Check SAYSO_DATABASE_URL.")
+    return draft
 
 
-def _chosen(tables: list[Described], names: Sequence[str]) -> list[Described]:
-    known = {table.name: table for table in sorted(tables, key=lambda table: table.name)}
-    chosen = {}
-    for name in names or [name for name in known if not _BOOKKEEPING.fullmatch(name)]:
-        if (match := spelled(name, known)) is None:
-            raise Misconfigured(f"The database has no table {name!r}.{did_you_mean(name, known)}")
-        chosen[match] = known[match]
-    if not chosen:
-        raise Misconfigured("The database has no tables to expose. Check SAYSO_DATABASE_URL.")
-    return [*chosen.values()]
+def _listed(table: Surveyed) -> list[str]:
+    return [name for name in table.shape.visible if name not in table.assessment.concerns]
 
 
-def _section(table: Described, writable: bool) -> Iterator[str]:
-    bare = re.fullmatch(r"[A-Za-z0-9_-]+", table.name)
-    yield f"[tables.{table.name if bare else _toml(table.name)}]"
-    columns = visible(", ".join(column.name for column in table.columns))
-    yield from textwrap.wrap(columns, 100, initial_indent="# ", subsequent_indent="# ")
-    if table.view or not table.key:
-        why = "is a view" if table.view else "has no primary key"
-        yield f'operations = ["find"]  # it {why}, so it cannot be written'
-    else:
-        yield WRITES if writable else 'operations = ["find"]'
-    if secrets := secrets_of(table):
-        yield f"hide = {_toml(secrets)}  # these look like secrets"
+def _section(table: Surveyed, writable: bool) -> Iterator[str]:
+    name = table.shape.id
+    yield f"[tables.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _quoted(name)}]"
+    yield _operations(table, writable)
+    yield from _array("columns", _listed(table))
+    for column, concern in table.assessment.concerns.items():
+        yield _comment(f"{column} is left out: {concern.reason}.")
+    if table.tenant_column:
+        yield _comment(f"tenant_column = {_quoted(table.tenant_column)}")
 
 
-def _toml(value: str | list[str]) -> str:
+def _operations(table: Surveyed, writable: bool) -> str:
+    shape = table.shape
+    if shape.relation.view or not shape.key:
+        why = "is a view" if shape.relation.view else "has no primary key"
+        return f'operations = ["find"]  # it {why}, so it cannot be written'
+    if not writable:
+        return 'operations = ["find"]'
+    for name in table.assessment.concerns:
+        column = shape.fields[name]
+        is_filled = column.default or column.computed or shape.relation.fills_columns
+        if not (column.nullable or is_filled):
+            why = _comment(f"a create would need {name}")
+            return f'operations = ["find", "update", "delete"]  {why}'
+    return WRITES
+
+
+def _array(key: str, names: list[str]) -> list[str]:
+    items = [_quoted(name) for name in names]
+    if len(line := f"{key} = [{', '.join(items)}]") <= _WIDTH:
+        return [line]
+    lines = [" "]
+    for item in items:
+        if len(lines[-1]) + len(item) + 2 > _WIDTH and lines[-1].strip():
+            lines.append(" ")
+        lines[-1] += f" {item},"
+    return [f"{key} = [", *lines, "]"]
+
+
+def _comment(text: str) -> str:
+    """A name may hold a line break, which would end the comment."""
+    return f"# {visible(text)}"
+
+
+def _quoted(name: str) -> str:
     """TOML's strings are JSON's, except that DEL must be escaped too."""
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    return json.dumps(name, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -1,0 +1,187 @@
+"""The one judge of what should stay hidden. `init`, `doctor` and start-up all ask it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+from sayso_changes.exposure import names, values
+from sayso_changes.exposure.names import words
+from sayso_changes.schema.structure import Field
+
+HISTORY = "it holds history, which can copy hidden values"
+
+_NEVER_SECRET = ("boolean", "date", "datetime", "time", "interval", "enum", "number")
+_NUMBERS = ("integer", "decimal")
+
+
+class Level(IntEnum):
+    PRIVATE = 1  # `init` leaves it out, but many apps work with such values, so start-up does not
+    SECRET = 2  # hidden until `columns` names it
+    COPY = 3  # hidden whatever `columns` says, since it would undo another table's options
+
+
+class Concern(NamedTuple):
+    """Why a column should stay hidden. The reason never quotes a value."""
+
+    reason: str
+    level: Level = Level.SECRET
+
+
+@dataclass(frozen=True)
+class TableFacts:
+    name: str  # without its schema
+    fields: Mapping[str, Field]
+    key: Sequence[str] = ()
+    # For each column of a foreign key, the table and the column that it refers to.
+    references: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    samples: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
+
+
+def judge_table(table: TableFacts) -> str | None:
+    """Why a whole table should be left out, or None."""
+    if names.BOOKKEEPING_TABLE.fullmatch(words(table.name)):
+        return "it is a framework's bookkeeping"
+    if _holds_sessions(table):
+        return "it holds sign-in sessions"
+    if _holds_credentials(table):
+        return "it holds credentials"
+    if names.AUDIT_TABLE.search(words(table.name)) or row_copies(table):
+        return HISTORY
+    return None
+
+
+def judge_columns(table: TableFacts) -> dict[str, Concern]:
+    """The columns that should stay hidden, in the table's order."""
+    guarded = _holds_sessions(table) or _holds_credentials(table)
+    found = {}
+    for name, column in table.fields.items():
+        if column.kind in _NEVER_SECRET:
+            continue
+        if name in table.references:
+            concern = _by_reference(column, *table.references[name])
+        else:
+            concern = _by_values(table, column) or _by_name(table, column)
+            if not concern and guarded and _may_be_the_credential(table, column):
+                concern = Concern("its table holds credentials or sessions")
+            if not concern and column.base == "tsvector":
+                concern = Concern("it is a search index of other columns' words", Level.PRIVATE)
+            concern = concern or _by_randomness(table, column)
+        if concern:
+            found[name] = concern
+    return found
+
+
+def is_roomy(column: Field) -> bool:
+    """Whether the column's type could hold a secret or a row in text form."""
+    return column.kind not in (*_NEVER_SECRET, *_NUMBERS, "uuid")
+
+
+def is_descriptive(column: str) -> bool:
+    name = words(column)
+    return bool(names.ABOUT.search(name) or names.DESCRIPTIVE.search(name))
+
+
+def _by_reference(column: Field, parent: str, referred: str) -> Concern | None:
+    """A foreign key is usable, unless the key that it repeats is itself the secret."""
+    if not is_roomy(column) or words(referred).endswith("id"):
+        return None
+    facts = TableFacts(parent, {referred: Field(referred, column.kind)}, [referred])
+    concern = judge_columns(facts).get(referred)
+    return concern and concern._replace(reason=f"it repeats {parent}.{referred}, which is secret")
+
+
+def _by_name(table: TableFacts, column: Field) -> Concern | None:
+    name, table_name = words(column.name), words(table.name)
+    if column.kind in _NUMBERS and (column.scale or list(table.key) == [column.name]):
+        return None
+    if names.IDENTITY_NUMBER.search(name):
+        return Concern("it is named like a personal identity number")
+    if names.CARD_NUMBER.search(name) or (name == "number" and names.CARD_TABLE.search(table_name)):
+        return Concern("it is named like a card number")
+    if _is_named_like_a_credential(table, column):
+        return Concern("it is named like a credential")
+    is_reference = not is_roomy(column) and name.endswith(("id", "account"))
+    if names.ACCOUNT_NUMBER.search(name) and not is_reference:
+        return Concern("it is named like a bank or tax number", Level.PRIVATE)
+    return None
+
+
+def _is_named_like_a_credential(table: TableFacts, column: Field) -> bool:
+    name = words(column.name)
+    if names.SHORT_CODE.search(name):
+        postal = names.POSTAL_PIN.search(name)
+        return not (postal and any(names.ADDRESS.search(words(each)) for each in table.fields))
+    if column.kind in _NUMBERS:
+        return name in ("password", "passcode")
+    if names.CREDENTIAL_WORD.search(name):
+        return not names.ABOUT.search(name)
+    in_account = names.ACCOUNT_TABLE.search(words(table.name))
+    return bool(
+        names.CREDENTIAL.search(name) or (in_account and names.ACCOUNT_CREDENTIAL.search(name))
+    )
+
+
+def _by_values(table: TableFacts, column: Field) -> Concern | None:
+    sample = table.samples.get(column.name, ())
+    if values.are_password_hashes(sample):
+        return Concern("its values look like password hashes")
+    if column.kind != "json" and values.are_tokens(sample):
+        return Concern("its values look like tokens or keys")
+    if values.are_card_numbers(sample):
+        return Concern("its values look like card numbers")
+    if values.are_social_security_numbers(sample):
+        return Concern("its values look like social security numbers")
+    return None
+
+
+def _by_randomness(table: TableFacts, column: Field) -> Concern | None:
+    name = words(column.name)
+    identifies = names.IDENTIFIER.search(name) and not names.SESSION_ID.search(name)
+    # A reference beside a stored card is the token with which that card is charged.
+    if name.endswith(("ref", "reference")) and names.CARD_TABLE.search(words(table.name)):
+        identifies = False
+    if column.kind != "text" or identifies:
+        return None
+    if values.are_random(table.samples.get(column.name, ())):
+        return Concern("its values look random, as keys and hashes do")
+    return None
+
+
+def _may_be_the_credential(table: TableFacts, column: Field) -> bool:
+    name = words(column.name)
+    if not is_roomy(column):
+        return name in ("code", "key", "token")
+    # A session's text key is what its cookie holds.
+    is_bearer = list(table.key) == [column.name] and name != "email" and "user" not in name
+    return is_bearer or bool(names.SESSION_ID.search(name)) or not is_descriptive(column.name)
+
+
+def _holds_sessions(table: TableFacts) -> bool:
+    if names.SIGN_IN_TABLE.search(words(table.name)):
+        return True
+    return bool(names.SESSION_TABLE.search(words(table.name))) and any(
+        names.SESSION_PART.search(words(name)) for name in table.fields
+    )
+
+
+def _holds_credentials(table: TableFacts) -> bool:
+    return bool(names.CREDENTIAL_TABLE.search(words(table.name))) and any(
+        names.CREDENTIAL_PART.search(words(name)) or _is_named_like_a_credential(table, column)
+        for name, column in table.fields.items()
+        if name not in table.references and column.kind != "boolean"
+    )
+
+
+def row_copies(table: TableFacts) -> list[str]:
+    """The columns in which a table of history keeps the rows that changed."""
+    roomy = {name: words(name) for name, column in table.fields.items() if is_roomy(column)}
+    copies = [name for name, spelled in roomy.items() if names.ROW_COPY.search(spelled)]
+    table_name = words(table.name)
+    payloads = [name for name, spelled in roomy.items() if names.PAYLOAD.search(spelled)]
+    if names.AUDIT_TABLE.search(table_name):
+        return copies + payloads
+    if names.VERSIONS_TABLE.search(table_name):
+        return copies + [name for name in payloads if table.fields[name].kind == "json"]
+    has_both_sides = sum(table.fields[name].kind == "json" for name in copies) >= 2
+    return copies if has_both_sides or names.HISTORY_TABLE.search(table_name) else []

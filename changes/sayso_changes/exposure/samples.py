@@ -1,0 +1,71 @@
+"""Reading a small sample of a table's values, for the judge alone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from sayso_changes.drivers.tables import TableDriver
+from sayso_changes.exposure.judge import TableFacts
+from sayso_changes.schema.structure import Field, Relation, quote
+
+_ROWS = 200  # read from each table, since a column such as reset_token is mostly empty
+_VALUES = 20  # kept of each column
+_CHARACTERS = 400  # kept of each value
+_SECONDS = 2  # for a view that is slow, or a table that is locked
+_VERBATIM = {"no_parameters": True}  # a name may hold a percent sign
+
+
+def with_samples(
+    connection: Connection,
+    driver: TableDriver,
+    relation: Relation,
+    table: TableFacts,
+    skip: Collection[str],
+) -> TableFacts:
+    """The columns in `skip` are not read, since the role may have no right to them."""
+    sampled = [
+        field
+        for name, field in table.fields.items()
+        if name not in skip and name not in table.references and _is_worth_sampling(field)
+    ]
+    rows = _first_rows(connection, driver, relation, sampled) if sampled else []
+    samples = {
+        field.name: [_text(value) for value in column if value][:_VALUES]
+        for field, column in zip(sampled, zip(*rows, strict=True), strict=False)
+    }
+    return replace(table, samples=samples)
+
+
+def _is_worth_sampling(field: Field) -> bool:
+    may_be_a_card = field.kind == "integer" and field.size != 32 and field.default != "generated"
+    return field.kind in ("text", "bytes") or may_be_a_card
+
+
+def _first_rows(
+    connection: Connection, driver: TableDriver, relation: Relation, fields: list[Field]
+) -> Sequence[Any]:
+    """A table that cannot be read gives no rows, and is judged by its names and types."""
+    query = f"SELECT {', '.join(map(_start_of, fields))} FROM {relation.sql} LIMIT {_ROWS}"
+    # Rolling back gives up the table's lock, and lets the transaction outlive an error.
+    savepoint = connection.begin_nested()
+    try:
+        with driver.time_limit(connection, _SECONDS):
+            return connection.exec_driver_sql(query, execution_options=_VERBATIM).all()
+    except (TimeoutError, DBAPIError):
+        if connection.invalidated:
+            raise
+        return []
+    finally:
+        savepoint.rollback()
+
+
+def _start_of(field: Field) -> str:
+    value = quote(field.name) if field.kind == "bytes" else f"CAST({quote(field.name)} AS text)"
+    return f"substr({value}, 1, {_CHARACTERS})"
+
+
+def _text(value: str | bytes) -> str:
+    return (value if isinstance(value, str) else bytes(value).decode(errors="replace")).strip()

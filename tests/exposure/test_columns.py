@@ -1,0 +1,89 @@
+"""Which columns exist for a model: by `columns`, by the judge, and in copies of rows."""
+
+import pytest
+
+from sayso_core.errors import Code
+from tests.tables.harness import Bench, fails, having, table, update, where
+
+HASH = "$2b$12$R9h/cIPz0gi.URNNX3kh2OPST9/PgBkqquzi.Ss7KIUgO2t0jWMUW"
+MEMBER = f"""
+CREATE TABLE member (id SERIAL PRIMARY KEY, name TEXT, salary INTEGER, api_key TEXT, legacy TEXT);
+INSERT INTO member (name, salary, api_key, legacy) VALUES ('Ana', 91234, 'k-1', '{HASH}');
+"""
+
+
+@pytest.fixture
+def bench(database_url):
+    bench = Bench(database_url)
+    bench.sql(MEMBER)
+    yield bench
+    bench.database.close()
+
+
+def test_a_credential_stays_hidden_until_columns_names_it(bench):
+    notices = bench.expose(table("member", hide=["salary"])).notices
+    assert bench.find("member") == [{"id": 1, "name": "Ana"}]
+    assert [notice.split()[0] for notice in notices] == ["member.api_key", "member.legacy"]
+    assert HASH not in str(notices)
+    with fails(Code.INVALID_ARGUMENTS):
+        bench.find("member", having("legacy", "starts_with", "$2b"))
+
+    assert bench.expose(table("member", columns=["ID", "api_key"])).notices == []
+    assert bench.find("member") == [{"id": 1, "api_key": "k-1"}]
+
+
+def test_a_verdict_outlasts_the_sample_that_led_to_it(bench):
+    bench.expose("member")
+    bench.sql("UPDATE member SET legacy = NULL; ALTER TABLE member ADD COLUMN city TEXT")
+    assert "legacy" not in bench.find("member")[0]
+
+
+def test_a_column_added_later_stays_out_and_a_dropped_one_stops_nothing(bench):
+    exposure = table("member", columns=["id", "name", "salary"])
+    bench.expose(exposure)
+    bench.sql("ALTER TABLE member ADD COLUMN diagnosis TEXT; ALTER TABLE member DROP COLUMN salary")
+    assert bench.find("member") == [{"id": 1, "name": "Ana"}]
+
+    (notice,) = bench.expose(exposure).notices
+    assert "no column 'salary'" in notice
+    assert bench.find("member") == [{"id": 1, "name": "Ana"}]
+
+
+@pytest.mark.parametrize("columns", [None, ["id", "op", "doc", "line"]])
+def test_a_triggers_copies_of_hidden_columns_stay_hidden(bench, columns):
+    bench.sql("CREATE TABLE past (id SERIAL PRIMARY KEY, op TEXT, doc JSON, line TEXT)")
+    copies = "json_object('name', OLD.name, 'salary', OLD.salary), OLD.name || OLD.salary"
+    if bench.is_postgres:
+        copies = "to_jsonb(OLD), OLD::text"
+    insert = f"INSERT INTO past (op, doc, line) VALUES ('update', {copies})"
+    bench.trigger("keep", "AFTER UPDATE ON member", insert)
+    bench.expose(table("member", columns=["id", "name"]), table("past", columns=columns))
+
+    assert "91234" not in repr(bench.run(update("member", where(id=1), name="Bo")).changes)
+    assert [list(row) for row in bench.find("past")] == [["id", "op"]]
+    if bench.is_postgres:  # SQLite's triggers cannot take a whole row
+        assert "history" in bench.survey()["past"].assessment.unfit
+
+
+def test_a_table_of_versions_hides_what_its_source_hides(bench):
+    bench.sql(
+        """CREATE TABLE member_history (id INTEGER, name TEXT, salary INTEGER, old_salary INTEGER);
+        INSERT INTO member_history VALUES (1, 'Ana', 2, 1);
+        CREATE TABLE versions (id INTEGER PRIMARY KEY, item_type TEXT, object TEXT);
+        INSERT INTO versions VALUES (1, 'Member', 'salary: 1')"""
+    )
+    versions = table("versions", columns=["item_type", "object"])
+    bench.expose(table("member", hide=["salary"]), "member_history", versions)
+    assert bench.find("member_history") == [{"id": 1, "name": "Ana"}]
+    assert bench.find("versions") == [{"item_type": "Member"}]
+
+
+def test_a_trigger_that_copies_no_hidden_column_hides_nothing(bench):
+    bench.sql("CREATE TABLE greeting (id SERIAL PRIMARY KEY, body TEXT)")
+    bench.trigger(
+        "greet", "AFTER UPDATE ON member", "INSERT INTO greeting (body) VALUES (NEW.name)"
+    )
+    bench.sql("UPDATE member SET name = 'Bo'")
+    bench.expose(table("member", hide=["salary"]), "greeting")
+    assert bench.find("greeting") == [{"id": 1, "body": "Bo"}]
+    assert bench.survey()["greeting"].assessment.unfit is None

@@ -1,0 +1,34 @@
+"""Any tenant but the default reaches only tables that are scoped or shared."""
+
+from sayso import Context, Ref
+from tests.support.shop import Entry, call
+
+WHERE = [{"column": "id", "op": "eq", "value": 1}]
+
+
+def test_a_tenant_is_refused_a_table_that_is_neither_scoped_nor_shared(shop):
+    shop.sql("CREATE TABLE note (id INTEGER PRIMARY KEY, tenant_id INTEGER)")
+    shop.sql("INSERT INTO note VALUES (1, 2)")
+    shop.sql("INSERT INTO ledger (note) VALUES ('of tenant 2')")
+    app = shop.app()
+    app.expose("note", operations=["find", "create", "update", "delete"])
+
+    @app.lookup
+    def read_entry(ctx: Context, entry: Ref[Entry]) -> str:
+        return entry.note
+
+    client = shop.start(app).client(tenant="1")
+    for action in (
+        call("find_note"),
+        call("create_note", values={"id": 2}),
+        call("update_note", where=WHERE, set={"tenant_id": 1}),
+        call("delete_note", where=WHERE),
+        call("read_entry", entry=1),
+    ):
+        error = client.ask(actions=[action]).error
+        assert error.code == "denied"
+        assert "tenant_column = " in error.message
+        assert "shared = true" in error.message
+
+    assert len(client.ask(actions=[call("find_orders")]).result.records) == 5
+    assert app.client().ask(actions=[call("find_note")]).result.records[0]["tenant_id"] == 2
