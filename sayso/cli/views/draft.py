@@ -30,9 +30,7 @@ def describe_draft(path: Path, draft: Draft, *, writable: bool) -> Iterator[Text
         )
     if unsampled := sum(not table.assessment.sampled for table in draft.tables):
         yield text(f"With no text to sample, {counted(unsampled, 'table')} went by names alone.")
-    yield text(
-        "Read each list of columns: only you know all that is private."
-    )
+    yield text("Read each list of columns: only you know all that is private.")
     if not writable:
         yield text("To allow writes to a table, give it ", (WRITES, "cyan"))
     yield text()

@@ -19,7 +19,7 @@ from sayso_core.review.changes import Change, Preview, Row
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
 from sayso_core.text.logs import describe
-from sayso_core.text.redaction import Figure, Redactor
+from sayso_core.text.redaction import Figure, Redactor, masked_changes
 from sayso_core.values import JsonObject
 from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
@@ -147,16 +147,16 @@ class Batch:
     def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
         by_app_code = {call.id for call in self.calls if call.action.function}
         hider = self._hider()
-        return tuple(
-            self._redacted(
-                change.model_copy(update={"after": hider.value(change.after)})
-                if self._hidden_values and change.action in by_app_code
-                else change,
-                "before",
-                "after",
-            )
-            for change in changes
-        )
+        shown = []
+        for change in changes:
+            safe = change
+            if self._hidden_values and change.action in by_app_code:
+                safe = change.model_copy(update={"after": hider.value(change.after)})
+            safe = self._redacted(safe, "before", "after")
+            if paths := tuple(masked_changes(change.before, change.after, safe.before, safe.after)):
+                safe = safe.model_copy(update={"masked_changes": paths})
+            shown.append(safe)
+        return tuple(shown)
 
     def _hider(self) -> Redactor:
         return Redactor(value for value in self._hidden_values if not isinstance(value, Figure))
