@@ -87,6 +87,13 @@ class Contended(Unavailable):
     """A deadlock, serialization failure or lock timeout: the whole transaction can be retried."""
 
 
+class ReadOnly(Unavailable):
+    """The database refused a write, as a standby does until a failover is complete."""
+
+    def __init__(self) -> None:
+        super().__init__("The database is read-only for now, as it is during a failover.")
+
+
 class Ask(Exception):
     """Raise this in an action to end the run with a question for the requester."""
 

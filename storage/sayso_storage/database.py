@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from sayso_core.errors import Unavailable
+from sayso_core.errors import ReadOnly, Unavailable
 from sayso_core.limits import Limits
 from sayso_core.text.redaction import redact
 from sayso_storage.drivers import driver_for, parse_url, translate
@@ -127,6 +127,19 @@ class Database:
         ):
             yield connection
 
+    @contextmanager
+    def between_commits(self, tenant: str) -> Iterator[Connection]:
+        """Open a transaction that waits for the tenant's commits, and holds back new ones."""
+        # An incident may have restarted the database. A failure here replaces the dead connections.
+        with suppress(Unavailable), self.reading():
+            pass
+        with self.transaction() as connection:
+            self.lock_tenant(connection, tenant)
+            yield connection
+
+    def check_writable(self) -> None:
+        self.read(self.driver.write_probe)
+
     def lock_tenant(self, connection: Connection, tenant: str, *, shared: bool = False) -> None:
         """Unless it is shared, the lock waits for the tenant's commits and holds back new ones."""
         lock = self.driver.tenant_lock(shared=shared)
@@ -145,5 +158,8 @@ class Database:
         try:
             with turn, engine.connect() as connection:
                 yield connection
-        except SQLAlchemyError as error:
-            raise translate(error) from None
+        except (SQLAlchemyError, ReadOnly) as cause:
+            error = cause if isinstance(cause, ReadOnly) else translate(cause)
+            if isinstance(error, ReadOnly):
+                engine.dispose()  # Only a new connection can reach the new primary.
+            raise error from None

@@ -2,14 +2,15 @@
 
 from contextlib import closing
 
+import psycopg
 import pytest
 import redis
 from sqlalchemy import text
 from starlette.testclient import TestClient
 
-from sayso import Context, SaysoError
+from sayso import App, Context, SaysoError
 from tests.faults.support import allowing, on_a_fleet
-from tests.support.servers import Postgres
+from tests.support.servers import Postgres, Redis, free_port
 from tests.support.shop import call, eventually
 
 BRISK = {"claim": 1}
@@ -112,3 +113,57 @@ def test_a_database_that_keeps_dropping_one_batch_fails_it_in_the_end(shop, monk
     monkeypatch.setattr("sayso_core.state.lifecycle.MOST_SETBACKS", 3)
     run = shop.start(allowing(shop, cut)).client().ask(actions=[call("record"), call("cut")])
     assert (run.error.code, shop.ledger()) == ("database_error", [])
+
+
+def end_connections(admin, name):
+    ended = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = %s"
+    admin.execute(ended, [name])
+
+
+@pytest.fixture
+def admin(postgres_server):
+    with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as connection:
+        yield connection
+
+
+@on_a_fleet
+def test_the_first_halt_after_the_database_restarts_works(shop, admin):
+    client = shop.start(workers=False).client()
+    client.halt("This warms the pool.")
+    client.restore("Over.")
+    end_connections(admin, shop.engine.url.database)
+    assert client.halt("Now.").halts
+
+
+@on_a_fleet
+def test_a_read_only_server_is_an_outage_that_ends_with_the_failover(shop, admin):
+    app, name = shop.start(), shop.engine.url.database
+    web, client = TestClient(app.asgi()), app.client()
+    admin.execute(f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    end_connections(admin, name)
+    eventually(lambda: "read-only" in web.get("/readyz").text)
+    assert web.get("/readyz").status_code == 503
+    with pytest.raises(SaysoError, match="read-only") as refusal:
+        client.submit(actions=[call("record")])
+    assert refusal.value.code == "unavailable"
+    # The connections that are open stay read-only, as those to a standby do.
+    admin.execute(f"ALTER DATABASE {name} RESET default_transaction_read_only")
+    eventually(lambda: web.get("/readyz").status_code == 200)
+    assert client.wait(client.approve(client.ask(actions=[call("record")]))).state == "executed"
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--cluster-enabled", "yes", "--cluster-port", str(free_port())], "cluster mode"),
+        (["--rename-command", "LMOVE", ""], "too old"),
+        (["--user", "default", "on", "nopass", "~*", "resetchannels", "+@all"], "channels"),
+    ],
+    ids=["cluster", "old", "acl"],
+)
+def test_a_redis_that_answers_and_cannot_serve_is_named(options, cause, redis_server, tmp_path):
+    with closing(Redis(*options)) as server:
+        app = App(database_url=f"sqlite:///{tmp_path / 'a.db'}", redis_url=server.url)
+        with app.start(workers=False, migrate=True):
+            ready = TestClient(app.asgi()).get("/readyz")
+            assert (ready.status_code, cause in ready.text) == (503, True)

@@ -15,7 +15,7 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 
 from sayso_core import metrics
-from sayso_core.errors import SaysoError
+from sayso_core.errors import Misconfigured, ReadOnly, SaysoError
 from sayso_core.state.places import ACTORS, Wait, queue_for
 from sayso_runs.runtime import Runtime
 
@@ -24,11 +24,15 @@ def problems(runtime: Runtime) -> dict[str, str]:
     """By service, why it is not ready. Empty when all is well."""
     found = {}
     try:
-        runtime.store.database.read("SELECT 1")
+        runtime.store.database.check_writable()
+    except ReadOnly as error:
+        found["database"] = error.message
     except SaysoError:
         found["database"] = "The database cannot be reached."
     try:
         runtime.transport.check_writable()
+    except Misconfigured as error:
+        found["redis"] = error.message
     except SaysoError:
         found["redis"] = "Redis cannot be reached, or takes no writes."
     return found

@@ -13,12 +13,17 @@ from sayso.cli.parameters import Json, Level, LogLevel, Reason, RunId
 commands = typer.Typer()
 command = commands.command(rich_help_panel="Operate")
 
-Agent = Annotated[str | None, Option(help="Only this agent.", show_default="the whole tenant")]
+Agent = Annotated[
+    str | None, Option(help="Only this agent, token or person.", show_default="the whole tenant")
+]
 
 
 @command
 def halt(
-    reason: Reason = "Halted from the command line.", agent: Agent = None, as_json: Json = False
+    reason: Reason = "Halted from the command line.",
+    agent: Agent = None,
+    force: Annotated[bool, Option("--force", help="Halt a name that Sayso has not seen.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Throw the kill switch: cancel what is open, and refuse new runs."""
     from sayso.cli.session import Session
@@ -26,7 +31,7 @@ def halt(
     from sayso.cli.views.terminal import hint, text
 
     session = Session(as_json)
-    inventory = session.client.halt(reason, agent=agent)
+    inventory = session.client.halt(reason, agent=agent, force=force)
     undoing = hint("Restore", "restore", *(["--agent", agent] if agent else []))
     session.print(inventory, [*inventory_lines(inventory), text(), undoing])
     if any(source.error for source in inventory.sources):
@@ -35,14 +40,17 @@ def halt(
 
 @command
 def restore(
-    reason: Reason = "Restored from the command line.", agent: Agent = None, as_json: Json = False
+    reason: Reason = "Restored from the command line.",
+    agent: Agent = None,
+    force: Annotated[bool, Option("--force", help="Succeed even if it is not halted.")] = False,
+    as_json: Json = False,
 ) -> None:
     """Take new runs again after a halt. Nothing that was stopped comes back."""
     from sayso.cli.session import Session
     from sayso.cli.views.run import inventory_lines
 
     session = Session(as_json)
-    inventory = session.client.restore(reason, agent=agent)
+    inventory = session.client.restore(reason, agent=agent, force=force)
     session.print(inventory, inventory_lines(inventory))
 
 

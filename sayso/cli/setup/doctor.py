@@ -139,6 +139,7 @@ def _redis(app: App) -> Findings:
         return
     with closing(Transport(url, app.limits, Metrics())) as transport:
         transport.check()
+        transport.check_writable()
         yield Finding("redis", "ok", "Connected.")
         yield _eviction(transport)
         yield _workers(transport.workers())

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import URL, Connection, Engine, create_engine, event, text
 from sqlalchemy.exc import DBAPIError
 
-from sayso_core.errors import Code, Contended, SaysoError, Unavailable
+from sayso_core.errors import Code, Contended, ReadOnly, SaysoError, Unavailable
 from sayso_core.limits import Limits
 from sayso_storage.drivers.driver import Driver
 from sayso_storage.drivers.text_search import TsVector
@@ -33,7 +33,6 @@ _VIOLATIONS = {
 _CAUSES = {
     "22001": "a value is too long for its column",
     "22003": "a number is out of range for its column",
-    "25006": "a look-up tried to write",
     "25P02": "an action carried on after an SQL error",
     "42501": "the database role lacks a grant",
     "P0001": "a trigger raised an exception",
@@ -50,6 +49,8 @@ class Postgres(Driver):
     is_installed = (
         "SELECT 1 FROM pg_tables WHERE (schemaname, tablename) = ('sayso', 'alembic_version')"
     )
+    # A write of no rows takes no row lock, and a read-only server still refuses it.
+    write_probe = "UPDATE sayso.halts SET reason = reason WHERE false"
     has_roles = True
     text_search = TsVector()
     erase_from_audit = ("SELECT sayso.erase_from_audit(:erasure, :id, :detail)",)
@@ -123,6 +124,8 @@ class Postgres(Driver):
             return Contended(f"The rows are locked by another transaction (SQLSTATE {state}).")
         if getattr(diagnosis, "source_function", None) == "RevalidateCachedQuery":
             return Contended("A table was altered after its statement was prepared.")
+        if state == "25006":
+            return ReadOnly()
         if state in _OUT_OF_TIME:
             return SaysoError(Code.DEADLINE, "The batch ran past its deadline in the database.")
         lost = not state and type(error).__name__ in ("OperationalError", "InterfaceError")

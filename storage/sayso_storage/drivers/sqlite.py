@@ -20,6 +20,7 @@ class Sqlite(Driver):
     now = "((julianday('now') - 2440587.5) * 86400)"
     rows_written = "SELECT total_changes()"
     is_installed = "SELECT 1 FROM sqlite_master WHERE name = 'sayso_alembic_version'"
+    write_probe = "SELECT 1"  # A file has no standby, and a write would wait for a batch.
     has_roles = False
     text_search = Fts5()
     erase_from_audit = (

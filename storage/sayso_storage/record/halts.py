@@ -16,8 +16,7 @@ class Halts:
     def halt(self, tenant: str, agent: str | None, actor: str, reason: str) -> AuditEntry:
         """Once this returns, nothing that the switch covers commits."""
         database = self._database
-        with database.transaction() as connection:
-            database.lock_tenant(connection, tenant)
+        with database.between_commits(tenant) as connection:
             database.run(
                 connection,
                 """INSERT INTO sayso.halts (tenant, agent, actor, reason, halted_at)
@@ -35,7 +34,7 @@ class Halts:
 
     def restore(self, tenant: str, agent: str | None, actor: str, reason: str) -> AuditEntry:
         database = self._database
-        with database.transaction() as connection:
+        with database.between_commits(tenant) as connection:
             database.run(
                 connection,
                 """UPDATE sayso.halts SET restored_at = $now

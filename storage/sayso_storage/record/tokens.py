@@ -104,8 +104,7 @@ class Tokens:
     def revoke(self, tenant: str, ids: Collection[str], actor: str, reason: str) -> AuditEntry:
         """Revoke tokens and all that was granted from them, once commits in flight are done."""
         database = self._database
-        with database.transaction() as connection:
-            database.lock_tenant(connection, tenant)
+        with database.between_commits(tenant) as connection:
             revoked = database.run(
                 connection,
                 """UPDATE sayso.tokens SET revoked_at = $now WHERE revoked_at IS NULL AND id IN (

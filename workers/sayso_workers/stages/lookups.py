@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
+from sayso_core.errors import Code, ReadOnly, SaysoError
 from sayso_core.values import JsonObject
 from sayso_workers.stages.batch import Batch
 
@@ -28,7 +29,14 @@ def read(
     batch: Batch, connection: Connection, ctx: Context, reads: Sequence[BoundCall]
 ) -> list[Any]:
     tables = batch.runtime.tables
-    return [batch.shown_value(call, tables.read(connection, ctx, call)) for call in reads]
+    results = []
+    for call in reads:
+        try:
+            results.append(batch.shown_value(call, tables.read(connection, ctx, call)))
+        except ReadOnly:  # Here it is Sayso that made the transaction read-only.
+            message = f"{call.action.name}: The database refused: a look-up tried to write."
+            raise SaysoError(Code.DATABASE_ERROR, message) from None
+    return results
 
 
 def as_records(results: Sequence[Any]) -> list[Any] | None:
