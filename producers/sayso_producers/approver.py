@@ -73,7 +73,6 @@ class _OnStreams:
 
     def close(self) -> None:
         self._post.close()
-        self._streams.close()
         if self._owns_client:
             self._client.close()
 

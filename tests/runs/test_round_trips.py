@@ -8,42 +8,40 @@ import redis
 from sayso import Acting, Principal, SaysoError
 from sayso_core.inputs import RunQuery
 from sayso_runs.control.health import readings
-from sayso_storage.transport.connection import connect
-from sayso_storage.transport.line import Line
+from sayso_storage.transport.connection import connect, pipelined
+from sayso_storage.transport.streams import Streams
 from tests.faults.support import on_a_fleet
 from tests.support.shop import call, eventually
 
 
 def test_a_refused_command_leaves_no_reply_for_the_next_caller(redis_url):
     with connect(redis_url) as client:
-        line = Line(client)
         with pytest.raises(redis.ResponseError, match="WRONGTYPE"):
-            line.send(("SET", "key", "text"), ("LPOP", "key"), ("ECHO", "stale"))
-        assert line.send(("ECHO", "fresh")) == [b"fresh"]
+            pipelined(client, ("SET", "key", "text"), ("LPOP", "key"), ("ECHO", "stale"))
+        assert pipelined(client, ("ECHO", "fresh")) == [b"fresh"]
 
 
 def test_a_connection_that_died_while_idle_is_replaced(real_redis_url):
-    with connect(real_redis_url) as client:
-        line = Line(client)
-        (first,) = line.send(("CLIENT", "ID"))
-        client.client_kill_filter(_id=first)
-        assert line.send(("CLIENT", "ID")) != [first]
+    with connect(real_redis_url) as client, connect(real_redis_url) as other:
+        (first,) = pipelined(client, ("CLIENT", "ID"))
+        other.client_kill_filter(_id=first)
+        assert pipelined(client, ("CLIENT", "ID")) != [first]
 
 
-def test_a_command_in_flight_at_close_gives_its_connection_back(real_redis_url):
-    with redis.Redis.from_url(real_redis_url, max_connections=1) as client:
-        line = Line(client)
-        line.close()
-        line.send(("PING",))
-        assert client.ping()
+def test_a_reader_that_loses_the_race_to_make_the_group_of_answers_is_silent(
+    redis_url, monkeypatch
+):
+    with connect(redis_url) as client:
+        streams, create = Streams(client), client.xgroup_create
 
+        def create_twice(*arguments, **options):
+            create(*arguments, **options)
+            create(*arguments, **options)
 
-def test_a_connection_that_the_pool_has_disowned_is_not_used(real_redis_url, monkeypatch):
-    with connect(real_redis_url) as client:
-        line = Line(client)
-        first = line.send(("CLIENT", "ID"))
-        monkeypatch.setattr(client.connection_pool, "owns_connection", lambda _: False)
-        assert line.send(("CLIENT", "ID")) != first
+        monkeypatch.setattr(client, "xgroup_create", create_twice)
+        assert streams.abandoned_answers(1, 1) == []
+        client.flushall()
+        assert streams.read_answers(1, 0.01) == []
 
 
 @on_a_fleet

@@ -36,7 +36,9 @@ def dump_work(work: Work) -> str:
 def load_work(text: str) -> Work:
     """Each payload takes its own fields from the flat object, and ignores the rest."""
     fields = _parse(text)
-    return _adapter(Work).validate_python(fields | dict.fromkeys(_STAGES, fields))
+    if isinstance(fields, dict):  # Validation refuses anything else.
+        fields = fields | dict.fromkeys(_STAGES, fields)
+    return _adapter(Work).validate_python(fields)
 
 
 def _parse(text: str) -> Any:

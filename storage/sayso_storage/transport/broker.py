@@ -13,8 +13,7 @@ from dramatiq.brokers.redis import RedisBroker
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import DROPPED, Metrics
 from sayso_core.state.places import Queue
-from sayso_storage.transport.connection import reaching_redis, script
-from sayso_storage.transport.line import Command, Line
+from sayso_storage.transport.connection import Command, pipelined, reaching_redis, script
 
 NAMESPACE = "sayso"
 RUNS_PER_MESSAGE = 32
@@ -25,7 +24,7 @@ _SEND, _TAKE = script("send"), script("take")
 class Broker(RedisBroker):
     def __init__(self, client: redis.Redis, metrics: Metrics, *, embedded: bool) -> None:
         super().__init__(client=client, namespace=NAMESPACE, middleware=[])  # type: ignore[no-untyped-call]
-        self.metrics, self.line = metrics, Line(client)
+        self.metrics = metrics
         # BLMOVE does not block on fakeredis, so there a consumer waits for this instead.
         self.arrival = threading.Condition() if embedded else None
 
@@ -49,7 +48,7 @@ class Broker(RedisBroker):
             for (queue, id), run_ids in messages.items()
         ]
         with reaching_redis():
-            self.line.send(*sending, *beside)
+            pipelined(self.client, *sending, *beside)
         if messages and self.arrival:
             with self.arrival:
                 self.arrival.notify_all()
@@ -57,7 +56,9 @@ class Broker(RedisBroker):
     def still_queued(self, queue: str, message_ids: Sequence[str]) -> set[str]:
         ids, bodies = _keys(queue)
         with reaching_redis():
-            length, messages = self.line.send(("LLEN", ids), ("HMGET", bodies, *message_ids))
+            length, messages = pipelined(
+                self.client, ("LLEN", ids), ("HMGET", bodies, *message_ids)
+            )
         return {id for id, message in zip(message_ids, messages, strict=True) if length and message}
 
 
@@ -103,7 +104,9 @@ class _BlockingConsumer(Consumer):
                     return []
             return client.eval(_TAKE, 2, ids, bodies)
         wait = ("BLMOVE", ids, ids, "LEFT", "LEFT", self._seconds)
-        waited, taken = self._broker.line.attempt(wait, ("EVAL", _TAKE, 2, ids, bodies))
+        waited, taken = pipelined(
+            client, wait, ("EVAL", _TAKE, 2, ids, bodies), raise_on_error=False
+        )
         if isinstance(taken, Exception):
             raise taken
         # A full Redis refuses the wait, yet the messages have been taken.

@@ -1,6 +1,6 @@
 """Reaching Redis: a real one, one found through Sentinel, or the embedded one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,17 @@ from redis.retry import Retry
 
 from sayso_core.errors import Misconfigured, Unavailable
 
+Command = Sequence[str | bytes | float]
+
 _EXAMPLES = "redis://host:6379/0, rediss://... or redis+sentinel://host:26379,host:26379/service/0"
+
+
+def pipelined(client: redis.Redis, *commands: Command, raise_on_error: bool = True) -> list[Any]:
+    """Send the commands in one round trip, and return their replies."""
+    with client.pipeline(transaction=False) as pipeline:
+        for command in commands:
+            pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
+        return pipeline.execute(raise_on_error)
 
 
 def script(name: str) -> bytes:

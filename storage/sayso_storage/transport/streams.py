@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 
 import redis
 
-from sayso_storage.transport.connection import reaching_redis, script
-from sayso_storage.transport.line import Line
+from sayso_storage.transport.connection import pipelined, reaching_redis, script
 
 LISTED = "sayso:listed"
 DECISIONS = "sayso:decisions"
@@ -32,17 +31,13 @@ class StreamEntry(NamedTuple):
 class Streams:
     def __init__(self, client: redis.Redis) -> None:
         self._client: Any = client
-        self._line = Line(client)
-        self.close = self._line.close
 
     def read_reviews(
         self, tenant: str, after: bytes, limit: int, seconds: float
     ) -> list[StreamEntry]:
-        block = ("BLOCK", max(1, int(seconds * 1000))) if seconds else ()
+        block = max(1, int(seconds * 1000)) if seconds else None
         with reaching_redis():
-            return self._read(
-                "XREAD", "COUNT", limit, *block, "STREAMS", review_stream(tenant), after
-            )
+            return _entries(self._client.xread({review_stream(tenant): after}, limit, block))
 
     def unlisted(self, parked: Sequence[tuple[str, int]]) -> list[str]:
         """Of these run ids and generations, the ids whose review is missing."""
@@ -58,13 +53,15 @@ class Streams:
     def add_answers(self, answers: Sequence[tuple[bytes, str]]) -> None:
         add = ("XADD", DECISIONS, "MAXLEN", "~", _MOST_ANSWERS, "*")
         with reaching_redis():
-            self._line.send(*((*add, "answer", data, "signature", by) for data, by in answers))
+            pipelined(
+                self._client, *((*add, "answer", data, "signature", by) for data, by in answers)
+            )
 
     def read_answers(self, limit: int, seconds: float) -> list[StreamEntry]:
-        read = ("XREADGROUP", "GROUP", _GROUP, _CONSUMER, "COUNT", limit)
+        new, block = {DECISIONS: ">"}, int(seconds * 1000)
         with reaching_redis():
             try:
-                return self._read(*read, "BLOCK", int(seconds * 1000), "STREAMS", DECISIONS, ">")
+                return _entries(self._client.xreadgroup(_GROUP, _CONSUMER, new, limit, block))
             except redis.ResponseError as error:
                 self._create_group(error)
                 return []
@@ -83,7 +80,8 @@ class Streams:
 
     def finish_answers(self, ids: Sequence[bytes], replies: dict[str, bytes]) -> None:
         with reaching_redis():
-            self._line.send(
+            pipelined(
+                self._client,
                 *(("PUBLISH", reply_channel(name), said) for name, said in replies.items()),
                 ("XACK", DECISIONS, _GROUP, *ids),
                 ("XDEL", DECISIONS, *ids),
@@ -96,15 +94,6 @@ class Streams:
                 if is_unwanted(fields.get(b"answer", b"").decode(errors="replace")):
                     self._client.xdel(DECISIONS, id)
 
-    def _read(self, *command: str | bytes | int) -> list[StreamEntry]:
-        (reply,) = self._line.send(command)
-        streams = reply.items() if isinstance(reply, dict) else reply or ()  # RESP3 or RESP2
-        return [
-            StreamEntry(id, dict(zip(fields[::2], fields[1::2], strict=True)))
-            for _, entries in streams
-            for id, fields in entries
-        ]
-
     def _create_group(self, cause: redis.ResponseError) -> None:
         if "WRONGTYPE" in str(cause):
             self._client.delete(DECISIONS)
@@ -113,5 +102,14 @@ class Streams:
         except redis.ResponseError as error:
             if "BUSYGROUP" not in str(error):
                 raise
-            if "NOGROUP" not in str(cause):
+            # Another thread has just made the group. The second message is the embedded Redis's.
+            if "NOGROUP" not in str(cause) and "requires the key to exist" not in str(cause):
                 raise cause from None
+
+
+def _entries(reply: Any) -> list[StreamEntry]:
+    """Read the reply for one stream, which RESP3 gives as a dictionary and RESP2 as a list."""
+    if not reply:
+        return []
+    entries = next(iter(reply.values()))[0] if isinstance(reply, dict) else reply[0][1]
+    return [StreamEntry(id, fields) for id, fields in entries]

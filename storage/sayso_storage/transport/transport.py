@@ -13,8 +13,14 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
-from sayso_storage.transport.connection import check, connect, reaching_redis, script
-from sayso_storage.transport.line import Command
+from sayso_storage.transport.connection import (
+    Command,
+    check,
+    connect,
+    pipelined,
+    reaching_redis,
+    script,
+)
 from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
@@ -35,7 +41,6 @@ class Transport:
         self.broker = Broker(self.client, metrics, embedded=self.embedded)
         self.streams = Streams(self.client)
         self._redis: Any = self.client
-        self._line = self.broker.line
         self._limits, self._metrics = limits, metrics
         self._owner = new_id()
         self._beating = False
@@ -72,7 +77,7 @@ class Transport:
 
     def send_counts(self) -> None:
         with self._counts() as counting, reaching_redis():
-            self._line.send(*counting)
+            pipelined(self.client, *counting)
 
     @contextmanager
     def _counts(self) -> Iterator[Sequence[Command]]:
@@ -93,7 +98,7 @@ class Transport:
     def lease(self, ids: Sequence[str], how: Literal["take", "renew"]) -> set[str]:
         """Return the ids whose lease another worker holds."""
         with reaching_redis():
-            (conflicts,) = self._line.send(self._change_leases(ids, how))
+            conflicts = self._redis.execute_command(*self._change_leases(ids, how))
         return {ids[place - 1] for place in conflicts}
 
     def _change_leases(self, ids: Collection[str], how: str) -> Command:
