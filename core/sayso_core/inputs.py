@@ -18,6 +18,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 Reason = Annotated[str, Field(min_length=1, max_length=1000, pattern=r"\S")]
 Cursor = Annotated[str | None, Field(max_length=100)]
+Offset = Annotated[str | None, Field(pattern=r"^[0-9]{1,7}$")]  # It is the `next` of a page.
 Settlement = Literal["done", "retry", "skip"]
 
 
@@ -81,6 +82,7 @@ class RunsQuery(RowFilter, TimeFilter):
     q: str | None = Field(None, max_length=200)
     person: Name | None = None  # They asked for the run, decided on it, or are its agent.
     mine: bool = False
+    in_conversation: Name | None = None
     kind: Literal["change", "lookup"] | None = None
     state: State | None = None
     decidable: bool = False
@@ -113,6 +115,14 @@ class ActingQuery(RequesterQuery):
 
 class AgentQuery(Value):
     agent: Name | None = None
+
+
+class InventoryQuery(AgentQuery):
+    after: Offset = None
+
+
+class SnapshotQuery(Value):
+    after: Offset = None
 
 
 class FleetQuery(Value):

@@ -7,12 +7,13 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.models.conversations import Chat, ConversationKey, Exchange
 from sayso_core.models.providers import Message
 from sayso_core.recollection import clipped, compact, ending_of, to_chat
+from sayso_core.search.terms import Mark, mark
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import OPEN
 from sayso_core.text.redaction import redact
 from sayso_policies import access
 from sayso_runs.runtime import Runtime
-from sayso_storage.record import audit
+from sayso_storage.record import audit, run_search
 
 
 def join(runtime: Runtime, run: Record, said: str) -> list[Exchange]:
@@ -52,8 +53,19 @@ def remember(runtime: Runtime, run: Record, said: Sequence[str], steps: Sequence
 
 
 def messages(runtime: Runtime, acting: Acting, conversation: str) -> Chat:
-    exchanges = runtime.agents.memory.recall(_own(acting, conversation))
-    return Chat(conversation=conversation, messages=to_chat(_with_endings(runtime, exchanges)))
+    key = _own(acting, conversation)
+    exchanges = runtime.agents.memory.recall(key)
+    return Chat(
+        conversation=conversation,
+        messages=to_chat(_with_endings(runtime, exchanges)),
+        more=bool(exchanges) and _has_runs_before(runtime, key, exchanges[0].run_id),
+    )
+
+
+def _has_runs_before(runtime: Runtime, key: ConversationKey, run_id: str) -> bool:
+    whose = [mark(Mark.CONVERSATION, key.conversation), mark(Mark.REQUESTER, key.requester)]
+    wanted = run_search.RunFilter(tenant=key.tenant, matches=whose)
+    return bool(run_search.page(runtime.store.database, wanted, (0, run_id), 1))
 
 
 def forget(runtime: Runtime, acting: Acting, conversation: str, reason: str) -> Chat:

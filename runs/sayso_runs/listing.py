@@ -74,6 +74,8 @@ def _filter(runtime: Runtime, acting: Acting, query: RunsQuery) -> RunFilter | N
         matches.append(searches.owned_by(acting))
     if query.person:
         matches.append(mark(Mark.PERSON, query.person.casefold()))
+    if query.in_conversation:
+        matches.append(mark(Mark.CONVERSATION, query.in_conversation))
     if query.decidable:
         if (decidable := searches.decidable_by(acting)) is None:
             return None

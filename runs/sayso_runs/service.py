@@ -202,8 +202,8 @@ class Service:
     def restore(self, acting: Acting, body: inputs.Switch) -> Future[Inventory]:
         return self._call(kill_switch.restore, acting, body)
 
-    def inventory(self, acting: Acting, query: inputs.AgentQuery) -> Future[Inventory]:
-        return self._inventories.submit(kill_switch.inventory, self.runtime, acting, query.agent)
+    def inventory(self, acting: Acting, query: inputs.InventoryQuery) -> Future[Inventory]:
+        return self._inventories.submit(kill_switch.inventory, self.runtime, acting, query)
 
     def plan(self, acting: Acting, request: PlanRequest) -> Future[Plan]:
         to_the_end = inputs.RunQuery(wait=self.runtime.limits.batch_deadline, until_ended=True)
@@ -229,8 +229,8 @@ class Service:
     def alerts(self, acting: Acting) -> Future[Alerts]:
         return self._call(alerts.alerts, acting)
 
-    def snapshot(self, acting: Acting) -> Future[Snapshot]:
-        return self._call(snapshot.snapshot, acting)
+    def snapshot(self, acting: Acting, query: inputs.SnapshotQuery) -> Future[Snapshot]:
+        return self._call(snapshot.snapshot, acting, query.after)
 
     def fleet(self, acting: Acting, query: inputs.FleetQuery) -> Future[Fleet]:
         return self._call(fleet.fleet, acting, query.window)

@@ -33,7 +33,7 @@ def test_a_model_knows_how_each_earlier_run_ended(shop):
     assert "Nothing was changed" in endings[1]
     assert "Too generous." in endings[1]
     assert endings[2].startswith("Done: refund(")
-    assert model.said[-3] == ("user", f"Undo the run {second.id}")
+    assert model.said[-3] == ("user", "Undo: again")
 
 
 def test_the_local_provider_takes_an_answer_to_its_question(shop):

@@ -185,7 +185,7 @@ def test_a_halt_does_not_queue_behind_slow_inventories(shop):
     app.source("slow", slow)
     client = shop.start(app).client()
     operator = Acting(principal=client.me())
-    listings = [app.service.inventory(operator, inputs.AgentQuery()) for _ in range(40)]
+    listings = [app.service.inventory(operator, inputs.InventoryQuery()) for _ in range(40)]
     gate.wait()
     try:
         assert client.halt("Now.").halts

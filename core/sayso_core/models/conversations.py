@@ -53,6 +53,7 @@ class ChatMessage(Value):
 class Chat(Value):
     conversation: str
     messages: tuple[ChatMessage, ...] = ()
+    more: bool = False  # Earlier runs have left its memory. A search of runs still finds them.
 
 
 class ConversationInfo(Value):

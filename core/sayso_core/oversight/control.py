@@ -21,7 +21,8 @@ class Source(Protocol):
 class SourceReport(Value):
     name: str
     count: int = 0
-    items: tuple[str, ...] = ()  # the first few
+    items: tuple[str, ...] = ()  # one page of them
+    more: bool = False
     error: str | None = None
 
 
@@ -37,6 +38,7 @@ class Inventory(Value):
 
     halts: tuple[Halt, ...]
     sources: tuple[SourceReport, ...] = ()
+    next: str | None = None  # pass it back as `after` for more items
 
 
 class TokenInfo(Value):

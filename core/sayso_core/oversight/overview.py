@@ -77,6 +77,7 @@ class Snapshot(Value):
     memory: tuple[ConversationInfo, ...]
     reputation: tuple[ActionReputation, ...]
     partial: tuple[str, ...]  # the parts that were cut at their limit
+    next: str | None = None  # pass it back as `after` for more agents, memory and reputation
 
 
 class Point(Value):

@@ -34,10 +34,10 @@ class ControlOperations:
         """Take new runs again. Nothing that was stopped comes back. It needs `restore`."""
         return {"reason": reason, "agent": agent, "force": force}
 
-    @operation("GET /v1/inventory", inputs.AgentQuery, Inventory, tag="kill switch", silence=20)
-    def inventory(self, *, agent: str | None = None) -> Arguments:
+    @operation("GET /v1/inventory", inputs.InventoryQuery, Inventory, tag="kill switch", silence=20)
+    def inventory(self, *, agent: str | None = None, after: str | None = None) -> Arguments:
         """The switches that are on, and what a halt would clean up. It needs `read`."""
-        return {"agent": agent}
+        return {"agent": agent, "after": after}
 
     @operation("POST /v1/plans", PlanRequest, Plan, tag="playground", status=201, silence=60)
     def plan(
@@ -77,10 +77,10 @@ class ControlOperations:
         """What keeps requests from going through just now: halts, and stages with no worker."""
         return {}
 
-    @operation("GET /v1/snapshot", None, Snapshot, tag="overview")
-    def snapshot(self) -> Arguments:
+    @operation("GET /v1/snapshot", inputs.SnapshotQuery, Snapshot, tag="overview")
+    def snapshot(self, *, after: str | None = None) -> Arguments:
         """The tenant at a glance, with no arguments, rows or memory contents. It needs `read`."""
-        return {}
+        return {"after": after}
 
     @operation("GET /v1/catalog", inputs.AgentQuery, Offer, tag="overview")
     def catalog(self, *, agent: str | None = None) -> Arguments:

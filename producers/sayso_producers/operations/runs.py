@@ -114,6 +114,7 @@ class RunOperations:
         q: str | None = None,
         person: str | None = None,
         mine: bool = False,
+        in_conversation: str | None = None,
         table: str | None = None,
         key: Any = None,
         kind: Literal["change", "lookup"] | None = None,
@@ -128,9 +129,10 @@ class RunOperations:
 
         Without `read`, it finds only the caller's own.
         """
-        about = {"q": q, "person": person, "mine": mine, "table": table, "key": key, "kind": kind}
+        whose = {"person": person, "mine": mine, "in_conversation": in_conversation}
+        about = {"q": q, "table": table, "key": key, "kind": kind}
         when = {"state": state, "decidable": decidable, "since": since, "until": until}
-        return {**about, **when, "after": after, "limit": limit, **acting}
+        return {**whose, **about, **when, "after": after, "limit": limit, **acting}
 
     @operation("GET /v1/runs/{run_id}/changes", inputs.ChangesQuery, ChangePage, tag="runs")
     def changes(

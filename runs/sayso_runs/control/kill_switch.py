@@ -8,7 +8,7 @@ from threading import Thread
 from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError
 from sayso_core.failpoints import Failpoint, reach
-from sayso_core.inputs import Switch
+from sayso_core.inputs import InventoryQuery, Switch
 from sayso_core.oversight.control import Inventory, Source, SourceReport
 from sayso_core.state import lifecycle
 from sayso_core.state.runs import OPEN
@@ -71,14 +71,19 @@ def restore(runtime: Runtime, acting: Acting, order: Switch) -> Inventory:
     return Inventory(halts=runtime.store.halts.active(tenant))
 
 
-def inventory(runtime: Runtime, acting: Acting, agent: str | None) -> Inventory:
+def inventory(runtime: Runtime, acting: Acting, query: InventoryQuery) -> Inventory:
     access.require(acting, Scope.READ)
+    start = int(query.after or 0)
+    end = start + _SHOWN
 
     def listing(source: Source) -> tuple[int, Sequence[str]]:
-        items = source.list(acting.principal.tenant, agent)
-        return len(items), [redact(str(item)) for item in items[:_SHOWN]]
+        items = source.list(acting.principal.tenant, query.agent)
+        return len(items), [redact(str(item)) for item in items[start:end]]
 
-    return _survey(runtime, acting, listing)
+    found = _survey(runtime, acting, listing)
+    sources = tuple(each.model_copy(update={"more": each.count > end}) for each in found.sources)
+    more = any(source.more for source in sources)
+    return Inventory(halts=found.halts, sources=sources, next=str(end) if more else None)
 
 
 def _survey(

@@ -34,33 +34,37 @@ MOST_LISTED = 200
 _RUNS_SHOWN = 20
 
 
-def snapshot(runtime: Runtime, acting: Acting) -> Snapshot:
+def snapshot(runtime: Runtime, acting: Acting, after: str | None = None) -> Snapshot:
     access.require(acting, Scope.READ)
+    start = int(after or 0)
+    end = start + MOST_LISTED
     store, tenant = runtime.store, acting.principal.tenant
     now, counts = figures.now(store.database), figures.open_counts(store.database, tenant)
     halts, spent = store.halts.active(tenant), store.spending.of_tenant(tenant)
     grants = delegations.live(runtime, acting, None)
     reputations = sorted(reputation.look_up(runtime, tenant, None).items())
-    memory = runtime.agents.memory.listing(tenant, MOST_LISTED + 1)
+    memory = runtime.agents.memory.listing(tenant, end + 1)
     working, parked = _open_by_agent(runtime, tenant)
     names = sorted(
         {
             *runtime.agents.named,
-            *store.tokens.agent_names(tenant, MOST_LISTED + 1),
+            *store.tokens.agent_names(tenant, end + 1),
             *(halt.agent for halt in halts if halt.agent),
             *(agent for agent, _ in spent if agent),
             *working,
             *parked,
         }
     )
-    listed = names[:MOST_LISTED]
+    listed = names[start:end]
     budgets = tuple(_budgets(runtime, tenant, listed, spent, now))
+    recent = store.queries.first_page(tenant, list(State), _RUNS_SHOWN + 1)
     cut = {
-        "agents": len(names) > MOST_LISTED or max(counts.values()) > MOST_ATTRIBUTED,
+        "agents": len(names) > end or max(counts.values()) > MOST_ATTRIBUTED,
+        "recent": len(recent) > _RUNS_SHOWN,
         "pending": counts[State.PARKED] > _RUNS_SHOWN,
         "delegations": grants.next is not None,
-        "memory": len(memory) > MOST_LISTED,
-        "reputation": len(reputations) > MOST_LISTED,
+        "memory": len(memory) > end,
+        "reputation": len(reputations) > end,
     }
     return Snapshot(
         tenant=tenant,
@@ -68,16 +72,17 @@ def snapshot(runtime: Runtime, acting: Acting) -> Snapshot:
         halts=halts,
         agents=tuple(_agent(n, halts, budgets, working[n], parked[n]) for n in listed),
         runs=OpenRuns(**counts),
-        recent=tuple(map(_recent, store.queries.first_page(tenant, list(State), _RUNS_SHOWN))),
+        recent=tuple(map(_recent, recent[:_RUNS_SHOWN])),
         pending=tuple(map(_pending, store.queries.first_page(tenant, [State.PARKED], _RUNS_SHOWN))),
         budgets=budgets,
         delegations=grants.delegations,
-        memory=tuple(memory[:MOST_LISTED]),
+        memory=tuple(memory[start:end]),
         reputation=tuple(
             ActionReputation(agent=agent, action=action, **dict(known))
-            for (agent, action), known in reputations[:MOST_LISTED]
+            for (agent, action), known in reputations[start:end]
         ),
         partial=tuple(part for part, was_cut in cut.items() if was_cut),
+        next=str(end) if max(map(len, (names, memory, reputations))) > end else None,
     )
 
 

@@ -8,7 +8,7 @@ from sayso_storage.database import Database, as_json
 
 _KEY = "tenant, requester, conversation"
 _WHOSE = "tenant = :tenant AND requester = :requester AND conversation = :conversation"
-_RECENT = 2000  # exchanges that a listing looks through
+_RECENT = 2000  # A listing looks through this many exchanges first.
 
 
 class SqlMemory:
@@ -54,15 +54,25 @@ class SqlMemory:
         self._database.write(f"DELETE FROM sayso.exchanges WHERE {_WHOSE}", **key._asdict())
 
     def listing(self, tenant: str, limit: int) -> list[ConversationInfo]:
+        beyond = "SELECT 1 FROM sayso.exchanges WHERE tenant = :tenant LIMIT 1 OFFSET :recent"
+        recent = _RECENT
+        while True:
+            found = self._among_recent(tenant, recent, limit)
+            if len(found) == limit or not self._database.read(beyond, tenant=tenant, recent=recent):
+                return found
+            recent *= 8
+
+    def _among_recent(self, tenant: str, recent: int, limit: int) -> list[ConversationInfo]:
         found = self._database.read(
             f"""SELECT requester, conversation, count(*), sum(length(exchange)), max(at)
                 FROM sayso.exchanges
                 WHERE at + :keep > $now AND ({_KEY}) IN (
                     SELECT {_KEY} FROM sayso.exchanges WHERE tenant = :tenant
-                    ORDER BY at DESC LIMIT {_RECENT})
+                    ORDER BY at DESC LIMIT :recent)
                 GROUP BY requester, conversation ORDER BY max(at) DESC LIMIT :limit""",
             tenant=tenant,
             keep=self._keep,
+            recent=recent,
             limit=limit,
         )
         return [
