@@ -6,6 +6,7 @@ import pytest
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 
+from sayso_workers.agent_loop import proposal
 from tests.agents.support import start
 from tests.providers import mock_server
 from tests.providers.mock_server import Raw, Say, sse
@@ -20,7 +21,10 @@ pytestmark = pytest.mark.parametrize("backend", ["embedded"])
 
 @pytest.mark.parametrize("retried", [False, True], ids=["once", "retried"])
 @pytest.mark.parametrize("kind", [*KINDS, *WIRES])
-def test_text_streams_once_to_the_events_and_explains_the_review(shop, server, kind, retried):
+def test_text_streams_once_to_the_events_and_explains_the_review(
+    shop, server, monkeypatch, kind, retried
+):
+    monkeypatch.setattr(proposal, "", 0)  # Every delta reaches the events at once.
     events = (WIRES.get(kind) or getattr(mock_server, kind))(RECORD, stream=True)
     half = next(n for n, event in enumerate(events) if "you ask" in str(event))
     shown = threading.Event()
