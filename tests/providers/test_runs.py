@@ -24,7 +24,7 @@ pytestmark = pytest.mark.parametrize("backend", ["embedded"])
 def test_text_streams_once_to_the_events_and_explains_the_review(
     shop, server, monkeypatch, kind, retried
 ):
-    monkeypatch.setattr(proposal, "", 0)  # Every delta reaches the events at once.
+    monkeypatch.setattr(proposal, "PUBLISH_AFTER", 0)  # Every delta reaches the events at once.
     events = (WIRES.get(kind) or getattr(mock_server, kind))(RECORD, stream=True)
     half = next(n for n, event in enumerate(events) if "you ask" in str(event))
     shown = threading.Event()
