@@ -64,6 +64,7 @@ def _without_details(run: Run) -> Run:
         )
         blank: dict[str, object] = {"changes": (), "rows": (), "differences": (), "explanation": ""}
         blank |= {"revision": None, "edits": ()}
+        blank["effects"] = tuple(e.model_copy(update={"arguments": {}}) for e in review.effects)
         approvals = tuple(each.model_copy(update={"reason": ""}) for each in review.approvals)
         review = review.model_copy(update={"actions": actions, "approvals": approvals, **blank})
     if receipt:

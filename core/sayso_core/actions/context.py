@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import UUID, uuid5
 
 from sayso_core.errors import Misconfigured
@@ -12,6 +12,12 @@ from sayso_core.values import JsonObject
 
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
+
+
+class RequestedEffect(NamedTuple):
+    action_id: str
+    function: Callable[..., Any]
+    arguments: JsonObject
 
 
 def _no_database() -> "Session":
@@ -39,7 +45,9 @@ class Context:
     secrets: set[str] = field(default_factory=set, repr=False)  # to keep out of logs and errors
     # Read under a hidden column's name, perhaps from another table. Only errors lose these.
     glimpsed: set[str] = field(default_factory=set, repr=False)
-    effects: list[tuple[Callable[..., Any], JsonObject]] = field(default_factory=list, repr=False)
+    effects: list[RequestedEffect] = field(default_factory=list, repr=False)
+    # This holds the text of each value that the pass picked anew, with the name of its table.
+    generated: dict[str, str] = field(default_factory=dict, repr=False)
     _drawn: dict[str, int] = field(default_factory=dict, repr=False)
 
     @property
@@ -54,4 +62,4 @@ class Context:
 
     def after_commit(self, effect: Callable[..., Any], /, **arguments: Any) -> None:
         """Call `effect(**arguments)` once the batch has committed, and never if it does not."""
-        self.effects.append((effect, arguments))
+        self.effects.append(RequestedEffect(self.action_id, effect, arguments))

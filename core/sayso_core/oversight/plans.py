@@ -7,7 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from sayso_core.actions.calls import Call
-from sayso_core.review.changes import Change, Row, Tally
+from sayso_core.review.changes import Change, ReviewedEffect, Row, Tally
 from sayso_core.review.rulings import Requirement, Verdict
 from sayso_core.state.runs import Result, Selection, Submission
 from sayso_core.values import Input, JsonObject, Name, Value
@@ -62,6 +62,7 @@ class Plan(Value):
     changes: tuple[Change, ...] = ()
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
+    effects: tuple[ReviewedEffect, ...] = ()
     result: Result | None = None
     run_id: str  # the id that its one run will have
     started: bool = False

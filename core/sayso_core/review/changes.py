@@ -74,12 +74,28 @@ class Tally(Value):
     source: Literal["cascade", "unexposed", "trigger or raw SQL"]
 
 
+class ReviewedEffect(Value):
+    """A call that will be made after the commit."""
+
+    name: str
+    arguments: JsonObject
+
+
+class RehearsedEffect(ReviewedEffect):
+    """It is never shown, since its arguments are not redacted."""
+
+    action: str
+    path: str
+    values: JsonObject  # These are the arguments before generated values were masked.
+
+
 class Preview(Value):
     """The result of a rehearsal."""
 
     changes: tuple[Change, ...] = ()
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
+    effects: tuple[RehearsedEffect, ...] = ()
     pins: Any = None  # keys and fingerprints that execution is held to; never shown
 
 

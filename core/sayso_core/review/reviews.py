@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from sayso_core import exact_json
 from sayso_core.access.identity import Acting
-from sayso_core.review.changes import Change, Row, Tally
+from sayso_core.review.changes import Change, ReviewedEffect, Row, Tally
 from sayso_core.review.revisions import Edit, Revision
 from sayso_core.review.rulings import By, Requirement, Verdict
 from sayso_core.values import GivenJson, Input, JsonObject, Name, Value
@@ -23,6 +23,7 @@ class ReviewedAction(Value):
     reason: str = ""
     previewed: bool = False
     divisible: bool = False  # whether `only` may pick among its changes
+    effects: tuple[int, ...] = ()  # It asks for these of the review's effects, counted from 0.
 
 
 class Approval(Value):
@@ -47,6 +48,7 @@ class Review(Value):
     changes: tuple[Change, ...] = ()
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
+    effects: tuple[ReviewedEffect, ...] = ()
     differences: tuple[str, ...] = ()  # from the run's previous review
     revision: Revision | None = None
     edits: tuple[Edit, ...] = ()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal
 
-from sayso_core.review.changes import Change, Preview, Tally
+from sayso_core.review.changes import Change, Preview, ReviewedEffect, Tally
 from sayso_core.values import Value, seconds
 
 By = Literal["anyone", "others", "requester"] | tuple[str, ...]
@@ -109,6 +109,11 @@ class Step:
     @property
     def tallies(self) -> list[Tally]:
         return [tally for tally in self._preview().tallies if tally.action == self.id]
+
+    @property
+    def effects(self) -> list[ReviewedEffect]:
+        """What this action would have called after the commit, with the real arguments."""
+        return [effect for effect in self._preview().effects if effect.action == self.id]
 
     @property
     def row_count(self) -> int:

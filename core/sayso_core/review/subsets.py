@@ -68,7 +68,8 @@ def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:
     changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
     actions = {*only, *(change.action for change in changes)}
     tallies = tuple(tally for tally in preview.tallies if tally.action in actions)
-    return Preview(changes=changes, tallies=tallies), actions
+    effects = tuple(effect for effect in preview.effects if effect.action in actions)
+    return Preview(changes=changes, tallies=tallies, effects=effects), actions
 
 
 def _root(id: str, causes: dict[str, str | None]) -> str:

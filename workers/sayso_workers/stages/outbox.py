@@ -31,7 +31,7 @@ def find(declared: Mapping[str, DeclaredEffect], path: str) -> DeclaredEffect | 
 def prepare(batch: Batch, ctx: Context) -> tuple[tuple[Call, ...], tuple[Effect, ...]]:
     """The effects that the batch asked for: as they will be called, and as they are shown."""
     calls, shown = [], []
-    for number, (function, arguments) in enumerate(ctx.effects, 1):
+    for number, (_, function, arguments) in enumerate(ctx.effects, 1):
         path, name = path_of(function), getattr(function, "__name__", "an effect")
         found = find(batch.runtime.effects, path)
         if found is None or found.function != function:
