@@ -254,3 +254,35 @@ def test_a_phrase_between_other_words_is_always_found(phrase):
 def test_phrases_match_whole_words_whatever_their_case_or_accents(text, left):
     phrases = Phrases(["Ana Lima", "+55 (12) 3923-5555", "Gonçalves", "王小明", "erased"])
     assert phrases.erased_from(text) == left
+
+
+def test_a_long_value_goes_from_a_summary_that_quotes_and_shortens_it(shop):
+    app = shop.start()
+    note = 'Quarmby said "zq1987"\nand ' + "went on at length, " * 20
+    commit(app, update("customer", 1, name=note), update("orders", 1, total=731))
+    app.client().erase("customer", 1, "Asked.")
+    assert traces(shop, app) == []
+    assert "at length" not in everything_kept(shop, app)
+
+
+def test_a_products_name_stays_though_a_deleted_row_had_copied_it(shop):
+    shop.sql("CREATE TABLE product (id integer PRIMARY KEY, name text)")
+    shop.sql(
+        """CREATE TABLE line (id integer PRIMARY KEY, sold_as text, product_id integer
+           REFERENCES product, customer_id integer REFERENCES customer ON DELETE CASCADE)"""
+    )
+    shop.sql("INSERT INTO product VALUES (1, 'Kettle')")
+    shop.sql("INSERT INTO line VALUES (1, 'Blue Kettle', 1, 1)")
+    app = shop.app()
+    for table in ("product", "line"):
+        app.expose(table, operations=["find", "update"])
+    shop.start(app)
+    renamed = commit(app, update("product", 1, name="Blue Kettle"))
+    commit(app, call("delete_customer", where=where("id", 1)))
+    assert app.client().erase("customer", 1, "Asked.").rows["line"] == 1
+    assert app.client().get(renamed) == renamed
+
+
+def test_another_long_value_that_starts_alike_is_left_alone():
+    folder = "https://files.shop.example/uploads/customers/portraits/"
+    assert Phrases([f"{folder}1.png"]).erased_from(f"{folder}2.png") == f"{folder}2.png"

@@ -60,7 +60,9 @@ def dump_sqlite():
     ):
         connection.executescript(TABLES)
         fill(f"sqlite:///{folder}/stored.db")
-        return "\n".join(connection.iterdump()) + "\n"
+        # Python dumps a full-text table twice: as its own rows, and as the tables behind it.
+        own_rows = 'INSERT INTO "sayso_search_terms" '
+        return "".join(f"{line}\n" for line in connection.iterdump() if own_rows not in line)
 
 
 def dump_postgres():

@@ -53,6 +53,10 @@ class Eraser:
     def __init__(self, subject: Subject, shared: Collection[Cell]) -> None:
         """`shared` has the cells whose value another row of their table holds too."""
         unique = {cell for cell in subject.cells if may_be_unique(cell) and cell not in shared}
+        # An order's line may copy its product's name, which is not the customer's to erase.
+        unique = {
+            c for c in unique if c.table == subject.table or c.text not in subject.others_labels
+        }
         identifying = {
             cell.text
             for cell in unique

@@ -1,5 +1,6 @@
 """Finding known values in text, as whole words and whatever their case or accents."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -10,6 +11,8 @@ from sayso_core.search.words import UNSPACED, folded
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}+")
 _ASCII_RUN = re.compile(r"[A-Za-z0-9]{3,}")
+_OPENING = 48  # Summaries cut a long value short, so this much of its start is enough to match.
+_CUT = re.compile(r"…|\.\.\.| \[cut short]|\Z")
 
 
 class Phrases:
@@ -17,7 +20,8 @@ class Phrases:
         self._texts = {text for text in texts if _WORD.search(text)}
         # Phrases are looked up by their first word, so a thousand cost no more than one.
         self._by_first_word: dict[str, list[tuple[int, str]]] = {}
-        for phrase in sorted({_comparable(text) for text in self._texts}, key=len, reverse=True):
+        spellings = {_comparable(each) for text in self._texts for each in _spellings(text)}
+        for phrase in sorted(spellings, key=len, reverse=True):
             if first := _WORD.search(phrase):
                 self._by_first_word.setdefault(first[0], []).append((first.start(), phrase))
 
@@ -29,7 +33,9 @@ class Phrases:
         fragments: set[str] = set()
         for text in self._texts:
             # JSON escapes punctuation, and databases differ in how they fold other alphabets.
-            fragment = max(_ASCII_RUN.findall(text) or re.findall(r"[^\W_]+", text), key=len)
+            opening = text[: _OPENING // 2] if _WORD.search(text[: _OPENING // 2]) else text
+            words = _ASCII_RUN.findall(opening) or re.findall(r"[^\W_]+", opening)
+            fragment = max(words, key=len)
             fragments |= {fragment.lower()} if fragment.isascii() else _casings(fragment)
         return f"(?i){'|'.join(sorted(fragments))}" if fragments else None
 
@@ -39,14 +45,30 @@ class Phrases:
         for word in _WORD.finditer(comparable):
             for offset, phrase in self._by_first_word.get(word[0], ()):
                 start = word.start() - offset
-                end = start + len(phrase)
-                if start >= done and comparable.startswith(phrase, start):
-                    if re.fullmatch(f"{_LETTER}{{2}}", comparable[end - 1 : end + 1]):
-                        continue  # the text's word goes on
+                if start >= done and (end := _end_of(phrase, comparable, start)):
                     kept += (text[done:start], ERASED)
                     done = end
                     break
         return "".join(kept) + text[done:]
+
+
+def _end_of(phrase: str, text: str, start: int) -> int | None:
+    """Return where the phrase ends, if the text has it at `start`."""
+    if not text.startswith(phrase[:_OPENING], start):
+        return None
+    if text.startswith(phrase, start):
+        end = start + len(phrase)
+        return None if re.fullmatch(f"{_LETTER}{{2}}", text[end - 1 : end + 1]) else end
+    cut = _CUT.search(text, start + _OPENING, start + len(phrase))
+    return cut.start() if cut and phrase.startswith(text[start : cut.start()]) else None
+
+
+def _spellings(text: str) -> set[str]:
+    """A summary quotes a value as JSON or as Python, and a request may leave out its zeros."""
+    found = {text, json.dumps(text, ensure_ascii=False)[1:-1], repr(text)[1:-1]}
+    if re.fullmatch(r"-?\d{3,}\.\d*0", text):
+        found.add(text.rstrip("0").removesuffix("."))
+    return found
 
 
 def _casings(fragment: str) -> set[str]:

@@ -30,6 +30,7 @@ class Subject:
         self.table, self.key = table, key
         self.keys: dict[tuple[str, str], JsonObject] = {}  # by table and row id
         self.cells: set[Cell] = set()
+        self.others_labels: set[str] = set()  # of the rows that the deleted ones pointed at
         self._tables = tables
         self.key_columns: dict[str, tuple[str, ...]] = {}
         self.add_row(table, key)
@@ -88,6 +89,7 @@ class Subject:
             if change.key:
                 self.add_row(change.table, change.key)
             self.add_values(change.table, {**(change.before or {}), LABEL: change.label})
+            self.others_labels.update(each.label for each in change.references)
             waiting += dependants.pop(change.id, ())
             waiting += dependants.pop((change.table, row_id(change.key)), ())
 
