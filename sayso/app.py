@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from sayso.assembly import assemble, open_database
 from sayso.config.options import Options
 from sayso.feature import Contributions, Feature
+from sayso.installation import install
 from sayso_core.access.identity import DEFAULT_TENANT, Principal, Scope
 from sayso_core.errors import Misconfigured
 from sayso_core.inputs import checked
@@ -22,7 +23,6 @@ from sayso_producers.local import AsyncLocalChannel, LocalChannel
 from sayso_runs.access import tokens
 from sayso_runs.runtime import Runtime
 from sayso_runs.service import Service
-from sayso_storage.record import migrations
 from sayso_workers.worker import Worker
 
 if TYPE_CHECKING:
@@ -82,9 +82,9 @@ class App(Options, Feature):
         self.close()
 
     def migrate(self, *, grant_to: str | None = None) -> None:
-        """Create or upgrade Sayso's tables, and give the role that it runs as its grants."""
+        """Create or upgrade Sayso's tables and triggers, and grant `grant_to` what it needs."""
         with closing(open_database(self, self.contributions, may_create=True)) as database:
-            migrations.migrate(database, grant_to)
+            install(database, self, self.contributions, grant_to=grant_to)
 
     @property
     def started(self) -> bool:

@@ -35,7 +35,8 @@ def plan(
     """Which tables need a trigger, and which lack it. `also` names tables to watch anyway."""
     custom = [action for action in actions if action.function and action.kind == "write"]
     with database.reading() as connection:
-        schema = Schema(connection, exposures)
+        # A deploy may migrate Sayso before the app's own migrations have made an exposed table.
+        schema = Schema(connection, exposures, lenient=True)
 
         def allowing(*operations: str) -> list[str]:
             shapes = schema.exposed.values()

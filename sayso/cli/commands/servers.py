@@ -1,6 +1,7 @@
 """Commands that run the parts of a fleet, and check on it."""
 
 import logging
+import sys
 from enum import StrEnum, auto
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from typer import Option
 
 from sayso.cli.addresses import DEFAULT_PORT, LOOPBACK
-from sayso.cli.exits import Exit
+from sayso.cli.exits import Exit, stop
 from sayso.cli.parameters import Host, Json, Level, LogLevel, Port
 
 PANEL = "Run a fleet"
@@ -32,11 +33,35 @@ def migrate(
     role: Annotated[
         str | None, Option(help="Grant what it needs to the role that serve and worker use.")
     ] = None,
+    watch: Annotated[
+        list[str] | None,
+        Option(metavar="TABLE", help="Add a capture trigger to this table too; repeat for more."),
+    ] = None,
 ) -> None:
-    """Create or upgrade Sayso's tables in the app's database."""
+    """Create or upgrade Sayso's tables, and add the triggers that the app's actions need."""
     from sayso.cli.setup import migrating
 
-    print(migrating.script(role) if sql else migrating.migrate(role))
+    print((migrating.script if sql else migrating.migrate)(role, watch or ()))
+
+
+@command
+def uninstall(
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Remove all that Sayso added to the database: its triggers, and its tables with the audit."""
+    from sayso.cli.setup import migrating
+    from sayso.cli.views.terminal import err, show, text
+
+    def confirm(lines: list[str]) -> None:
+        show(*map(text, lines), on=err)
+        if yes:
+            return
+        if not sys.stdin.isatty():
+            stop("Nothing was removed. Add --yes to go ahead.", Exit.FAILED)
+        if not typer.confirm("Stop Sayso's processes first. Remove it for good?", err=True):
+            stop("Nothing was removed.", Exit.FAILED)
+
+    print(migrating.uninstall(confirm))
 
 
 @command

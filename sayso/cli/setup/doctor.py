@@ -10,6 +10,7 @@ from sayso.assembly import open_database
 from sayso.cli import apps
 from sayso.cli.views.terminal import counted, literal
 from sayso.config.settings import Settings
+from sayso.installation import listed, trigger_plan
 from sayso_changes import grants
 from sayso_changes.exposure.assessment import Assessment
 from sayso_changes.schema.shapes import Shape
@@ -22,6 +23,7 @@ from sayso_core.models.providers import Message, Prompt, Provider
 from sayso_core.state.places import ACTORS
 from sayso_storage.database import Database
 from sayso_storage.record import migrations
+from sayso_storage.record.migrations import publications
 from sayso_storage.transport.transport import Transport
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.local import Local
@@ -49,7 +51,7 @@ def examine() -> Findings:
     yield from _or_failure("database", _database(app))
     yield from _or_failure("redis", _redis(app))
     providers = (app.provider or Local(), *(agent.provider for agent in app.contributions.agents))
-    for provider in Failover(*dict.fromkeys(filter(None, providers))).providers:
+    for provider in Failover(*{id(each): each for each in providers if each}.values()).providers:
         yield from _or_failure("provider", _provider(provider))
 
 
@@ -65,12 +67,37 @@ def _database(app: App) -> Findings:
         place = database.url.set(drivername=database.url.get_backend_name(), query={})
         yield Finding("database", "ok", f"Connected to {place}.")
         yield from _or_failure("migrations", _migrations(database))
+        yield from _or_failure("replication", _replication(database))
         yield from _or_failure("tables", _tables(app, database))
+        yield from _or_failure("triggers", _triggers(app, database))
 
 
 def _migrations(database: Database) -> Findings:
     migrations.check_migrated(database)
     yield Finding("migrations", "ok", "Sayso's tables are up to date.")
+
+
+def _replication(database: Database) -> Findings:
+    if problem := publications.problem(database):
+        # With the tables in place, the subscribers may well have been given them too.
+        yield Finding("replication", "warn" if migrations.is_current(database) else "fail", problem)
+    elif database.driver.covering_publications:
+        yield Finding("replication", "ok", "No publication takes in Sayso's tables by itself.")
+
+
+def _triggers(app: App, database: Database) -> Findings:
+    plan = trigger_plan(database, app, app.contributions)
+    remedy = "Run `sayso migrate` as the tables' owner."
+    if plan.missing:
+        message = f"The capture trigger is missing or disabled on {listed(plan.missing)}. {remedy}"
+        yield Finding("triggers", "fail", message)
+    elif plan.outdated:
+        yield Finding("triggers", "fail", f"The triggers are of another release. {remedy}")
+    elif plan.installed:
+        tables = counted(len(plan.installed), "table")
+        yield Finding("triggers", "ok", f"The capture trigger is in place on {tables}.")
+    else:
+        yield Finding("triggers", "ok", "Your tables need no trigger of Sayso's.")
 
 
 def _tables(app: App, database: Database) -> Findings:

@@ -31,6 +31,8 @@ class Driver(ABC):
     rows_written: ClassVar[str]  # This query counts the rows that the connection has written.
     is_installed: ClassVar[str]  # This query returns a row if Sayso's tables exist.
     write_probe: ClassVar[str]  # This statement changes nothing, and fails on a standby.
+    # This query names the publications that would take in a new table of Sayso's.
+    covering_publications: ClassVar[str | None] = None
     has_roles: ClassVar[bool]
     text_search: ClassVar[TextSearch]
     # These statements give the audit's entry `:id` the text `:detail`, for the entry `:erasure`.

@@ -51,6 +51,15 @@ class Postgres(Driver):
     )
     # A write of no rows takes no row lock, and a read-only server still refuses it.
     write_probe = "UPDATE sayso.halts SET reason = reason WHERE false"
+    # A publication of a schema is found through pg_depend, which every version has.
+    covering_publications = """
+        SELECT pubname FROM pg_publication WHERE puballtables OR oid IN (
+            SELECT published.refobjid
+            FROM pg_depend AS published JOIN pg_depend AS member USING (classid, objid)
+            WHERE published.refclassid = CAST('pg_publication' AS regclass)
+              AND member.refclassid = CAST('pg_namespace' AS regclass)
+              AND member.refobjid = to_regnamespace('sayso'))
+        ORDER BY pubname"""
     has_roles = True
     text_search = TsVector()
     erase_from_audit = ("SELECT sayso.erase_from_audit(:erasure, :id, :detail)",)

@@ -1,13 +1,13 @@
 """Creating and upgrading Sayso's tables. Only `migrate` and `up` get here with DDL."""
 
 import io
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sayso_core.errors import Misconfigured, SaysoError
 from sayso_storage.database import Database
 from sayso_storage.record import indexing
+from sayso_storage.record.migrations import publications
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -26,10 +26,11 @@ GRANT EXECUTE ON FUNCTION sayso.erase_from_audit TO {role};
 
 def migrate(database: Database, grant_to: str | None = None) -> None:
     database.check()
-    with suppress(Misconfigured):
-        check_migrated(database)
+    if is_current(database):
         if not grant_to:
             return  # so a role without DDL can run this too
+    elif problem := publications.problem(database):
+        raise Misconfigured(f"Nothing was created. {problem}")
     from alembic import command  # slow to import, and only needed here
 
     with database.transaction() as connection:
@@ -41,13 +42,14 @@ def migrate(database: Database, grant_to: str | None = None) -> None:
         pass
 
 
-def migration_sql(database: Database, role: str = "sayso_app") -> str:
-    """The DDL for an empty database, and the grants that Sayso needs at run time."""
+def migration_sql(database: Database, role: str = "sayso_app", since: str | None = None) -> str:
+    """The DDL after the revision `since`, or all of it, and the grants that Sayso needs to run."""
     from alembic import command
 
     config = _config(url=database.url)
     config.output_buffer = script = io.StringIO()
-    command.upgrade(config, "head", sql=True)
+    if (since or "") < HEAD:
+        command.upgrade(config, f"{since}:head" if since else "head", sql=True)
     return script.getvalue() + _grants(database, role)
 
 
@@ -60,15 +62,30 @@ def _grants(database: Database, role: str) -> str:
     )
 
 
-def check_migrated(database: Database) -> None:
-    """A newer schema passes, so that old workers keep going during a rolling upgrade."""
+def revision(database: Database) -> str | None:
+    """The newest migration that has been applied, or None if Sayso has no tables here."""
     if not database.read(database.driver.is_installed):
-        raise Misconfigured("This database has no Sayso tables yet. Run `sayso migrate`.")
+        return None
     try:
-        found = database.read("SELECT max(version_num) FROM sayso.alembic_version")[0][0]
+        found: str = database.read("SELECT max(version_num) FROM sayso.alembic_version")[0][0]
     except SaysoError as error:
         raise Misconfigured(f"{error} `sayso migrate --sql` prints the grants.") from None
-    if (found or "") < HEAD:
+    return found
+
+
+def is_current(database: Database) -> bool:
+    try:
+        check_migrated(database)
+    except Misconfigured:
+        return False
+    return True
+
+
+def check_migrated(database: Database) -> None:
+    """A newer schema passes, so that old workers keep going during a rolling upgrade."""
+    if (found := revision(database)) is None:
+        raise Misconfigured("This database has no Sayso tables yet. Run `sayso migrate`.")
+    if found < HEAD:
         raise Misconfigured(
             f"Sayso's tables are at revision {found}, and this release needs {HEAD}. "
             "Run `sayso migrate`."
