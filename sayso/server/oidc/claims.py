@@ -52,7 +52,8 @@ def why_no_scopes(oidc: Oidc, claims: Claims, principal: Principal) -> str:
         roles = f"the `{path}` claim is missing or empty, and `role_members` does not list them"
     where = " or ".join(f"`{each}`" for each in _scope_claims(oidc))
     return (
-        f"{principal.name} has no scopes in Sayso: {roles}, and no `agents:` scope is in {where}."
+        f"{principal.name} has no access to Sayso yet. Tell an administrator that {roles}. "
+        f"There is no `agents:` scope in {where} either."
     )
 
 
