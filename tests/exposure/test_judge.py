@@ -55,6 +55,14 @@ def test_a_columns_table_and_neighbours_count():
     assert judge_columns(facts("address", "id:integer city pin_code")) == {}
 
 
+def test_a_table_of_settings_is_judged_by_the_settings_that_it_names():
+    def hidden(*settings):
+        return list(judge_columns(facts("settings", "name value", samples={"name": settings})))
+
+    assert hidden("theme", "smtp.password") == ["value"]
+    assert hidden("theme", "password_policy") == []
+
+
 def test_a_foreign_key_is_usable_unless_it_repeats_a_secret():
     references = {"tax_id": ("tax", "id"), "session_id": ("sessions", "id")}
     references["used"] = ("authtoken_token", "key")
@@ -105,6 +113,7 @@ def test_ordinary_values_do_not(column, sample):
         ("password_resets", "email token", "credentials"),
         ("flow_state", "id:uuid auth_code", "credentials"),
         ("sessions", "id user_id:integer payload last_activity:integer", "sessions"),
+        ("sessions", "sessionid userid:integer lastaccess:integer", "sessions"),
         ("versions", "id:integer item_type object", "history"),
         ("events", "id:integer old_row:json new_row:json", "history"),
         ("audit_log_entries", "id:uuid payload:json", "history"),

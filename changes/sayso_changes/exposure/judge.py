@@ -8,10 +8,12 @@ from typing import NamedTuple
 from sayso_changes.exposure import names, values
 from sayso_changes.exposure.names import words
 from sayso_changes.schema.structure import Field
+from sayso_core.text.redaction import is_secret_key
 
 HISTORY = "it holds history, which can copy hidden values"
 
 _NEVER_SECRET = ("boolean", "date", "datetime", "time", "interval", "enum", "number")
+_VALUES = 20  # enough of a sample to show what a column holds
 _NUMBERS = ("integer", "decimal")
 
 
@@ -123,7 +125,7 @@ def _is_named_like_a_credential(table: TableFacts, column: Field) -> bool:
 
 
 def _by_values(table: TableFacts, column: Field) -> Concern | None:
-    sample = table.samples.get(column.name, ())
+    sample = table.samples.get(column.name, ())[:_VALUES]
     if values.are_password_hashes(sample):
         return Concern("its values look like password hashes")
     if column.kind != "json" and values.are_tokens(sample):
@@ -132,7 +134,18 @@ def _by_values(table: TableFacts, column: Field) -> Concern | None:
         return Concern("its values look like card numbers")
     if values.are_social_security_numbers(sample):
         return Concern("its values look like social security numbers")
+    if names.SETTING_VALUE.search(words(column.name)) and _names_a_secret_setting(table):
+        return Concern("some of its rows are settings that are named like credentials")
     return None
+
+
+def _names_a_secret_setting(table: TableFacts) -> bool:
+    return any(
+        " " not in setting and is_secret_key(setting)
+        for name, sample in table.samples.items()
+        if names.SETTING_NAME.search(words(name))
+        for setting in sample
+    )
 
 
 def _by_randomness(table: TableFacts, column: Field) -> Concern | None:
@@ -143,7 +156,7 @@ def _by_randomness(table: TableFacts, column: Field) -> Concern | None:
         identifies = False
     if column.kind != "text" or identifies:
         return None
-    if values.are_random(table.samples.get(column.name, ())):
+    if values.are_random(table.samples.get(column.name, ())[:_VALUES]):
         return Concern("its values look random, as keys and hashes do")
     return None
 

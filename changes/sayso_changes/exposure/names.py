@@ -65,7 +65,8 @@ CREDENTIAL = _ending(
       | (mfa|2fa|tfa|two_?factor)_?seed | (seed|recovery)_?phrase | mnemonic | security_?stamp
       | (security|recovery)_?answer | session_?data | (device|user)_?code_?hash
       | (remember|reset|activation|confirmation|session|auth|login)_?(digest|hash)
-      | (reset|magic|login)_?link | connection_?(string|uri|url) | dsn | (database|db)_?ur[il]
+      | snmp_?community | (reset|magic|login)_?link
+      | connection_?(string|uri|url) | dsn | (database|db)_?ur[il]
     """
 )
 
@@ -76,6 +77,10 @@ ACCOUNT_CREDENTIAL = _ending(
     """
 )
 ACCOUNT_TABLE = re.compile(r"(user|account|member|login|admin|staff|invite|invitation)s?$")
+
+# In a table of settings, one column names each setting and another holds it.
+SETTING_NAME = re.compile(r"(^|_)(key|name|var|variable|attribute|macro|setting|option|param)$")
+SETTING_VALUE = re.compile(r"(^|_)(value|val)$")
 
 IDENTITY_NUMBER = _ending(
     r"""ssn | social_?(security|insurance)(_?(number|num|no))?
@@ -136,7 +141,8 @@ SIGN_IN_TABLE = re.compile(r"(auth|login|web|http|sso|oauth\d?|django|spring)_?s
 # The same goes for the sessions of a conference or a gym.
 SESSION_PART = re.compile(
     r"""^(sess|sid|data|vars|payload|ip|ip_address|user_agent|not_after|last_activity)$
-      | ^sess(ion)?_?(key|data)$ | attribute_bytes | token | expir
+      | ^sess(ion)?_?(key|data)$ | (^|_)session$ | attribute_bytes | token | expir
+      | ^last_?(access|active|seen|used)
     """,
     re.VERBOSE,
 )

@@ -12,7 +12,6 @@ from sayso_changes.exposure.judge import TableFacts
 from sayso_changes.schema.structure import Field, Relation, quote
 
 _ROWS = 200  # read from each table, since a column such as reset_token is mostly empty
-_VALUES = 20  # kept of each column
 _CHARACTERS = 400  # kept of each value
 _SECONDS = 2  # for a view that is slow, or a table that is locked
 _VERBATIM = {"no_parameters": True}  # a name may hold a percent sign
@@ -33,7 +32,7 @@ def with_samples(
     ]
     rows = _first_rows(connection, driver, relation, sampled) if sampled else []
     samples = {
-        field.name: [_text(value) for value in column if value][:_VALUES]
+        field.name: [_text(value) for value in column if value]
         for field, column in zip(sampled, zip(*rows, strict=True), strict=False)
     }
     return replace(table, samples=samples)
