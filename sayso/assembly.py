@@ -20,6 +20,7 @@ from sayso_core.metrics import Metrics
 from sayso_core.models.agents import Agents
 from sayso_policies.rules import Rule
 from sayso_runs.access import idempotency
+from sayso_runs.catalogs import Catalogs
 from sayso_runs.live.observers import Observers
 from sayso_runs.runtime import Runtime
 from sayso_storage.database import Database
@@ -106,8 +107,8 @@ def assemble(
     store = Store(database)
     secret = store.secret("fingerprints")
     tables = load_tables(secret)
-    catalog = Catalog([*given.actions, *tables.actions])
-    _give_notices(given, tables, catalog)
+    catalogs = Catalogs(given.actions, tables)
+    _give_notices(given, tables, catalogs.current())
     observers = Observers(options.observers, options.audit_sinks, metrics)
     closing.callback(observers.close)
     return Runtime(
@@ -117,7 +118,7 @@ def assemble(
         metrics=metrics,
         observers=observers,
         tables=tables,
-        catalog=catalog,
+        catalogs=catalogs,
         policies=tuple(given.policies),
         default_confirm=options.default_confirm,
         budgets=tuple(options.budgets),
@@ -126,10 +127,20 @@ def assemble(
         sources=sources,
         standing=options.standing,
         perform_effects=options.perform_effects,
-        chores=(idempotency.prune, lambda _: indexing.catch_up(database), *notifiers),
+        chores=(
+            _follow_migrations,
+            idempotency.prune,
+            lambda _: indexing.catch_up(database),
+            *notifiers,
+        ),
         public_url=public_url,
         secret=secret,
     )
+
+
+def _follow_migrations(runtime: Runtime) -> None:
+    """Models must learn of a new column even if no batch has touched its table since."""
+    runtime.tables.refresh()
 
 
 def _by_name(what: str, parts: Iterable[tuple[str, Part]]) -> dict[str, Part]:

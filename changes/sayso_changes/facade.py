@@ -19,15 +19,17 @@ from sayso_changes.capture.sessions import Lender, Loan
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.other_connections import watch_engines
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.actions import notices_for, table_actions
 from sayso_changes.tables.bad_text import reading_bad_text
-from sayso_changes.tables.reads import Concealer, find, read_only
+from sayso_changes.tables.exposed import ExposedTables
+from sayso_changes.tables.finds import find
+from sayso_changes.tables.notices import notices_for
 from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
 from sayso_changes.tables.rows import Rows
 from sayso_changes.undo.action import UNDO
 from sayso_changes.undo.inverse import inverse_of, why_irreversible
-from sayso_core.actions.catalog import BoundCall
+from sayso_core.actions.catalog import Action, BoundCall
 from sayso_core.actions.context import Context
+from sayso_core.actions.found import Found
 from sayso_core.actions.refs import RowKey
 from sayso_core.actions.tables import Exposure
 from sayso_core.errors import Code, SaysoError, Stale
@@ -49,50 +51,68 @@ class Tables:
         secret: bytes,
         sessionmaker: sessionmaker[Any] | None = None,
     ) -> None:
-        self._exposures, self._secret = exposures, secret
+        self._secret, self._limits = secret, database.limits
         watch_engines()
-        with database.reading() as connection:
-            self._schema = schema = Schema(connection, exposures)
-        shapes = schema.exposed.values()
-        self.actions = [action for shape in shapes for action in table_actions(schema, shape)]
-        self.notices = [notice for shape in shapes for notice in notices_for(shape)]
-        if not schema.outline.counts_writes:
+        self._exposed = exposed = ExposedTables(database, exposures)
+        self.refresh = exposed.refresh
+        self.notices = [
+            note for shape in self._schema.exposed.values() for note in notices_for(shape)
+        ]
+        if not self._schema.outline.counts_writes:
             self.notices.append(
                 "track_counts is off, so reviews cannot show what triggers and raw SQL write."
             )
-        self._concealer = Concealer(schema)
-        self.hidden = self._concealer.names
-        self._lender = Lender(database.engine, sessionmaker, self._concealer)
+        self._lender = Lender(database.engine, sessionmaker, exposed.concealer)
+
+    @property
+    def actions(self) -> list[Action]:
+        """The tables' actions. A migration puts a new list here."""
+        return self._exposed.actions
+
+    @property
+    def hidden(self) -> frozenset[str]:
+        return self._exposed.concealer.names
+
+    @property
+    def _schema(self) -> Schema:
+        return self._exposed.schema
 
     def with_db(self, connection: Connection, ctx: Context) -> AbstractContextManager[Any]:
         """Make `ctx.db` work on this connection for the length of a block."""
         return Loan(self._lender, connection, ctx)
 
     def read(self, connection: Connection, ctx: Context, call: BoundCall) -> Any:
-        """Run a find action or a look-up. The result is JSON, without hidden columns."""
+        """A find gives a Found. A look-up gives JSON, without hidden columns."""
         action, ctx.action_id = call.action, call.id
-        schema = self._current(connection) if action.table or action.has_refs else self._schema
+        uses_schema = action.table or action.has_refs
+        schema = self._exposed.schema_for(connection, [call]) if uses_schema else self._schema
         rows = Rows(connection, ctx, schema)
+        try:
+            return self._find(rows, call) if action.table else self._look_up(rows, call)
+        except DBAPIError as error:
+            raise named(error, call, schema) from for_the_log(error, call)
+        except Exception as error:
+            error.add_note(action.name)
+            raise
+
+    def _find(self, rows: Rows, call: BoundCall) -> Found:
+        assert call.action.table
+        shape = rows.schema.named[call.action.table.name]
+        # A scope may use ctx.db.
+        with self.with_db(rows.connection, rows.ctx), reading_bad_text(rows.connection, [call]):
+            return find(rows, shape, call.arguments.values, self._limits.read_deadline)
+
+    def _look_up(self, rows: Rows, call: BoundCall) -> Any:
+        connection, ctx, action = rows.connection, rows.ctx, call.action
 
         def load(ref: RowKey) -> Any:
             read_ref(rows, ref, action.name, lock=False)
             return load_ref(rows, ref, action.name)
 
-        if action.table:
-            # A scope may use ctx.db.
-            with self.with_db(connection, ctx), reading_bad_text(connection, [call]):
-                return find(rows, schema.named[action.table.name], call.arguments.values)
-        with read_only(connection), Loan(self._lender, connection, ctx) as loan:
+        with rows.schema.driver.read_only(connection), Loan(self._lender, connection, ctx) as loan:
             loan.action = action.name
-            try:
-                arguments = replace_refs(call.arguments.values, load)
-                found = call_action(action, ctx, arguments, connection)
-                return self._concealer.plain(ctx, found)
-            except DBAPIError as error:
-                raise named(error, call, schema) from for_the_log(error, call)
-            except Exception as error:
-                error.add_note(action.name)
-                raise
+            found = call_action(action, ctx, replace_refs(call.arguments.values, load), connection)
+            return self._exposed.concealer.plain(ctx, found)
 
     def has_references(self, changes: Sequence[Change]) -> bool:
         return references.has_references(self._schema, changes)
@@ -106,7 +126,9 @@ class Tables:
 
     def whole_row(self, connection: Connection, ctx: Context, change: Change) -> JsonObject | None:
         with self.with_db(connection, ctx):
-            return references.whole_row(Rows(connection, ctx, self._current(connection)), change)
+            return references.whole_row(
+                Rows(connection, ctx, self._exposed.current(connection)), change
+            )
 
     def rehearse(self, connection: Connection, ctx: Context, batch: Sequence[BoundCall]) -> Preview:
         """Run the batch in a transaction that the caller rolls back."""
@@ -129,7 +151,7 @@ class Tables:
         only: Collection[str] | None = None,
     ) -> Applied:
         """Run the batch in the caller's transaction, which must be rolled back if this raises."""
-        schema = self._schema_for(connection, batch)
+        schema = self._schema_for(connection, batch, committing=True)
         if preview is None or not any(_shows_rows(call) for call in batch):
             outcome = Outcome(schema, None, masked=False)
             Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=False)
@@ -187,17 +209,12 @@ class Tables:
                 )
         raise stale(_sentences(batch, differences))
 
-    def _schema_for(self, connection: Connection, batch: Sequence[BoundCall]) -> Schema:
-        return self._current(connection) if any(map(_shows_rows, batch)) else self._schema
-
-    def _current(self, connection: Connection) -> Schema:
-        """A cascade or trigger that a migration adds must show in reviews without a restart."""
-        schema = self._schema
-        if schema.outdated(connection):
-            schema = Schema(connection, self._exposures)
-            schema.keep_withholding(self._schema)
-            self._schema = schema
-        return schema
+    def _schema_for(
+        self, connection: Connection, batch: Sequence[BoundCall], *, committing: bool = False
+    ) -> Schema:
+        if not any(map(_shows_rows, batch)):
+            return self._schema
+        return self._exposed.schema_for(connection, batch, committing=committing)
 
 
 def _shows_rows(call: BoundCall) -> bool:

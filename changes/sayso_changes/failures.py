@@ -6,9 +6,10 @@ import traceback
 from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.schema.snapshot import Schema
+from sayso_changes.tables.arguments import question_for_missing
 from sayso_changes.undo.action import UNDO
 from sayso_core.actions.catalog import BoundCall
-from sayso_core.errors import Code, SaysoError
+from sayso_core.errors import Ask, Code, SaysoError
 from sayso_storage.drivers import translate
 
 # These speak of the statement alone: a missing table, column or function, or a missing grant.
@@ -20,8 +21,12 @@ class StatementFailed(Exception):
     """What the log may know of a driver's error."""
 
 
-def named(cause: DBAPIError, call: BoundCall, schema: Schema) -> SaysoError:
+def named(cause: DBAPIError, call: BoundCall, schema: Schema) -> SaysoError | Ask:
     error = translate(cause)
+    if call.action.table and call.action.operation == "create":
+        shape = schema.named[call.action.table.name]
+        if question := question_for_missing(shape, call.arguments.values["values"], error):
+            return question
     if error.code not in (Code.CONSTRAINT_VIOLATED, Code.DATABASE_ERROR):
         return error
     code: Code = error.code
@@ -30,7 +35,7 @@ def named(cause: DBAPIError, call: BoundCall, schema: Schema) -> SaysoError:
         message += _foreign_keys(schema, call)
     if call.action is UNDO and code is Code.CONSTRAINT_VIOLATED:
         code = Code.CANNOT_UNDO
-    if call.action.table and _state(cause) == "22P02":  # such as an inet, which Sayso takes as text
+    if call.action.table and code is Code.DATABASE_ERROR and _is_bad_input(cause):
         code = Code.INVALID_ARGUMENTS
         message = f"{call.action.name}: a value is not written the way its column's type needs."
     if call.action.table and _state(cause) == "0A000":
@@ -45,6 +50,15 @@ def for_the_log(cause: DBAPIError, call: BoundCall) -> StatementFailed:
     failure = StatementFailed(text + _place(cause, call))
     failure.add_note(call.action.name)
     return failure
+
+
+def _is_bad_input(cause: DBAPIError) -> bool:
+    """Whether PostgreSQL could not read a value that was given in its type's own text form."""
+    diagnosis = getattr(cause.orig, "diag", None)
+    while_binding = re.match(
+        r"(unnamed )?portal .*parameter", getattr(diagnosis, "context", "") or ""
+    )
+    return _state(cause) == "22P02" or bool(while_binding and _state(cause) != "22P05")
 
 
 def _state(cause: DBAPIError) -> str:

@@ -76,10 +76,17 @@ def number(text: str) -> int | float:
 
 def with_numbers(value: Any) -> Any:
     """Turn each Decimal in a value into a JSON number, since pydantic would write it as text."""
+    try:
+        return _with_numbers(value)
+    except RecursionError:
+        return value  # The limit on nesting refuses it later, and says why.
+
+
+def _with_numbers(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: with_numbers(item) for key, item in value.items()}
+        return {key: _with_numbers(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [with_numbers(item) for item in value]
+        return [_with_numbers(item) for item in value]
     return number(str(value)) if isinstance(value, Decimal) and value.is_finite() else value
 
 

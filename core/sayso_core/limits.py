@@ -30,6 +30,7 @@ class Limits(Input):
     threads: PositiveInt = 8  # transactions at once in one worker
 
     batch_deadline: Seconds = 60
+    read_deadline: Seconds = 15  # how long one find may run
     lock_timeout: Seconds = 5
     claim: Seconds = 10  # how long a silent worker keeps its runs
     sweep: Seconds = 2

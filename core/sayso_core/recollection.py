@@ -53,8 +53,7 @@ def _answered(result: Result) -> str:
         return exact_json.dumps(result.answer)
     if result.commands and not result.text:
         return f"Passed to the app: {', '.join(call.name for call in result.commands)}."
-    count = len(result.records or ())
-    return result.text or f"Found {count} record{'s' * (count != 1)}."
+    return result.text or f"Found {result.out_of(len(result.records or ()))}."
 
 
 def compact(exchanges: Sequence[Exchange], limits: Limits) -> list[Exchange]:

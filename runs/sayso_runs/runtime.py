@@ -16,6 +16,7 @@ from sayso_core.review.rulings import Policy, Ruling
 from sayso_core.state.payloads import Request
 from sayso_core.values import did_you_mean
 from sayso_policies.budgets import Budget
+from sayso_runs.catalogs import Catalogs
 from sayso_runs.live.observers import Observers
 from sayso_storage.record.store import Store
 from sayso_storage.transport.transport import Transport
@@ -34,7 +35,7 @@ class Runtime:
     metrics: Metrics
     observers: Observers
     tables: Tables
-    catalog: Catalog
+    catalogs: Catalogs
     policies: Sequence[Policy]
     default_confirm: Ruling
     budgets: Sequence[Budget]
@@ -46,6 +47,10 @@ class Runtime:
     chores: Sequence[Callable[["Runtime"], bool | None]]  # repeated by each worker
     public_url: str | None
     secret: bytes = field(repr=False)
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.catalogs.current()
 
     def catalog_for(self, request: Request) -> Catalog:
         """What the run may use. The agent, the token and the overrides can each only narrow it."""

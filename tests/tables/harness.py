@@ -11,9 +11,11 @@ import sqlalchemy as sa
 
 from sayso_changes import Tables
 from sayso_changes.exposure.survey import survey
+from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
 from sayso_core.actions.context import Context
+from sayso_core.actions.found import Found
 from sayso_core.actions.signatures import action_from
 from sayso_core.actions.tables import Exposure, TableOptions
 from sayso_core.errors import SaysoError
@@ -132,6 +134,7 @@ class Bench:
             return {each.shape.id: each for each in survey(connection)}
 
     def bind(self, *calls):
+        self.tables.refresh()
         actions = [*self.tables.actions, self.tables.undo_action, *self._custom]
         return Catalog(actions).bind(calls, Limits())
 
@@ -142,10 +145,18 @@ class Bench:
         )
         return self.ctx
 
-    def read(self, one, **more):
+    def _read(self, one, **more):
+        (bound,) = self.bind(one)
         with self.database.reading() as connection:
-            found = self.tables.read(connection, self.context(**more), self.bind(one)[0])
-        return json.loads(json.dumps(found, allow_nan=False))
+            return self.tables.read(connection, self.context(**more), bound)
+
+    def read(self, one, **more):
+        found = self._read(one, **more)
+        plain = found.records if isinstance(found, Found) else found
+        return exact_json.loads(exact_json.spaced(plain, allow_nan=False))
+
+    def found(self, name, **arguments):
+        return self._read(call(f"find_{name}", **arguments))
 
     def find(self, name, condition=(), **arguments):
         return self.read(call(f"find_{name}", where=list(condition), **arguments))

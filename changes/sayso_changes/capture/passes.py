@@ -126,7 +126,7 @@ class Pass:
             found = writes.targets(journal, shape, call)
             self.outcome.aim(call.id, shape, (row.image for row in found))
         values = arguments.get("set") and self._with_new_keys(shape, call, arguments["set"])
-        writes.change(journal, shape, found, values)
+        writes.change(journal, shape, found, values, arguments.get("adjust", []))
 
     def _with_new_keys(self, shape: Shape, call: BoundCall, values: JsonObject) -> JsonObject:
         """Point foreign keys at the rows that this pass has created, not the rehearsal's."""

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
+from datetime import time
 from decimal import Decimal
 from typing import Any
 
@@ -24,6 +25,7 @@ EXTENTS: dict[str, Extent] = {"matches": "whole", "starts_with": "start", "conta
 class TableDriver(ABC):
     row_identity: tuple[str, ...]  # system columns that tell apart the rows of any table
     json_kinds: tuple[str, ...]  # the kinds of column that a `path` can look into
+    last_moment_of_day: time  # at the precision with which moments are compared
 
     @abstractmethod
     def __init__(self, connection: sa.Connection) -> None: ...

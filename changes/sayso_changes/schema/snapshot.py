@@ -14,8 +14,8 @@ from sayso_changes.drivers.sqlite.tables import SqliteTables
 from sayso_changes.drivers.tables import TableDriver
 from sayso_changes.exposure.assessment import Assessor
 from sayso_changes.schema.shapes import Shape, app_table, exposed_name, spelled
-from sayso_changes.schema.structure import Columns, Field, Link, Relation
-from sayso_core.actions.tables import ColumnInfo, Exposure
+from sayso_changes.schema.structure import Columns, Link, Relation
+from sayso_core.actions.tables import Exposure
 from sayso_core.errors import Misconfigured
 from sayso_core.values import did_you_mean
 
@@ -164,15 +164,6 @@ class Schema:
 
     def name_of(self, id: str) -> str:
         return self.exposed[id].name if id in self.exposed else id
-
-
-def column_info(field: Field, references: str | None = None, *, filled: bool = False) -> ColumnInfo:
-    assert field.kind
-    writable = not (field.computed or field.identity)
-    required = writable and not (field.nullable or field.default or filled)
-    return ColumnInfo(
-        field.name, field.kind, field.nullable, required, writable, field.choices, references
-    )
 
 
 def parents(links: Iterable[Link]) -> dict[str, str]:

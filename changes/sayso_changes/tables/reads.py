@@ -1,8 +1,7 @@
-"""Running find actions, and turning what a look-up returns into JSON without hidden columns."""
+"""Turning what a look-up returns into JSON without hidden columns."""
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Set
-from contextlib import contextmanager
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import compress
@@ -13,59 +12,14 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy.orm import InstanceState, ORMExecuteState, Query
 
-from sayso_changes.schema.shapes import Shape, spelled
+from sayso_changes.schema.shapes import spelled
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.filters import conditions, selected
-from sayso_changes.tables.rows import Rows, only_hidden
+from sayso_changes.tables.rows import only_hidden
 from sayso_changes.tables.stored import jsonable
 from sayso_core.actions.context import Context
 from sayso_core.text.redaction import Figure
-from sayso_core.values import JsonObject
 
 _FIGURES = (int, float, Decimal, date, datetime)
-
-
-def find(rows: Rows, shape: Shape, arguments: JsonObject) -> list[JsonObject]:
-    where = conditions(shape, arguments["where"])
-    if not where and (picked := selected(shape, rows.ctx.selection)) is not None:
-        where = [picked]
-    order = []
-    for term in arguments["order_by"]:
-        name = term if term in shape.visible else term[1:]
-        column = shape.column(name)
-        ordered = column.asc() if name == term else column.desc()
-        order.append(ordered.nulls_last() if shape.fields[name].nullable else ordered)
-    query = (
-        sa.select(shape.listing(shape.visible))
-        .select_from(shape.table)
-        .where(*where, *rows.scope(shape))
-        .order_by(*order, *(shape.column(name) for name in shape.key if name in shape.visible))
-        .limit(arguments["limit"])
-    )
-    found = rows.connection.execute(query)
-    return [shape.shown(dict(zip(shape.visible, row, strict=True))) for row in found]
-
-
-@contextmanager
-def read_only(connection: sa.Connection) -> Iterator[None]:
-    """A look-up can run in a batch's transaction, where a write of its own would commit unseen."""
-    run = connection.exec_driver_sql
-    if connection.dialect.name == "postgresql":
-        run("SAVEPOINT sayso_look_up")
-        run("SET LOCAL transaction_read_only = on")
-        try:
-            yield
-        finally:
-            if connection.in_transaction() and not connection.invalidated:
-                run("ROLLBACK TO SAVEPOINT sayso_look_up")
-        return
-    driver: Any = connection.connection.driver_connection
-    (earlier,) = driver.execute("PRAGMA query_only").fetchone()
-    driver.execute("PRAGMA query_only = ON")
-    try:
-        yield
-    finally:
-        driver.execute(f"PRAGMA query_only = {earlier}")
 
 
 def _secrets(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> list[str]:
@@ -77,9 +31,16 @@ class Concealer:
     """Knows which attributes of the app's classes hold hidden columns."""
 
     def __init__(self, schema: Schema) -> None:
+        self._columns: dict[str, frozenset[str]] = {}
+        self._folded: set[str] = set()
+        self.follow(schema)
+
+    def follow(self, schema: Schema) -> None:
+        """Adopt a newer schema. A table that has dropped out of it keeps its hidden columns."""
+        self._columns = self._columns | {id: shape.hidden for id, shape in schema.exposed.items()}
+        self.names = frozenset().union(*self._columns.values())
+        self._folded = self._folded | {name.casefold() for name in self.names}
         self._schema = schema
-        self.names = frozenset(name for shape in schema.exposed.values() for name in shape.hidden)
-        self._folded = {name.casefold() for name in self.names}
         self._attributes: dict[Any, set[str]] = {}
 
     def learn(self, ctx: Context, execution: ORMExecuteState) -> sa.Result[Any] | None:
@@ -113,8 +74,9 @@ class Concealer:
                 for attribute in mapper.column_attrs
                 for column in attribute.columns
                 if isinstance(getattr(column, "table", None), sa.Table)
-                and (shape := self._schema.exposed.get(self._schema.find(column.table) or ""))
-                and spelled(column.name, shape.hidden)
+                and spelled(
+                    column.name, self._columns.get(self._schema.find(column.table) or "", ())
+                )
             }
         return self._attributes[mapper]
 

@@ -10,13 +10,13 @@ import sqlalchemy as sa
 from sqlalchemy.sql.expression import Grouping
 from sqlalchemy.sql.visitors import replacement_traverse
 
+from sayso_changes.drivers.tables import Condition
 from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape, spelled
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
 from sayso_changes.tables.bad_text import inexact
 from sayso_changes.tables.coercion import bind, for_comparing
-from sayso_changes.tables.filters import Condition
 from sayso_changes.tables.stored import Image, Key
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, Misconfigured, SaysoError

@@ -10,8 +10,9 @@ from sayso_changes.capture.entries import AUTOMATIC
 from sayso_changes.capture.journal import Journal
 from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
+from sayso_changes.tables.adjustments import adjusted
 from sayso_changes.tables.coercion import parameter
-from sayso_changes.tables.filters import conditions, selected
+from sayso_changes.tables.filters import matching, selected
 from sayso_changes.tables.rows import Overflow, Seen, chunks
 from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
@@ -23,7 +24,7 @@ from sayso_core.values import JsonObject
 def targets(journal: Journal, shape: Shape, call: BoundCall) -> list[Seen]:
     """Select and lock the rows that an update or delete names."""
     rows, name = journal.rows, call.action.name
-    where = conditions(shape, call.arguments.values["where"])
+    where = matching(rows, shape, call.arguments.values["where"])
     if not where:
         if (picked := selected(shape, rows.ctx.selection)) is None:
             raise SaysoError(
@@ -64,12 +65,21 @@ def create(journal: Journal, shape: Shape, values: JsonObject) -> None:
         journal.created(shape, rows.image(shape, row), values).model = shape.table
 
 
-def change(journal: Journal, shape: Shape, found: list[Seen], values: JsonObject | None) -> None:
+def change(
+    journal: Journal,
+    shape: Shape,
+    found: list[Seen],
+    values: JsonObject | None,
+    adjust: list[JsonObject],
+) -> None:
     """Update these rows, or delete them if there are no values. Only their keys are used."""
     rows = journal.rows
     _stay_in_tenant(journal, shape, values or {})
     journal.prepare(shape)
-    statement, parameters = _bound(shape, "update" if values else "delete", values or {})
+    statement, parameters = _bound(shape, "delete" if values is None else "update", values or {})
+    if computed := adjusted(shape, adjust):
+        statement = statement.values({shape.columns[name]: sql for name, sql in computed.items()})
+        values = {**(values or {}), **computed}
     assigned = values and {n: AUTOMATIC for n, c in shape.columns.items() if c.onupdate} | values
     rekeys = values is not None and not values.keys().isdisjoint(shape.key)
     for group in ([row] for row in found) if rekeys else chunks(found):

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from pydantic import ValidationError
 
 from sayso_core.actions.calls import Call
+from sayso_core.actions.found import holds_a_shortened_value
 from sayso_core.actions.tables import Operation, TableInfo
 from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_core.limits import Limits, check_nesting
@@ -19,10 +20,18 @@ from sayso_core.values import JsonObject, did_you_mean, problems
 Kind = Literal["write", "read", "command"]
 
 
+class Read(NamedTuple):
+    """The find that a table action amounts to when it reaches into another table."""
+
+    action: str
+    arguments: JsonObject
+
+
 class Arguments(NamedTuple):
     values: dict[str, Any]  # for the action, with each Ref as a RowKey
     plain: dict[str, Any]  # for policies: Python values, with each Ref as its key
     json: JsonObject  # for people: what will be used, after coercion and defaults
+    reads: tuple[Read, ...] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,6 +60,7 @@ class BoundCall:
     action: Action
     arguments: Arguments
     call: Call
+    reads: tuple["BoundCall", ...] = ()  # Policy rules on these finds too.
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
@@ -122,7 +132,19 @@ class Catalog:
         if action.kind == "write":
             # Validation decodes JSON that came as text, and puts stars in place of a SecretStr.
             _refuse_masks(action, [call.arguments, arguments.json])
-        return BoundCall(id, action, arguments, call)
+            _refuse_shortened(action, call.arguments)
+        reads = tuple(self._bind_read(id, action, read) for read in arguments.reads)
+        return BoundCall(id, action, arguments, call, reads)
+
+    def _bind_read(self, id: str, reader: Action, read: Read) -> BoundCall:
+        if (action := self.get(read.action)) is None:
+            raise SaysoError(
+                Code.DENIED,
+                f"{reader.name} reaches a table that needs {read.action}, "
+                "and this token or agent may not use that action.",
+            )
+        arguments = Arguments(read.arguments, read.arguments, {})
+        return BoundCall(id, action, arguments, Call(name=action.name))
 
 
 def _refuse_masks(action: Action, arguments: Any) -> None:
@@ -133,4 +155,14 @@ def _refuse_masks(action: Action, arguments: Any) -> None:
             f"{action.name}: an argument holds a value that was redacted, and a mask is never "
             "stored. Give the real value, or leave it out. To change one key of a JSON document "
             "and keep its secrets, use `adjust` with a `path`.",
+        )
+
+
+def _refuse_shortened(action: Action, arguments: JsonObject) -> None:
+    if holds_a_shortened_value(arguments):
+        raise SaysoError(
+            Code.INVALID_ARGUMENTS,
+            f"{action.name}: an argument holds a value that a find shortened, and writing it would "
+            "lose the rest. Change the value in place with `adjust`, or read it whole by naming "
+            "its column in `columns` with a `limit` of 1.",
         )

@@ -21,6 +21,24 @@ ColumnType = Literal[
     "other",  # Any other type is shown and given in the database's own text form.
 ]  # fmt: skip
 
+# Models and MCP clients are told this once, so that each table's tools can stay small.
+TABLE_GUIDE = """\
+The find_, update_ and delete_ tools of tables share these arguments.
+where: conditions {column, op, value} that must all hold. An empty list means the user's \
+selection, or for a find all rows. `in` takes a list; is_null and not_null take no value; \
+matches, contains and starts_with ignore case and accents. {"any": [conditions]} needs one \
+of them. "path": ["a", "b"] looks inside a JSON column. "via": ["orders", "item"] follows \
+foreign keys through those tables, and holds if some row of the last one matches, or with \
+"none": true if no row does. Use {"via": [...], "all": [conditions]} when the same \
+related row must meet several.
+columns, group_by: column names, "table.column", or {column, via, as, period: year, month or day}.
+measures: {op, column, via, as}; count needs no column. `where` picks rows of the tool's own table \
+only, so to total some orders by customer, call the find of orders and group by "customer.name".
+having: conditions on measures, by name. order_by: names; a leading - sorts from the largest.
+A result with "more" has further rows: repeat the call with its next_offset as `offset`.
+adjust: changes relative to each row: add (a number, or "30 days"), multiply, append, replace \
+(value ["old", "new"]), copy (value names a column), and with a JSON path, set and remove."""
+
 
 class TableOptions(Input):
     operations: tuple[Operation, ...] = ("find",)

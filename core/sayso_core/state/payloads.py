@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from sayso_core.access.identity import Principal
 from sayso_core.actions.calls import Call
+from sayso_core.actions.found import Omitted
 from sayso_core.models.providers import Message
 from sayso_core.oversight.plans import Plan
 from sayso_core.review.changes import Preview
@@ -72,6 +73,7 @@ class Proposed:
     explanation: str = ""
     refusal: RunError | None = None
     records: list[Any] | None = None  # The latest look-ups returned these.
+    omitted: Omitted | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
+from sayso_core.actions.found import Omitted
 from sayso_core.errors import Code
 from sayso_core.review.changes import Change, Tally
 from sayso_core.review.reviews import Progress, Review
@@ -97,7 +98,7 @@ class Receipt(Value):
     tallies: tuple[Tally, ...] = ()
 
 
-class Result(Value):
+class Result(Omitted):
     records: list[Any] | None = None
     text: str | None = None
     question: str | None = None

@@ -166,6 +166,7 @@ def _usable_actions(runtime: Runtime, acting: Acting, agent: str | None) -> Sequ
 
 
 def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
+    runtime.tables.refresh()
     return Offer(
         actions=tuple(
             OfferedAction(

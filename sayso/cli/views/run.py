@@ -8,7 +8,8 @@ from rich.text import Text
 
 from sayso.cli.views.changes import change_lines, totals
 from sayso.cli.views.review import edit_lines, left_out_line, review_lines
-from sayso.cli.views.terminal import Piece, counted, fits, hint, literal, relative, table, text
+from sayso.cli.views.terminal import Piece, fits, hint, literal, relative, table, text
+from sayso_core import exact_json
 from sayso_core.errors import Code
 from sayso_core.oversight.control import Inventory
 from sayso_core.state.runs import Receipt, Result, Run, State
@@ -68,6 +69,9 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
         yield hint("Undo", "undo", run.id, *acting)
     elif run.error and run.error.code is Code.EXPIRED:
         yield hint("Retry", "retry", run.id, *acting)
+    if run.result and run.result.rest:
+        calls = [{"name": call.name, "arguments": call.arguments} for call in run.result.rest]
+        yield hint("More", "ask", *acting, "--actions", exact_json.dumps(calls))
     for effect in run.effects:
         if effect.state == "uncertain":
             for label, outcome in _SETTLEMENTS.items():
@@ -116,6 +120,9 @@ def _result_lines(result: Result) -> Iterator[RenderableType]:
     if result.records is not None:
         yield Text()
         yield from _record_lines(result.records)
+        yield text((f"{result.out_of(len(result.records))}.", "yellow" if result.more else "dim"))
+        if result.shortened:
+            yield text((f"Long values of {', '.join(result.shortened)} are shortened.", "yellow"))
     for words, style in ((result.text, ""), (result.question, "bold")):
         if words:
             yield Text()
@@ -159,7 +166,6 @@ def _record_lines(records: list[Any]) -> Iterator[RenderableType]:
         for row in rows:
             yield from (text((f"{n:<{width}}  ", "dim"), _cell(v)) for n, v in row.items())
             yield Text()
-    yield text((f"{counted(len(rows), 'record')}.", "dim"))
 
 
 def _cell(value: Any) -> Piece:

@@ -20,6 +20,7 @@ from sayso_storage.record import progress
 from sayso_workers.agent_loop import reads, turns
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
+from sayso_workers.agent_loop.results import bounded
 
 WorkOn = Callable[[Proposal, Task], Awaitable[Conclusion]]
 
@@ -42,7 +43,7 @@ async def hand_over(
             raise
         return Message(role="tool", call_id=call.id, text=error.message, failed=True), ()
     result = _told(proposal, done) | ({"note": _JOINED} if done.calls else {})
-    text = reads.bounded(result, runtime.limits.result_bytes)
+    text = bounded(result, runtime.limits.result_bytes)
     return Message(role="tool", call_id=call.id, text=text), done.calls
 
 
@@ -62,7 +63,7 @@ async def run_pipeline(proposal: Proposal, pipeline: Task, work_on: WorkOn) -> C
             return Conclusion(question=" ".join(questions))
         for name, each in zip(names, done, strict=True):
             calls = merged(calls, each.calls)
-            told = reads.bounded(_told(proposal, each), proposal.runtime.limits.result_bytes)
+            told = bounded(_told(proposal, each), proposal.runtime.limits.result_bytes)
             given = f"{given}\nstep {name}: {told}".lstrip()
     if len(done) == 1:
         return replace(done[0], calls=calls)
@@ -122,5 +123,6 @@ def _told(proposal: Proposal, done: Conclusion) -> dict[str, Any]:
         "question": done.question or None,
         "proposed": proposed or None,
         "records": None if done.text or done.answer is not None else done.records,
+        "more": (done.omitted and done.omitted.more) or None,
     }
     return {name: part for name, part in parts.items() if part is not None}

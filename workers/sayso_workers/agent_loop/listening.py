@@ -32,6 +32,7 @@ async def open_task(proposal: Proposal) -> Task:
         turns=sum(message.role == "assistant" for message in proposed.transcript),
         refusal=proposed.refusal,
         records=proposed.records,
+        omitted=proposed.omitted,
         pending=proposed.pending,
         answers_caller=True,
         answer_schema=run.request.submission.answer_schema,

@@ -56,7 +56,9 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
     number = proposal.run.work.proposed.turns
     prompt, reply, text = await _ask(proposal, task)
     if reply.question:
-        return Conclusion(question=text, choices=reply.choices, records=task.records)
+        return Conclusion(
+            question=text, choices=reply.choices, records=task.records, omitted=task.omitted
+        )
     if not reply.calls and not reply.text and task.refusal and not task.pending:
         raise turns.Refused(task.refusal)
     said = tuple(
@@ -71,9 +73,13 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
             calls = await _use_tools(proposal, task, said, reply.calls)
             return Conclusion(calls=merged(task.pending, calls), text=text) if calls else None
         if prompt.answer_schema is None or (task.pending and not task.lineage):
-            return Conclusion(calls=task.pending, text=text, records=task.records)
+            return Conclusion(
+                calls=task.pending, text=text, records=task.records, omitted=task.omitted
+            )
         answer = await answers.typed(proposal, task, reply.text, prompt.answer_schema)
-        return Conclusion(calls=task.pending, answer=answer, records=task.records)
+        return Conclusion(
+            calls=task.pending, answer=answer, records=task.records, omitted=task.omitted
+        )
     except SaysoError as error:
         task.refusal = turns.refusal_for(error, Stage.PROPOSE, task.refusal, task.transcript)
         task.transcript += turns.unanswered(task.transcript, f"Nothing ran. {error.message}")

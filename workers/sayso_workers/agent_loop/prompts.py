@@ -6,6 +6,7 @@ from functools import lru_cache
 from pydantic import BaseModel
 
 from sayso_core.actions.catalog import Action
+from sayso_core.actions.tables import TABLE_GUIDE
 from sayso_core.models.providers import Message, Prompt, Provider
 from sayso_core.state.records import moment
 from sayso_core.values import JsonObject
@@ -38,13 +39,14 @@ async def prompt_for(
         actions = await _relevant(proposal, task, said)
     if task.agent.children:
         actions = [*actions, *(runtime.agents.tools[name] for name in task.agent.children)]
+    has_tables = any(action.table for action in catalog)
     has_context = runtime.agents.contexts or submission.context
     return Prompt(
         intent=task.request,
         messages=[*task.history, Message(role="user", text=task.intent), *said],
         actions=actions,
         catalog=catalog,
-        instructions=_instructions(task.agent.instructions, int(run.created_at // _DAY))
+        instructions=_instructions(task.agent.instructions, int(run.created_at // _DAY), has_tables)
         + (extra and f"\n\n{secrets.shown(extra)}"),
         context=await context_of(proposal, task) if has_context else task.given,
         selection=submission.selection,
@@ -55,9 +57,10 @@ async def prompt_for(
 
 
 @lru_cache(maxsize=256)
-def _instructions(own: str, day: int) -> str:
+def _instructions(own: str, day: int, has_tables: bool) -> str:
     today = f"Today is {moment(day * _DAY):%A %Y-%m-%d} in UTC."
-    return f"{INSTRUCTIONS}\n{today}\n\n{own}".strip()
+    general = f"{INSTRUCTIONS}\n{TABLE_GUIDE}" if has_tables else INSTRUCTIONS
+    return f"{general}\n{today}\n\n{own}".strip()
 
 
 def _answer_schema(task: Task) -> JsonObject | None:

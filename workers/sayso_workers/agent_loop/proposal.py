@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
 from sayso_core.actions.choices import Choice
+from sayso_core.actions.found import Omitted
 from sayso_core.lazy import lazy
 from sayso_core.models.agents import Agent, Guardrail
 from sayso_core.models.providers import Message
@@ -56,6 +57,7 @@ class Proposal:
             transcript=tuple(task.transcript),
             refusal=task.refusal,
             records=task.records,
+            omitted=task.omitted,
             pending=task.pending,
         )
 
@@ -97,6 +99,7 @@ class Task:
     turns: int = 0
     refusal: RunError | None = None
     records: list[Any] | None = None
+    omitted: Omitted | None = None
     pending: tuple[Call, ...] = ()  # its children's writes
 
     @property
@@ -124,6 +127,7 @@ class Conclusion:
     choices: Sequence[Choice] = ()
     answer: Any = None
     records: list[Any] | None = None
+    omitted: Omitted | None = None
 
 
 def merged(earlier: Sequence[Call], later: Sequence[Call]) -> tuple[Call, ...]:

@@ -2,11 +2,9 @@
 
 import time
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 from typing import Any, TypeVar
 
-from pydantic_core import to_json
-
+from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Catalog
 from sayso_core.errors import Ask, Code, SaysoError
@@ -16,7 +14,8 @@ from sayso_core.review.changes import Preview
 from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal, Task
-from sayso_workers.stages import lookups
+from sayso_workers.agent_loop.results import bounded
+from sayso_workers.stages import findings, lookups
 from sayso_workers.stages.batch import Batch
 
 Found = TypeVar("Found")
@@ -60,7 +59,7 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
     def read(batch: Batch) -> tuple[list[Any], JsonObject, list[str]]:
         batch.judge(batch.calls, Preview)
         results, facts = lookups.look_up(batch)
-        if (size := len(to_json(results))) > limits.reply_bytes:
+        if (size := len(exact_json.dumps(results).encode())) > limits.reply_bytes:
             message = f"The look-ups found {size:,} bytes, and the limit is {limits.reply_bytes:,}."
             raise SaysoError(Code.TOO_MANY_ROWS, f"{message} Ask for less.")
         return results, facts, [bounded(result, limits.result_bytes) for result in results]
@@ -75,20 +74,9 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
             for call in calls:
                 proposal.emit("tool", name=call.name, ok=ok, seconds=seconds, **task.label)
         proposal.run = proposal.run.with_work(facts=facts)
-    task.records = lookups.as_records(results)
+    task.records = findings.as_records(results)
+    task.omitted = findings.omitted(batch, batch.of_kind("read"), results)
     return told
-
-
-def bounded(result: Any, limit: int) -> str:
-    """A list loses whole items from its end, and the model is told how many."""
-    text = to_json(result)
-    if len(text) <= limit:
-        return text.decode()
-    if isinstance(result, list):
-        sizes = accumulate(len(to_json(item)) + 1 for item in result)
-        if fit := sum(size <= limit for size in sizes):
-            return to_json({"first": result[:fit], "left_out": len(result) - fit}).decode()
-    return clipped(text.decode(), limit)
 
 
 async def context_of(proposal: Proposal, task: Task) -> str:
@@ -107,7 +95,7 @@ async def context_of(proposal: Proposal, task: Task) -> str:
             given, runtime.tables.hidden
         )
     texts = {
-        name: part if isinstance(part, str) else to_json(part).decode()
+        name: part if isinstance(part, str) else exact_json.dumps(part)
         for name, part in parts.items()
         if part is not None
     }

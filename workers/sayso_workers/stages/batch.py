@@ -4,6 +4,7 @@ import copy
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -13,7 +14,8 @@ from sayso_core.access.signing import keyed_hash
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Kind
 from sayso_core.actions.context import Context
-from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.actions.found import Found
+from sayso_core.errors import Ask, Code, SaysoError, Unavailable
 from sayso_core.lazy import lazy
 from sayso_core.review.changes import Change, Preview, Row
 from sayso_core.review.rulings import Reputation, Step
@@ -39,7 +41,14 @@ class Batch:
 
     @lazy
     def calls(self) -> list[BoundCall]:
-        return self.runtime.catalog_for(self.run.request).bind(self._calls, self.runtime.limits)
+        runtime, request = self.runtime, self.run.request
+        try:
+            return runtime.catalog_for(request).bind(self._calls, runtime.limits)
+        except (SaysoError, Ask):
+            # The calls may be right about a migration that this process has not noticed yet.
+            if not runtime.tables.refresh():
+                raise
+        return runtime.catalog_for(request).bind(self._calls, runtime.limits)
 
     def of_kind(self, kind: Kind) -> list[BoundCall]:
         return [call for call in self.calls if call.action.kind == kind]
@@ -111,8 +120,11 @@ class Batch:
             )
 
         named = runtime.agents.named
-        steps = [step(c, agent) for c in calls for agent in parties.authors(run, named, c)]
-        restricting = [step(c, *party) for party in parties.sponsors(run) for c in calls]
+        steps, restricting = [], []
+        for call in calls:
+            for each in (call, *call.reads):
+                steps += [step(each, agent) for agent in parties.authors(run, named, call)]
+                restricting += [step(each, *party) for party in parties.sponsors(run)]
         return judge(steps, runtime.policies, runtime.default_confirm, restricting)
 
     def _reputation(self, agent: str | None, action: str) -> Reputation:
@@ -139,8 +151,8 @@ class Batch:
 
     def shown_value(self, source: BoundCall, value: Any) -> Any:
         """A table action leaves hidden columns out. App code may have copied one anywhere."""
-        if source.action.table:
-            return self.redactor.value(value)
+        if isinstance(value, Found):
+            return replace(value, records=self.redactor.value(value.records))
         unhidden = self._hider().value(value, self.runtime.tables.hidden)
         return self.redactor.value(unhidden)
 

@@ -24,7 +24,7 @@ from sayso_policies import quorum
 from sayso_runs.advance import route
 from sayso_runs.control import budgets
 from sayso_runs.runtime import Runtime
-from sayso_workers.stages import lookups, outbox
+from sayso_workers.stages import findings, lookups, outbox
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.references import as_reviewed
@@ -148,7 +148,7 @@ def _apply(
     applied = runtime.tables.apply(
         connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
     )
-    records = lookups.as_records(lookups.read(batch, connection, ctx, reads))
+    results = lookups.read(batch, connection, ctx, reads)
     charge(applied)
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
@@ -166,7 +166,12 @@ def _apply(
         irreversible=applied.irreversible,
         effects=effect_calls,
     )
-    result = Result(receipt=receipt, records=records, commands=lookups.commands(batch, calls))
+    result = Result(
+        receipt=receipt,
+        records=findings.as_records(results),
+        commands=lookups.commands(batch, calls),
+        **dict(findings.omitted(batch, reads, results)),
+    )
     return lifecycle.execute(run, receipt, result, effects)
 
 

@@ -39,12 +39,5 @@ def read(
     return results
 
 
-def as_records(results: Sequence[Any]) -> list[Any] | None:
-    if not results:
-        return None
-    lists = (result if isinstance(result, list) else [result] for result in results)
-    return [record for records in lists for record in records if record is not None]
-
-
 def commands(batch: Batch, calls: Sequence[BoundCall]) -> tuple[Call, ...] | None:
     return tuple(batch.shown(call) for call in calls if call.action.kind == "command") or None

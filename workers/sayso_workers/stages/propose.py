@@ -41,6 +41,7 @@ def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
             transcript=tuple(task.transcript),
             refusal=task.refusal,
             records=task.records,
+            omitted=task.omitted,
             pending=(),
             # A pipeline has no model of its own to hear why a batch was turned down.
             from_model=not task.agent.steps,
@@ -48,6 +49,7 @@ def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
         return lifecycle.queue(run, Stage.RESOLVE)
     result = Result(
         records=done.records,
+        **dict(done.omitted or {}),
         text=done.text or None,
         question=done.question or None,
         choices=safe_choices(Batch(proposal.runtime, run, ()), done.choices)
@@ -56,5 +58,5 @@ def _conclude(proposal: Proposal, task: Task, done: Conclusion) -> Record:
         answer=done.answer,
         refusal=task.refusal if done.answer is None else None,
     )
-    run = run.with_proposed(transcript=(), records=None, attachments=(), pending=())
+    run = run.with_proposed(transcript=(), records=None, omitted=None, attachments=(), pending=())
     return lifecycle.answer(run, result)

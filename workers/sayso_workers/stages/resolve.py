@@ -8,7 +8,7 @@ from sayso_core.state.runs import Result
 from sayso_runs import conversations
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.turns import turn_down
-from sayso_workers.stages import lookups
+from sayso_workers.stages import findings, lookups
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.planning import make_plan
 from sayso_workers.stages.questions import asking
@@ -45,7 +45,8 @@ def _answer(batch: Batch) -> Record:
     batch.judge(batch.calls, Preview)
     results, _ = lookups.look_up(batch)
     result = Result(
-        records=lookups.as_records(results),
+        records=findings.as_records(results),
+        **dict(findings.omitted(batch, batch.of_kind("read"), results)),
         commands=lookups.commands(batch, batch.calls),
         text=batch.redactor.text(batch.run.work.proposed.explanation) or None,
     )

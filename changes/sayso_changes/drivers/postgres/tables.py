@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import time
 from decimal import Decimal
 from typing import Any
 
@@ -47,6 +48,7 @@ class _Declared(UserDefinedType[Any]):
 class PostgresTables(TableDriver):
     row_identity = ("tableoid", "ctid")
     json_kinds = ("json",)
+    last_moment_of_day = time.max
 
     outline = staticmethod(catalog.outline)
     columns = staticmethod(catalog.columns)

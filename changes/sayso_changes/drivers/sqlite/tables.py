@@ -1,9 +1,10 @@
 """The SQL of table actions, as SQLite spells it."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import time
 from decimal import Decimal
+from time import monotonic
 from typing import Any
 
 import sqlalchemy as sa
@@ -26,6 +27,7 @@ _USUAL_PLACES = 4  # for a decimal column that declares no scale
 class SqliteTables(TableDriver):
     row_identity = ("_rowid_",)
     json_kinds = ("json", "text")
+    last_moment_of_day = time(23, 59, 59, 999_000)  # julianday rounds to the millisecond.
 
     outline = staticmethod(catalog.outline)
     columns = staticmethod(catalog.columns)
@@ -48,8 +50,8 @@ class SqliteTables(TableDriver):
     @contextmanager
     def time_limit(self, connection: sa.Connection, seconds: float) -> Iterator[None]:
         driver: Any = connection.connection.driver_connection
-        deadline = time.monotonic() + seconds
-        driver.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
+        deadline = monotonic() + seconds
+        driver.set_progress_handler(lambda: monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
         try:
             yield
         except DBAPIError as error:

@@ -1,0 +1,133 @@
+"""The rows or groups that a find chooses from, as one subquery."""
+
+from collections.abc import Iterable, Sequence
+from operator import eq
+from typing import Any
+
+import sqlalchemy as sa
+
+from sayso_changes.drivers.tables import Condition, Expression
+from sayso_changes.schema.shapes import Shape, reference
+from sayso_changes.tables.filters import in_scope, key_columns
+from sayso_changes.tables.queries import Term
+from sayso_changes.tables.relations import Route, end_of
+from sayso_changes.tables.rows import Rows
+
+
+def slot(place: int) -> str:
+    """The name of a subquery's column, which cannot clash with anything that the caller named."""
+    return f"c{place}"
+
+
+def _subquery(values: Iterable[Expression], source: Any) -> sa.Select[Any]:
+    return sa.select(*(v.label(slot(place)) for place, v in enumerate(values))).select_from(source)
+
+
+class Joins:
+    """A table's matching rows, joined to the related tables that some terms need."""
+
+    def __init__(self, rows: Rows, shape: Shape, where: Sequence[Condition]) -> None:
+        self._rows, self._shape, self._where = rows, shape, where
+        self._driver = shape.driver
+        self._names: dict[Route, str] = {}
+
+    def listed(self, terms: Sequence[Term]) -> sa.Subquery:
+        """One row for each joined row, with a slot for each term."""
+        joined = self._joined(term.route for term in terms)
+        return _subquery(map(self._value, terms), joined).subquery("sayso_rows")
+
+    def grouped(
+        self, groups: Sequence[Term], measures: Sequence[Term], per_row: bool
+    ) -> sa.Subquery:
+        """One row for each group, with a slot for each grouping and then for each measure."""
+        keys = [self._sortable(term) for term in groups] + (self._identity(()) if per_row else [])
+        # Measures of two tables cannot share a join, since each table would repeat the other's
+        # rows. So every measured table gets a join of its own, and their rows are stacked.
+        routes = list(dict.fromkeys(term.route for term in measures)) or [()]
+        parts = [self._measured_rows(route, groups, keys, measures) for route in routes]
+        stacked = (sa.union_all(*parts) if len(parts) > 1 else parts[0]).subquery("sayso_measured")
+        by, inputs = [*stacked.c][: len(keys)], [*stacked.c][len(keys) :]
+        values = [*by[: len(groups)], *map(self._aggregate, measures, inputs)]
+        return _subquery(values, stacked).group_by(*by).subquery("sayso_rows")
+
+    def _measured_rows(
+        self, route: Route, groups: Sequence[Term], keys: list[Expression], measures: Sequence[Term]
+    ) -> sa.Select[Any]:
+        """Each row of the table at the end of a route, once for every group that reaches it."""
+        values = [*keys, *(self._input(t) if t.route == route else self._null(t) for t in measures)]
+        routes = [*(term.route for term in groups), route]
+        joined = self._joined(routes)
+        if not _repeats_rows(route, routes):
+            return _subquery(values, joined)
+        once = _subquery([*values, *self._identity(route)], joined).distinct().subquery()
+        return _subquery([*once.c][: len(values)], once)
+
+    def _input(self, term: Term) -> Expression:
+        if term.source:
+            return self._sortable(term)
+        # An outer join leaves the key null where it found no row, and null is not counted.
+        return self._column(term.route, term.route[-1].theirs[0]) if term.route else _ONE
+
+    def _null(self, term: Term) -> Expression:
+        """A null of the type of a measure's input, which PostgreSQL needs for a union."""
+        end = end_of(self._shape, term.route)
+        nothing = in_scope(self._rows, end, self._name(term.route), [sa.false()])
+        return sa.select(self._input(term)).select_from(nothing).scalar_subquery()
+
+    def _aggregate(self, term: Term, column: Expression) -> Expression:
+        if term.source is None or term.op == "count":
+            return sa.func.count(column)
+        if term.op == "count_distinct":
+            return sa.func.count(column.distinct())
+        return self._driver.measure(str(term.op), term.source, column)
+
+    def _joined(self, routes: Iterable[Route]) -> sa.FromClause:
+        joined: sa.FromClause = self._table((), self._where)
+        for route in _prefixes(routes):
+            own, theirs = key_columns(route[-1], self._name(route[:-1]), self._name(route))
+            joined = joined.outerjoin(self._table(route), sa.and_(*map(eq, theirs, own)))
+        return joined
+
+    def _table(self, route: Route, where: Sequence[Condition] = ()) -> sa.Subquery:
+        end = end_of(self._shape, route)
+        also = () if end.relation.view else self._identifying(end)
+        return in_scope(self._rows, end, self._name(route), where, also)
+
+    def _identifying(self, shape: Shape) -> Sequence[str]:
+        return (
+            shape.key if shape.key and not shape.relation.inherited else self._driver.row_identity
+        )
+
+    def _identity(self, route: Route) -> list[Expression]:
+        return [self._column(route, n) for n in self._identifying(end_of(self._shape, route))]
+
+    def _name(self, route: Route) -> str:
+        return self._names.setdefault(route, f"sayso_table_{len(self._names)}")
+
+    def _column(self, route: Route, name: str) -> Expression:
+        return reference(self._name(route), name)
+
+    def _value(self, term: Term) -> Expression:
+        assert term.source
+        column = self._column(term.route, term.source.name)
+        return self._driver.period(term.source, column, term.period) if term.period else column
+
+    def _sortable(self, term: Term) -> Expression:
+        assert term.source
+        value = self._value(term)
+        return value if term.period else self._driver.sortable(term.source, value)
+
+
+_ONE: Expression = sa.literal_column("1")
+
+
+def _prefixes(routes: Iterable[Route]) -> list[Route]:
+    """The route to each table that a join needs, with every table before those beyond it."""
+    return list(dict.fromkeys(route[: n + 1] for route in routes for n in range(len(route))))
+
+
+def _repeats_rows(measured: Route, routes: Sequence[Route]) -> bool:
+    """Whether a join along these routes can hold one row of the measured table twice."""
+    shared_parent = any(not step.to_many for step in measured)
+    branches = (route for route in _prefixes(routes) if route != measured[: len(route)])
+    return shared_parent or any(route[-1].to_many for route in branches)

@@ -1,0 +1,43 @@
+"""Errors in a table action's arguments. They name the place, and never repeat a value."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sayso_changes.schema.structure import Field
+from sayso_core.errors import Code, SaysoError
+from sayso_core.text.redaction import is_secret_key
+from sayso_core.values import JsonObject
+
+
+def wrong(place: str, problem: str) -> SaysoError:
+    return SaysoError(Code.INVALID_ARGUMENTS, f"{place[:100]}: {problem}")
+
+
+@contextmanager
+def checking(place: str, subject: str = "") -> Iterator[None]:
+    """Report the ValueError of a value that does not fit its column."""
+    try:
+        yield
+    except ValueError as error:
+        raise wrong(place, f"{subject} {error}".lstrip()) from None
+
+
+def object_with(place: str, given: Any, keys: Collection[str]) -> JsonObject:
+    """An object with only these keys. Models often send null or [] for one that they leave out."""
+    if not isinstance(given, dict) or not given.keys() <= {*keys}:
+        raise wrong(place, f"must be an object with some of {', '.join(keys)}")
+    return {key: item for key, item in given.items() if key == "value" or item not in (None, [])}
+
+
+def list_of(place: str, given: Any, most: int) -> list[Any]:
+    items = given if isinstance(given, list) else [] if given is None else [given]
+    if len(items) > most:
+        raise wrong(place, f"takes at most {most} items")
+    return items
+
+
+def refuse_secret(place: str, field: Field) -> None:
+    """Redaction knows a secret by its column's name, so it must not go by any other."""
+    if field.kind != "boolean" and is_secret_key(field.name):
+        raise wrong(place, f"{field.name} is redacted, so it cannot be shown under another name")
