@@ -17,7 +17,7 @@ from sayso_core.actions.context import Context
 from sayso_core.actions.found import Found
 from sayso_core.errors import Ask, Code, SaysoError, Unavailable
 from sayso_core.lazy import lazy
-from sayso_core.review.changes import Change, Preview, Row
+from sayso_core.review.changes import Change, Preview, ReviewedEffect, Row
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
 from sayso_core.text.logs import describe
@@ -27,6 +27,7 @@ from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
 from sayso_runs.control import reputation
 from sayso_runs.runtime import Runtime
+from sayso_workers.stages import outbox
 
 log = logging.getLogger("sayso")
 
@@ -94,7 +95,10 @@ class Batch:
         """Run the writes in a transaction that is rolled back, and return what they changed."""
         ctx = self.context(rehearsing=True)
         with self.runtime.store.database.rehearsal() as connection:
-            return self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
+            preview = self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
+        if effects := outbox.requested(self.runtime.effects, ctx):
+            return preview.model_copy(update={"effects": effects})
+        return preview
 
     def judge(self, calls: Sequence[BoundCall], rehearse: Callable[[], Preview]) -> Judgement:
         runtime, run = self.runtime, self.run
@@ -153,6 +157,9 @@ class Batch:
         """A table action leaves hidden columns out. App code may have copied one anywhere."""
         if isinstance(value, Found):
             return replace(value, records=self.redactor.value(value.records))
+        return self.shown_from_app_code(value)
+
+    def shown_from_app_code(self, value: Any) -> Any:
         unhidden = self._hider().value(value, self.runtime.tables.hidden)
         return self.redactor.value(unhidden)
 
@@ -169,6 +176,12 @@ class Batch:
                 safe = safe.model_copy(update={"masked_changes": paths})
             shown.append(safe)
         return tuple(shown)
+
+    def shown_effects(self, effects: Sequence[ReviewedEffect]) -> tuple[ReviewedEffect, ...]:
+        return tuple(
+            ReviewedEffect(name=effect.name, arguments=self.shown_from_app_code(effect.arguments))
+            for effect in effects
+        )
 
     def _hider(self) -> Redactor:
         return Redactor(value for value in self._hidden_values if not isinstance(value, Figure))

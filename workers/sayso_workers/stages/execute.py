@@ -10,16 +10,18 @@ from sqlalchemy import Connection
 from sayso_core.access.identity import Acting
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall
+from sayso_core.actions.context import Context
 from sayso_core.errors import Ask, Code, Contended, SaysoError, Stale, Unavailable
 from sayso_core.failpoints import Failpoint, reach
 from sayso_core.limits import Limits
 from sayso_core.metrics import STALE
 from sayso_core.review import subsets
-from sayso_core.review.changes import Preview
+from sayso_core.review.changes import Preview, RehearsedEffect
+from sayso_core.review.effects import differences
 from sayso_core.review.reviews import Vote
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
-from sayso_core.state.runs import Receipt, Result
+from sayso_core.state.runs import Effect, Receipt, Result
 from sayso_policies import quorum
 from sayso_runs.advance import route
 from sayso_runs.control import budgets
@@ -152,7 +154,7 @@ def _apply(
     charge(applied)
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
-    effect_calls, effects = outbox.prepare(batch, ctx)
+    effect_calls, effects = _for_the_outbox(batch, _reviewed_effects(batch, ctx, writes))
     receipt = Receipt(
         committed_at=moment(run.now()),
         digest=run.review and run.review.digest,
@@ -173,6 +175,35 @@ def _apply(
         **dict(findings.omitted(batch, reads, results)),
     )
     return lifecycle.execute(run, receipt, result, effects)
+
+
+def _reviewed_effects(
+    batch: Batch, ctx: Context, writes: list[BoundCall]
+) -> tuple[RehearsedEffect, ...]:
+    """The effects that the batch asked for. It is stale unless its rehearsal asked for the same."""
+    actual = outbox.requested(batch.runtime.effects, ctx)
+    if preview := batch.run.work.resolved.preview:
+        rehearsed = {call.id for call in writes if call.action.preview}
+        then, now = (
+            [e for e in each if e.action in rehearsed] for each in (preview.effects, actual)
+        )
+        if found := differences(then, now):
+            raise Stale(*found)
+    return actual
+
+
+def _for_the_outbox(
+    batch: Batch, effects: Sequence[RehearsedEffect]
+) -> tuple[tuple[Call, ...], tuple[Effect, ...]]:
+    """The effects as they will be called, and as they are shown."""
+    calls, shown = [], []
+    for number, effect in enumerate(effects, 1):
+        id, declared = f"e{number}", batch.runtime.effects.get(effect.path)
+        calls.append(Call(id=id, name=effect.path, arguments=effect.values))
+        arguments = batch.shown_from_app_code(effect.values)
+        idempotent = bool(declared and declared.idempotent)
+        shown.append(Effect(id=id, name=effect.name, arguments=arguments, idempotent=idempotent))
+    return tuple(calls), tuple(shown)
 
 
 def _as_shown(batch: Batch, writes: list[BoundCall]) -> tuple[Call, ...]:

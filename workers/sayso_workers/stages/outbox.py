@@ -7,12 +7,11 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from sayso_core.actions.calls import Call
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, SaysoError
-from sayso_core.state.runs import Effect
+from sayso_core.review.changes import RehearsedEffect
+from sayso_core.review.effects import masked
 from sayso_runs.runtime import DeclaredEffect
-from sayso_workers.stages.batch import Batch
 
 _KEY = "idempotency_key"
 
@@ -28,12 +27,12 @@ def find(declared: Mapping[str, DeclaredEffect], path: str) -> DeclaredEffect | 
         return None
 
 
-def prepare(batch: Batch, ctx: Context) -> tuple[tuple[Call, ...], tuple[Effect, ...]]:
-    """The effects that the batch asked for: as they will be called, and as they are shown."""
-    calls, shown = [], []
-    for number, (_, function, arguments) in enumerate(ctx.effects, 1):
+def requested(declared: Mapping[str, DeclaredEffect], ctx: Context) -> tuple[RehearsedEffect, ...]:
+    """The effects that a pass over the batch asked for, once each is known to be callable."""
+    effects = []
+    for action_id, function, arguments in ctx.effects:
         path, name = path_of(function), getattr(function, "__name__", "an effect")
-        found = find(batch.runtime.effects, path)
+        found = find(declared, path)
         if found is None or found.function != function:
             raise SaysoError(
                 Code.ACTION_FAILED,
@@ -42,15 +41,14 @@ def prepare(batch: Batch, ctx: Context) -> tuple[tuple[Call, ...], tuple[Effect,
             )
         try:
             inspect.signature(function).bind(**key_for(function, ""), **arguments)
-            plain = to_jsonable_python(arguments)
+            values = to_jsonable_python(arguments)
         except (TypeError, PydanticSerializationError) as error:
             raise SaysoError(Code.ACTION_FAILED, f"after_commit({name}): {error}.") from None
-        calls.append(Call(id=f"e{number}", name=path, arguments=plain))
-        redacted = batch.redactor.value(plain, batch.runtime.tables.hidden)
-        shown.append(
-            Effect(id=f"e{number}", name=name, arguments=redacted, idempotent=found.idempotent)
+        shown = masked(values, ctx.generated)
+        effects.append(
+            RehearsedEffect(name=name, arguments=shown, action=action_id, path=path, values=values)
         )
-    return tuple(calls), tuple(shown)
+    return tuple(effects)
 
 
 def key_for(function: Callable[..., Any], key: str) -> dict[str, str]:

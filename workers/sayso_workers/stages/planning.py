@@ -56,6 +56,7 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
         changes=batch.shown_changes(shown.changes),
         rows=batch.shown_rows(shown.rows),
         tallies=shown.tallies,
+        effects=batch.shown_effects(shown.effects),
         run_id=run.id,
     )
     return plan, preview

@@ -19,7 +19,9 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     requirements = tuple(dict.fromkeys((*judgement.requirements, *work.decided.required))) or (
         default.requirement,
     )
-    actions = tuple(_reviewed(batch, call, judgement.rulings[call.id]) for call in batch.calls)
+    actions = tuple(
+        _reviewed(batch, call, judgement.rulings[call.id], preview) for call in batch.calls
+    )
     changes = with_references(batch, batch.shown_changes(preview.changes))
     review = Review(
         run_id=run.id,
@@ -36,6 +38,7 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         changes=changes,
         rows=batch.shown_rows(preview.rows),
         tallies=preview.tallies,
+        effects=batch.shown_effects(preview.effects),
         differences=work.decided.differences,
         revision=revision_of(run, changes),
         edits=edits_of(run, actions),
@@ -44,7 +47,7 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     return review.model_copy(update={"digest": review.compute_digest()})
 
 
-def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling) -> ReviewedAction:
+def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling, preview: Preview) -> ReviewedAction:
     action, arguments = call.action, batch.shown(call).arguments
     return ReviewedAction(
         id=call.id,
@@ -55,4 +58,5 @@ def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling) -> ReviewedAction:
         reason=batch.redactor.text(ruling.reason),
         previewed=action.preview,
         divisible=action.table is not None,
+        effects=tuple(n for n, effect in enumerate(preview.effects) if effect.action == call.id),
     )
