@@ -13,6 +13,7 @@ from sayso.agent_setup import assemble_agents
 from sayso.config.options import Options
 from sayso.config.settings import Settings
 from sayso.feature import Contributions
+from sayso.installation import install
 from sayso_changes import Tables
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Misconfigured
@@ -102,7 +103,7 @@ def assemble(
     agents = None
     if migrate or (may_create and not database.is_postgres):
         agents = load_agents(load_tables(b""))
-        migrations.migrate(database)
+        install(database, options, given, starting=True)
     migrations.check_migrated(database)
     store = Store(database)
     secret = store.secret("fingerprints")

@@ -65,7 +65,7 @@ CREDENTIAL = _ending(
       | (mfa|2fa|tfa|two_?factor)_?seed | (seed|recovery)_?phrase | mnemonic | security_?stamp
       | (security|recovery)_?answer | session_?data | (device|user)_?code_?hash
       | (remember|reset|activation|confirmation|session|auth|login)_?(digest|hash)
-      | snmp_?community | (reset|magic|login)_?link
+      | snmp_?community | oauth | (reset|magic|login)_?link
       | connection_?(string|uri|url) | dsn | (database|db)_?ur[il]
     """
 )
@@ -126,7 +126,8 @@ DESCRIPTIVE = re.compile(
 
 CREDENTIAL_TABLE = re.compile(
     r"""(token|credential|secret|password|passkey|authenticator|nonce|otp|jwk|keypair|(^|_)key
-        |(api|access|signing|ssh|encryption)_?key|otp_?device|otp_\w+device|two_?factor
+        |(api|access|signing|ssh|encryption|crypto|private)_?key
+        |(oath\w*|t?otp|2fa|mfa)_user|otp_?device|otp_\w+device|two_?factor
         |(mfa|2fa|auth)_(factor|challenge|device|method|request|state)
         |flow_state|relay_state|password_?(reset|history|histories)\w*|magic_?link|verification
         |(email|phone)_?confirmation|oauth\w*(grant|code|authorization)
@@ -135,7 +136,9 @@ CREDENTIAL_TABLE = re.compile(
     re.VERBOSE,
 )
 # A table named tokens or verifications may be about coins or parcels. These columns say it is not.
-CREDENTIAL_PART = re.compile(r"(^|_)(key|code|hash|digest|value|data|jti|expires?|revoked)(_|$)")
+CREDENTIAL_PART = re.compile(
+    r"(^|_)(key|code|hash|digest|value|data|content|jti|expires?|revoked)(_|$)"
+)
 SESSION_TABLE = re.compile(r"sessions?(_store|_data|_attributes)?$")
 SIGN_IN_TABLE = re.compile(r"(auth|login|web|http|sso|oauth\d?|django|spring)_?sessions?$")
 # The same goes for the sessions of a conference or a gym.
@@ -173,7 +176,7 @@ BOOKKEEPING_TABLE = re.compile(
     r"""alembic_version | ar_internal_metadata | flyway_schema_history | goose_db_version
       | ((django|prisma|knex|schema|typeorm|drizzle)_)?migrations(_lock)? | sequelize_?meta
       | databasechangelog(lock)? | ef_?migrations_?history | spatial_ref_sys
-      | (django_)?cache(_locks|_table)? | solid_cache_entries | (failed|delayed)_jobs
+      | (django_|object_?)?cache(_locks|_table)? | solid_cache_entries | (failed|delayed)_jobs
     """,
     re.VERBOSE,
 )
