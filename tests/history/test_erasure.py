@@ -286,3 +286,14 @@ def test_a_products_name_stays_though_a_deleted_row_had_copied_it(shop):
 def test_another_long_value_that_starts_alike_is_left_alone():
     folder = "https://files.shop.example/uploads/customers/portraits/"
     assert Phrases([f"{folder}1.png"]).erased_from(f"{folder}2.png") == f"{folder}2.png"
+
+
+def test_a_waiting_answer_on_the_stream_and_a_halts_reason_are_erased(shop):
+    zelia(shop)
+    app = shop.start(workers=False)
+    streams = app.runtime.transport.streams
+    streams.add_answers([(f'{{"reason": "{who} rang."}}'.encode(), "") for who in (NAME, "Bruno")])
+    app.client().halt(f"It wrote to {OLD_EMAIL}.")
+    app.client().erase("customer", 1, "Asked.")
+    assert traces(shop, app) == []
+    assert "bruno rang" in everything_kept(shop, app)

@@ -19,8 +19,8 @@ def create(
     scopes: Annotated[
         list[str],
         Option(
-            help="With commas between them: submit, read, approve, act_as, revoke, restore, "
-            "simulate, execute."
+            help="With commas between them: submit, read, audit, approve, act_as, revoke, "
+            "restore, erase, simulate, execute."
         ),
     ],
     tenant: Annotated[str, Option(help="The tenant whose runs it reaches.")] = "default",
