@@ -64,9 +64,10 @@ class Subject:
 
     def table_of(self, record: JsonObject, among: Collection[str]) -> str | None:
         """A find's record does not name its table, so it is known by its key and its columns."""
+        own = {name for name in record if "." not in name}  # The rest are of related tables.
         for table in among:
             columns = self._tables[table].columns if table in self._tables else ()
-            if self.has_key(table, record) and record.keys() <= {each.name for each in columns}:
+            if self.has_key(table, record) and own <= {each.name for each in columns}:
                 return table
         return None
 
@@ -109,7 +110,7 @@ class Subject:
                 sides = (node.get("from"), node.get("to"))
                 images = [s for s in sides if isinstance(s, dict) and self.has_key(table, s)]
             elif table := self.table_of(node, found):
-                images = [node]
+                images = [{name: value for name, value in node.items() if "." not in name}]
             for image in images:
                 held = True
                 self.add_values(str(table), image if isinstance(image, dict) else {})

@@ -9,6 +9,7 @@ from uuid import uuid4
 from sayso_core.access.identity import Acting
 from sayso_core.actions.calls import Call
 from sayso_core.actions.context import Context
+from sayso_core.actions.found import Found
 from sayso_core.erasure.eraser import may_be_unique
 from sayso_core.erasure.subject import LABEL, Cell, Subject, find_action
 from sayso_core.errors import SaysoError, Unavailable
@@ -94,7 +95,8 @@ class LiveRows:
             call = Call(name=find_action(table), arguments={"where": where})
             (bound,) = runtime.catalog.bind([call], runtime.limits)
             with runtime.store.database.reading() as connection:
-                return list(runtime.tables.read(connection, ctx, bound))
+                found: Found = runtime.tables.read(connection, ctx, bound)
+            return found.records
         except Unavailable:
             raise
         except SaysoError:
