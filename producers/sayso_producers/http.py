@@ -4,7 +4,7 @@ import asyncio
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterator
-from contextlib import aclosing, closing
+from contextlib import aclosing, asynccontextmanager, closing
 from typing import Any
 
 import httpx
@@ -22,7 +22,8 @@ def _options(url: str) -> dict[str, Any]:
     # Each waiting call holds a connection. By default, uvicorn closes an idle one after 5 s.
     limits = httpx.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=4)
     # Loading the system's certificates takes a while, and plain HTTP does not need them.
-    verify = url.startswith("https:") and ssl.create_default_context()
+    is_https = url.startswith("https:")
+    verify = ssl.create_default_context() if is_https else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     return {"limits": limits, "verify": verify, "trust_env": False}
 
 
@@ -60,23 +61,35 @@ class HttpChannel:
 
 class AsyncHttpChannel:
     def __init__(self, wire: Wire) -> None:
-        self._wire = wire
-        self._client: httpx.AsyncClient | None = None
+        self._wire, self._options = wire, _options(wire.url)
+        self._idle: list[httpx.AsyncClient] = []
         self._loop: asyncio.AbstractEventLoop | None = None
 
-    @property
-    def _http(self) -> httpx.AsyncClient:
-        """Connections belong to one event loop, so a new loop gets a new pool."""
-        if self._client is None or self._loop is not asyncio.get_running_loop():
-            self._loop = asyncio.get_running_loop()
-            self._client = httpx.AsyncClient(**_options(self._wire.url))
-        return self._client
+    @asynccontextmanager
+    async def _http(self) -> AsyncIterator[httpx.AsyncClient]:
+        """Lend each request a client of its own.
+
+        A shared client scans all of its connections at every step, so a hundred waiting calls
+        would each cost seven times the CPU.
+        """
+        if self._loop is not asyncio.get_running_loop():  # Connections belong to one loop.
+            self._loop, self._idle = asyncio.get_running_loop(), []
+        idle = self._idle
+        http = idle.pop() if idle else httpx.AsyncClient(**self._options)
+        try:
+            yield http
+        finally:
+            if self._wire.closed:
+                await http.aclose()
+            else:
+                idle.append(http)
 
     async def send(self, request: Request) -> Any:
         message, retries = self._wire.encode(request), Retries(self._wire)
         while True:
             try:
-                return self._wire.decode(request, await self._http.send(message))
+                async with self._http() as http:
+                    return self._wire.decode(request, await http.send(message))
             except _FAILURES as error:
                 await asyncio.sleep(retries.pause_after(error))
 
@@ -84,8 +97,10 @@ class AsyncHttpChannel:
         cursor = EventCursor(self._wire, request)
         while not cursor.ended:
             try:
-                response = await self._http.send(cursor.resume(), stream=True)
-                async with aclosing(response):
+                async with (
+                    self._http() as http,
+                    aclosing(await http.send(cursor.resume(), stream=True)) as response,
+                ):
                     if not response.is_success:
                         await response.aread()
                     if cursor.begin(response):
@@ -98,5 +113,5 @@ class AsyncHttpChannel:
 
     async def aclose(self) -> None:
         self._wire.close()
-        if self._client and self._loop is asyncio.get_running_loop():
-            await self._client.aclose()
+        while self._idle and self._loop is asyncio.get_running_loop():
+            await self._idle.pop().aclose()

@@ -31,11 +31,11 @@ class Wire:
                 Code.UNAUTHENTICATED, "That is not a token. Make one with `sayso token create`."
             )
         self._token, self._timeout, self.retries = token, timeout, retries
-        self._closed = False
+        self.closed = False
 
     def encode(self, request: Request) -> httpx.Request:
         """Every POST gets a key, so that sending the same message again is safe."""
-        if self._closed:
+        if self.closed:
             raise SaysoError(Code.UNAVAILABLE, "This client has been closed.")
         if request.db is not None:
             raise SaysoError(Code.INVALID_REQUEST, "`db` works only with `app.client()`.")
@@ -87,7 +87,7 @@ class Wire:
         return Misconfigured(f"{self.url} answered {status}, and not as Sayso does. Check the URL.")
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
 
 
 class Retries:
