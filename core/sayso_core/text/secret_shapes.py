@@ -20,8 +20,7 @@ _SHAPED = rf"""
     | ://(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<hook>[\w/-]{{20,}})
     | (?<!\w)(?P<hash>{PASSWORD_HASH.pattern})
     | \b(?P<vendor>
-          (?: [spr]k_(?:live|test)_[\w-]{{6,}} | [spr]k-(?:live|test|proj|ant)-[\w-]{{6,}}
-            | sk-[\w-]{{12,}} ) | sayso_[\w-]{{50,}}
+          [spr]k[-_](?:live|test|proj|ant)[-_][\w-]{{6,}} | sk-[\w-]{{12,}} | sayso_[\w-]{{50,}}
         | gh[pousr]_\w{{20,}} | github_pat_\w{{20,}} | glpat-[\w-]{{16,}} | xox[a-z]-[\w-]{{10,}}
         | (?:AKIA|ASIA)[A-Z0-9]{{16}} | AIza[\w-]{{30,}} | hf_[A-Za-z0-9]{{30,}}
         | whsec_[\w+/=]{{16,}} | eyJ[\w-]{{5,500}}\.[\w-]{{5,}}+(?:\.[\w-]*)?
@@ -29,7 +28,7 @@ _SHAPED = rf"""
 """
 _LABEL = r"""(?: (?P<password>pass(?:word|wd|phrase|code)|pwd|(?:api|access|private)[ _-]?key
                              |(?:client|webhook|api|app)[ _-]secret)
-               | secret | token | cookie )"""
+               | (?P<token>token) | secret | cookie )"""
 # With only a space after its label, a short value is a key or a size: "token 5", "Cookie 12-pack".
 _LONG_ENOUGH = r"(?:(?<=word\ |code\ |.pwd\ |sswd\ )|(?<!cookie\ )[^\s,;]{6}|[^\s,;]{10})"
 _LABELLED = rf"""
@@ -54,6 +53,7 @@ _MAY_HOLD_SECRET = re.compile(
 
 _LONGEST_PHRASE = 500
 _LONGEST_WORD = 18
+_JOINED = re.compile(r"-[^\s-]{1,20}-")  # three words in one, as in my-secret-value
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}", re.IGNORECASE)
 # A count, a price, a date or an address follows "token" and "cookie" in many ordinary sentences.
 _ORDINARY_VALUE = re.compile(
@@ -76,6 +76,7 @@ _REMARK = re.compile(
       |me|you|him|her|them|us|users?|customers?|support""",
     re.VERBOSE,
 )
+_BORNE = re.compile(r"tokens|shares|certificates?|instruments?|securities|authentication|scheme")
 _PARTICIPLE = re.compile(r"\w{3,}(?<!e)ed|\w{3,}(ing|[ai]ble|ly)")
 
 
@@ -91,14 +92,14 @@ def find_secrets(text: str) -> Iterator[tuple[int, int]]:
 
 
 def holds_a_shaped_secret(text: str) -> bool:
-    return any(map(_is_secret, _SHAPED_SECRET.finditer(text)))
+    return bool(_SHAPED_SECRET.search(text))
 
 
 def is_plain_words(text: str) -> bool:
     """Whether text reads as words of a language, which no machine would pick as a secret."""
-    if len(text) > _LONGEST_PHRASE:
+    if len(text) > _LONGEST_PHRASE or _JOINED.search(text):
         return False
-    parts = [part for part in re.split(r"[\s,;:.!?()'\u2019/_-]+", text) if part]
+    parts = [part for part in re.split(r"[\s,;:.!?()'\u2019/-]+", text) if part]
     return all(
         part.isalpha()
         and len(part) <= _LONGEST_WORD
@@ -111,11 +112,14 @@ def is_plain_words(text: str) -> bool:
 def _is_secret(match: re.Match[str]) -> bool:
     kind = match.lastgroup
     value = match[kind or 0]
-    if kind in ("vendor", "bearer"):
-        return "_" in value or not is_plain_words(value.removeprefix("sk-"))
+    if kind == "bearer":
+        # HTTP's scheme is spelled with a capital, and the "Ring Bearer Pillow" with three.
+        is_prose = match[0].startswith("bearer") or value.istitle() or _BORNE.fullmatch(value)
+        return not (is_prose and is_plain_words(value))
     if kind not in ("double", "single", "bare") or match["assigned"]:
         return True
-    if not match["password"]:
+    is_long_token = match["token"] and len(value) >= 10 and is_plain_words(value)
+    if not (match["password"] or (is_long_token and kind == "bare")):
         return not (is_plain_words(value) or _ORDINARY_VALUE.fullmatch(value))
     # People do pick words as passwords, so only the sentence can tell.
     return kind != "bare" or not is_plain_words(value) or _is_given_as_password(match, value)
