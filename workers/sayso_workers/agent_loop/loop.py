@@ -2,9 +2,10 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from sayso_core.actions.calls import Call
-from sayso_core.actions.choices import choice_for
+from sayso_core.actions.choices import Choice, choice_for
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.state.runs import Stage
@@ -14,6 +15,7 @@ from sayso_workers.agent_loop.model_calls import call_model
 from sayso_workers.agent_loop.prompts import prompt_for
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
 from sayso_workers.agent_loop.text_stream import TextStream
+from sayso_workers.agent_loop.value_checks import ValueChecks
 
 
 async def work_on(proposal: Proposal, task: Task) -> Conclusion:
@@ -105,6 +107,8 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
     finally:
         if stream:
             proposal.stream = None
+    checks = ValueChecks(task.catalog, partial(reads.try_find, proposal, task), _answered(task))
+    reply = await checks.of(reply)
     is_prose = prompt.answer_schema is None or reply.calls
     if not (text := reply.question or (reply.text if is_prose else "")):
         return prompt, reply, ""
@@ -113,6 +117,12 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
     if stream and (rest := stream.rest(text)):
         proposal.emit("text", text=rest)
     return prompt, reply, text
+
+
+def _answered(task: Task) -> Sequence[Choice]:
+    """The choices that the requester has just answered. To repeat a request is no answer."""
+    asked = [message.text for message in task.history if message.role == "user"]
+    return task.history[-1].choices if asked and asked[-1] != task.intent else ()
 
 
 async def _use_tools(

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Catalog
-from sayso_core.errors import Ask, Code, SaysoError
+from sayso_core.errors import Ask, Code, SaysoError, Unavailable
 from sayso_core.lazy import lazy
 from sayso_core.recollection import clipped
 from sayso_core.review.changes import Preview
@@ -77,6 +77,22 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
     task.records = findings.as_records(results)
     task.omitted = findings.omitted(batch, batch.of_kind("read"), results)
     return told
+
+
+async def try_find(proposal: Proposal, task: Task, call: Call) -> list[JsonObject] | None:
+    """The rows of a find that Sayso makes for itself, or None if the run may not make it."""
+
+    def read(batch: Batch) -> list[JsonObject] | None:
+        batch.judge(batch.calls, Preview)
+        return findings.as_records(lookups.look_up(batch)[0])
+
+    batch = _Within(proposal, task.catalog, [proposal.secrets.real(call, task.catalog)], task)
+    try:
+        return await batch.in_time("A look-up", lambda: read(batch))
+    except Unavailable:
+        raise
+    except (SaysoError, Ask):
+        return None
 
 
 async def context_of(proposal: Proposal, task: Task) -> str:

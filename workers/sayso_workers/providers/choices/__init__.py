@@ -68,7 +68,9 @@ class TypedChoices:
             return Reply(question=unclear.question, usage=picker.usage)
         action = next(action for action in prompt.actions if action.name == call.name)
         one = is_singular(replace(prompt, intent=reading.text.source), action, call.arguments)
-        return Reply(calls=[call.model_copy(update={"singular": one})], usage=picker.usage)
+        return Reply(
+            calls=[call.model_copy(update={"singular": one})], usage=picker.usage, as_typed=True
+        )
 
     def _reading(self, prompt: Prompt) -> Reading:
         if prompt.attachments:

@@ -6,6 +6,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.state.runs import Selection
 from sayso_workers.providers.local import custom, lexicon, second_readings
 from sayso_workers.providers.local.grammar import GRAMMAR
+from sayso_workers.providers.local.name_search import searches_for_name
 from sayso_workers.providers.local.questions import ambiguous, explain, overview
 from sayso_workers.providers.local.reading import Draft, Reading, Request, Unclear
 from sayso_workers.providers.local.table_calls import calls_of
@@ -50,7 +51,7 @@ def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> li
                     known.append(requests)
     readings = pending.get(len(text), [])
     if not readings:
-        raise explain(reading)
+        raise searches_for_name(text, vocabulary) or explain(reading)
     if len(readings) > 1:
         raise ambiguous(vocabulary, [_calls(requests) for requests in readings])
     calls = _calls(readings[0])

@@ -65,6 +65,9 @@ TIMES = words(
     june july august september october november december"""
 )
 COURTESIES = words("please pls plz thanks thx cheers ty asap")
+NOT_NAMES = (VERBS | QUALIFIERS | CLAUSE_WORDS | PREPOSITIONS | VAGUE | COURTESIES) | words(
+    "hi hello hey help what why how"
+)
 NULLS = words("null none nil nothing empty blank")
 TRUTHS = dict.fromkeys(words("true yes y on 1"), True) | dict.fromkeys(
     words("false no n off 0"), False
