@@ -32,3 +32,15 @@ def test_a_tenant_is_refused_a_table_that_is_neither_scoped_nor_shared(shop):
 
     assert len(client.ask(actions=[call("find_orders")]).result.records) == 5
     assert app.client().ask(actions=[call("find_note")]).result.records[0]["tenant_id"] == 2
+
+
+def test_a_cascade_cannot_reach_such_a_table_either(shop):
+    shop.sql(
+        "CREATE TABLE note (id INTEGER PRIMARY KEY, "
+        "customer_id INTEGER REFERENCES customer ON DELETE CASCADE)"
+    )
+    shop.sql("INSERT INTO note VALUES (1, 1)")
+    app = shop.app()
+    app.expose("note")
+    run = shop.start(app).client(tenant="1").ask(actions=[call("delete_customer", where=WHERE)])
+    assert "cannot reach note" in run.error.message
