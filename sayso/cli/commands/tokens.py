@@ -6,7 +6,6 @@ import typer
 from typer import Argument, Option
 
 from sayso.cli.parameters import Json, Reason, duration, words
-from sayso_core.errors import Code, SaysoError
 
 commands = typer.Typer(help="Create, list and revoke tokens.", no_args_is_help=True)
 
@@ -71,23 +70,13 @@ def revoke(
 ) -> None:
     """Revoke a token and its grants. Nothing that they asked for or approved commits afterwards."""
     from sayso.cli.apps import open_store
+    from sayso.cli.holders import pick
     from sayso.cli.views.terminal import counted, show, text
     from sayso_core.text.redaction import redact
-    from sayso_core.values import did_you_mean
     from sayso_runs.access.tokens import OPERATOR
 
     with open_store() as store:
-        known = [info.principal for info in store.tokens.all(tenant)]
-        found = [p for p in known if p.token_id == which] or [
-            p for p in known if p.name.casefold() == which.casefold()
-        ]
-        if not found:
-            advice = did_you_mean(which, (p.name for p in known)) or " See `sayso token list`."
-            raise SaysoError(Code.NOT_FOUND, f"There is no token {redact(which)!r}.{advice}")
-        if len(tenants := sorted({p.tenant for p in found})) > 1:
-            raise SaysoError(
-                Code.INVALID_REQUEST,
-                f"{which} has tokens in {' and '.join(tenants)}. Choose one with --tenant.",
-            )
-        store.tokens.revoke(tenants[0], [str(p.token_id) for p in found], OPERATOR, redact(reason))
-    show(text(f"Revoked {counted(len(found), 'token')} of {found[0].name}."))
+        known = {str(info.principal.token_id): info.principal for info in store.tokens.all(tenant)}
+        ids, holder = pick(which, known, "token")
+        store.tokens.revoke(holder.tenant, ids, OPERATOR, redact(reason))
+    show(text(f"Revoked {counted(len(ids), 'token')} of {holder.name}."))
