@@ -10,7 +10,6 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema, parents
 from sayso_changes.schema.structure import Field, Link
 from sayso_changes.tables import arguments, tool_schemas
-from sayso_changes.tables.notices import notices_for as notices_for
 from sayso_changes.tables.relations import steps_from
 from sayso_changes.tables.summaries import summarize
 from sayso_core.actions.catalog import Action, Arguments

@@ -15,7 +15,8 @@ from sayso_changes import grants
 from sayso_changes.exposure.assessment import Assessment
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.actions import notices_for, table_actions
+from sayso_changes.tables.actions import table_actions
+from sayso_changes.tables.notices import notices_for
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import SaysoError
 from sayso_core.metrics import Metrics

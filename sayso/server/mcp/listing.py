@@ -9,6 +9,7 @@ from pydantic import Field
 
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
+from sayso_core.actions.tables import TABLE_GUIDE
 from sayso_core.oversight.overview import OfferedAction
 from sayso_core.values import GivenJson, Input, JsonObject, Name
 
@@ -77,6 +78,9 @@ def listing(actions: Sequence[OfferedAction]) -> list[JsonObject]:
     """A tool for each action if they all fit, or else a few that search, describe and call."""
     own = {name: _own_tool(name, model) for name, model in OWN_TOOLS.items()}
     direct = [*map(_action_tool, actions), own["sayso_propose"], own["sayso_check_run"]]
+    # Many clients never show a server's instructions to the model, so a tool carries the guide.
+    if places := [place for place, action in enumerate(actions) if action.table]:
+        direct[places[0]]["description"] += f"\n{TABLE_GUIDE}"
     if len(exact_json.spaced(direct, ensure_ascii=True)) <= LARGEST_LISTING:
         return direct
     tables = ", ".join(dict.fromkeys(action.table for action in actions if action.table))

@@ -10,6 +10,7 @@ from sayso.server.mcp.listing import LONGEST_WAIT, OWN_TOOLS, Proposal
 from sayso.server.mcp.search import matching
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
+from sayso_core.actions.tables import TABLE_GUIDE
 from sayso_core.errors import Code, SaysoError
 from sayso_core.inputs import checked
 from sayso_core.oversight.overview import OfferedAction
@@ -67,7 +68,9 @@ class Tools:
             case listing.Search():
                 return await asyncio.to_thread(_search, catalog, given.query)
             case listing.Describe():
-                return {"actions": [_described(_find(catalog, name)) for name in given.names]}
+                named = [_find(catalog, name) for name in given.names]
+                guide = {"guide": TABLE_GUIDE} if any(action.table for action in named) else {}
+                return {"actions": [*map(_described, named)], **guide}
             case listing.Read():
                 if (action := _find(catalog, given.name)).kind == "write":
                     message = f"{action.name} writes. Use sayso_propose, and give your intent."
@@ -95,6 +98,8 @@ class Tools:
         fields = {"state": True, "result": True, "error": True, "review": _SHOWN_OF_REVIEW}
         shown = exact_json.loads(run.model_dump_json(include=fields, exclude_defaults=True))
         advice = {"next": _NEXT[run.state]} if run.state in _NEXT else {}
+        if run.result and run.result.more:
+            advice = {"next": "Rows were left out. To get the next ones, make the call in `rest`."}
         return {"run_id": run.id, "url": f"{self._console_url}/#/runs/{run.id}", **shown, **advice}
 
 

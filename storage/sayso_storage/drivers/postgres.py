@@ -19,10 +19,13 @@ _TCP = {
     "keepalives_idle": 5,
     "keepalives_interval": 2,
 }
+# The server converts text. Left to a database in SQL_ASCII, psycopg would return bytes.
+_CONNECTION = {**_TCP, "client_encoding": "utf8"}
 
 _CONTENTION = {"40001", "40P01", "55P03"}
 _OUT_OF_TIME = {"57014", "25P03"}
 _OUTAGE = ("08", "53", "57P")
+_UNTRANSLATABLE = "22P05"
 _VIOLATIONS = {
     "23502": "not-null",
     "23503": "foreign key",
@@ -33,6 +36,8 @@ _VIOLATIONS = {
 _CAUSES = {
     "22001": "a value is too long for its column",
     "22003": "a number is out of range for its column",
+    "22021": "some stored text is not valid UTF-8, and the database declares no encoding",
+    "55000": "an object is not ready, as is a materialized view before REFRESH MATERIALIZED VIEW",
     "25P02": "an action carried on after an SQL error",
     "42501": "the database role lacks a grant",
     "P0001": "a trigger raised an exception",
@@ -148,6 +153,12 @@ class Postgres(Driver):
                 Code.CONSTRAINT_VIOLATED,
                 f"The change violates the {kind} constraint {name}{place} (SQLSTATE {state}).",
             )
+        if state == _UNTRANSLATABLE:
+            return SaysoError(
+                Code.INVALID_REQUEST,
+                "The text holds a character that the database's encoding cannot store, such as a "
+                "curly quotation mark or an emoji. Retype it, or convert the database to UTF8.",
+            )
         cause = _CAUSES.get(state, type(error.orig).__name__)
         return SaysoError(Code.DATABASE_ERROR, f"The database refused: {cause} (SQLSTATE {state}).")
 
@@ -162,7 +173,7 @@ def _engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
         pool_size=2 * limits.threads if for_record else 2 * limits.threads + 4,
         max_overflow=0,
         pool_use_lifo=True,
-        connect_args={key: value for key, value in _TCP.items() if key not in url.query},
+        connect_args={key: value for key, value in _CONNECTION.items() if key not in url.query},
     )
 
     @event.listens_for(engine, "connect")

@@ -1,5 +1,6 @@
 """SQLite, where Sayso's tables are named `sayso_x` and one transaction writes at a time."""
 
+import re
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,8 @@ from sayso_core.errors import Code, Contended, Misconfigured, SaysoError, Unavai
 from sayso_core.limits import Limits
 from sayso_storage.drivers.driver import Driver
 from sayso_storage.drivers.text_search import Fts5
+
+_MISSING = re.compile(r"(?:no such|unknown) (function|collation sequence|module): (\w+)")
 
 
 class Sqlite(Driver):
@@ -125,4 +128,13 @@ def _explain(error: sqlite3.Error) -> SaysoError:
         return SaysoError(Code.CONSTRAINT_VIOLATED, f"The change violates a constraint: {error}.")
     if name == "SQLITE_READONLY":
         return SaysoError(Code.DATABASE_ERROR, "The database refused: it is read-only here.")
+    if missing := _MISSING.match(str(error)):
+        return SaysoError(
+            Code.DATABASE_ERROR,
+            f"A trigger, view or index needs the {missing[1]} {missing[2]}, which exists only on "
+            "the app's own connections. Sayso cannot use this table until that is plain SQL.",
+        )
+    if str(error) == "user-defined function raised exception":
+        message = "A stored value is not of its column's type, so it cannot be adjusted."
+        return SaysoError(Code.DATABASE_ERROR, message)
     return SaysoError(Code.DATABASE_ERROR, f"The database refused a statement ({name}).")
