@@ -119,17 +119,20 @@ def _of_runs(sql: SearchSql, wanted: EntryFilter, *, by_run: bool) -> list[str]:
     """With `by_run`, the narrowest filter finds the runs, and the others only test them."""
     conditions = ["kind = 'executed'"] if wanted.commits else []
     match, rows = all_of(*wanted.matches) if wanted.matches else None, wanted.rows
-    changed = rows and f"FROM sayso.changes WHERE generation = {RECEIPT} AND {rows.condition(sql)}"
     if wanted.run_ids is not None:
         conditions.append(f"run_id $in({sql.bound(as_json(list(wanted.run_ids)))})")
     elif by_run and rows and (rows.key or not match):
-        conditions.append(f"run_id IN (SELECT run_id {changed})")
-        changed = None
+        changed = f"SELECT run_id FROM {rows.changes(sql)} WHERE generation = {RECEIPT}"
+        conditions.append(f"run_id IN ({changed})")
+        rows = None
     elif by_run and match:
         conditions.append(f"run_id IN (SELECT run_id FROM {sql.rows(match)})")
         match = None
-    if changed:
-        conditions.append(f"(SELECT true {changed} AND run_id = entry.run_id LIMIT 1)")
+    if rows:
+        conditions.append(
+            f"""(SELECT true FROM sayso.changes WHERE run_id = entry.run_id
+                 AND generation = {RECEIPT} AND {rows.test(sql)} LIMIT 1)"""
+        )
     if match:
         unindexed = "false" if wanted.commits else _has_fragment(sql, wanted)
         holds = sql.holds(match, "entry.run_id")

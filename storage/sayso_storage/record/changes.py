@@ -28,13 +28,21 @@ class Rows(NamedTuple):
     table: str
     key: JsonObject | None = None
 
-    def condition(self, sql: SearchSql) -> str:
-        """Return a condition on the changes table."""
-        table = f"tenant = {sql.bound(self.tenant)} AND table_name = {sql.bound(self.table)}"
+    def changes(self, sql: SearchSql) -> str:
+        """Return their changes as a table, which is read by the indexes on rows."""
+        table = f"""SELECT * FROM sayso.changes
+            WHERE tenant = {sql.bound(self.tenant)} AND table_name = {sql.bound(self.table)}"""
+        if self.key is None:
+            return f"({table}) AS changes"
+        row = sql.bound(row_id(self.key))
+        return f"({table} AND row_id = {row} UNION ALL {table} AND new_row_id = {row}) AS changes"
+
+    def test(self, sql: SearchSql) -> str:
+        """Return a condition on the changes of one run, which does not use those indexes."""
+        table = f"table_name || '' = {sql.bound(self.table)}"
         if self.key is None:
             return table
-        row = sql.bound(row_id(self.key))
-        return f"({table} AND row_id = {row} OR {table} AND new_row_id = {row})"
+        return f"{table} AND {sql.bound(row_id(self.key))} IN (row_id, new_row_id)"
 
 
 def made_by(run: Record) -> Iterator[dict[str, Any]]:
@@ -105,7 +113,7 @@ class Changes:
         """Return every change to a row, proposed or committed, with its run and generation."""
         sql = SearchSql(self._database)
         found = self._database.read(
-            f"SELECT run_id, generation, change FROM sayso.changes WHERE {rows.condition(sql)}",
+            f"SELECT run_id, generation, change FROM {rows.changes(sql)}",
             **sql.parameters,
         )
         return [(id, generation, Change.model_validate_json(c)) for id, generation, c in found]
@@ -124,4 +132,4 @@ class Changes:
 def _of_run(sql: SearchSql, run_id: str, generation: int, among: Rows | None) -> str:
     return f"""FROM sayso.changes
         WHERE run_id = {sql.bound(run_id)} AND generation = {sql.bound(generation)}
-        {f"AND {among.condition(sql)}" if among else ""}"""
+        {f"AND {among.test(sql)}" if among else ""}"""

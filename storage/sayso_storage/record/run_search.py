@@ -113,7 +113,7 @@ def _about_row(sql: SearchSql, row: Rows) -> str:
     """Return a query for the runs that change a row, point at it, or were handed it."""
     assert row.key is not None
     mentioned = mark(Mark.ROW, f"{row.table} {row_id(row.key)}")
-    return f"""SELECT run_id FROM sayso.changes WHERE {row.condition(sql)}
+    return f"""SELECT run_id FROM {row.changes(sql)}
                UNION SELECT run_id FROM {sql.rows(mentioned)}
                      AND tenant = {sql.bound(row.tenant)}"""
 
