@@ -68,7 +68,7 @@ def _without_details(run: Run) -> Run:
         approvals = tuple(each.model_copy(update={"reason": ""}) for each in review.approvals)
         review = review.model_copy(update={"actions": actions, "approvals": approvals, **blank})
     if receipt:
-        receipt = receipt.model_copy(update={"actions": (), "changes": ()})
+        receipt = receipt.model_copy(update={"actions": (), "changes": (), "edits": ()})
     if error and error.code not in _SAYS_NOTHING_OF_ROWS:
         error = error.model_copy(update={"message": _WITHHELD})
     return run.model_copy(

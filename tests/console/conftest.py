@@ -40,9 +40,9 @@ class Console:
         self._browser, self._shop, self._contexts = browser, shop, []
         self.site, self.errors = None, []
 
-    def serve(self, app=None, host=lambda app: None, prefix=""):
+    def serve(self, app=None, host=lambda app: None, prefix="", workers=True):
         """Returns a client that asks as `ana`."""
-        app = self._shop.start(app)
+        app = self._shop.start(app, workers=workers)
         self.site = Site(app, host(app), prefix)
         return app.client("ana")
 

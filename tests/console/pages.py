@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-PHONE = {"viewport": {"width": 375, "height": 700}, "has_touch": True}
+PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True}
 
 
 def button(scope, name):
@@ -26,3 +26,15 @@ def give_reason(page, verb, reason="Checked."):
     dialog.get_by_label("Reason").fill(reason)
     button(dialog, verb).click()
     expect(dialog).to_have_count(0)
+
+
+def go(page, path):
+    page.evaluate("path => location.hash = `#/${path}`", path)
+
+
+def outcomes(page):
+    return section(page, "Just answered")
+
+
+def tick(page, row):
+    return page.get_by_role("checkbox", name=f"Include {row}", exact=True)

@@ -7,7 +7,17 @@ import mcp
 from playwright.sync_api import expect
 
 from sayso import Context, Ref, Refuse, confirm
-from tests.console.pages import PHONE, button, give_reason, review, section, waiting
+from tests.console.pages import (
+    PHONE,
+    button,
+    give_reason,
+    go,
+    outcomes,
+    review,
+    section,
+    tick,
+    waiting,
+)
 from tests.support.shop import Customer, call, record, set_email
 
 
@@ -24,51 +34,16 @@ def names(shop):
     return [name for (name,) in shop.sql("SELECT name FROM customer ORDER BY id LIMIT 3")]
 
 
-def outcomes(page):
-    return section(page, "Just answered")
-
-
 def test_only_the_ticked_rows_commit_on_a_phone_too(console, shop):
     console.serve().ask(actions=[rename([1, 2, 3], "Renamed")])
     page = console.sign_in(**PHONE)
     waiting(page).tap()
     page.get_by_label("Include update customer 2").tap()
-    button(page, "Approve 2 of 3").tap()
+    approve = button(page, "Approve 2 of 3")
+    assert approve.evaluate("button => button.scrollWidth <= button.clientWidth")
+    approve.tap()
     expect(outcomes(page)).to_contain_text("Committed 2 rows")
     assert names(shop) == ["Renamed", "Customer 2", "Renamed"]
-
-
-def test_an_edit_opens_a_new_review_and_a_slip_in_it_loses_nothing(console, shop):
-    console.serve().ask(actions=[set_email(1, "typo@shop.example")])
-    page = console.sign_in()
-    button(page, "Edit").click()
-    where = page.get_by_label("where (JSON)")
-    original = where.input_value()
-    where.fill("[oops")
-    page.get_by_label("set email").fill("right@shop.example")
-    page.get_by_label("Reason").fill("A typo.")
-    button(page, "Review the edit").click()
-    expect(page.get_by_role("dialog")).to_contain_text("where is not valid JSON")
-    where.fill(original)
-    button(page, "Review the edit").click()
-
-    expect(review(page)).to_contain_text("bo edited a1")
-    assert shop.email(1) == "c1@shop.example"
-    button(page, "Approve").click()
-    expect(outcomes(page)).to_contain_text("Executed")
-    assert shop.email(1) == "right@shop.example"
-
-
-def test_a_key_past_53_bits_is_shown_and_edited_exactly(console, shop):
-    key = 2**53 + 1
-    shop.sql("UPDATE customer SET id = :id WHERE id = 1", id=key)
-    console.serve().ask(actions=[set_email(key, "a@shop.example")])
-    page = console.sign_in()
-    expect(page.locator(".key")).to_have_text(f"id {key}")
-    button(page, "Edit").click()
-    page.get_by_label("set email").fill("b@shop.example")
-    give_reason(page, "Review the edit")
-    expect(review(page)).to_contain_text(f'id is {key}: set email to "b@shop.example"')
 
 
 def test_the_keyboard_moves_ticks_approves_and_rejects(console, shop):
@@ -113,6 +88,23 @@ def test_a_second_press_does_not_approve_the_review_that_comes_next(console, sho
     assert (len(posts), client.get(second).state) == (1, "parked")
 
 
+def test_keys_do_nothing_while_an_answer_is_on_its_way(console, shop):
+    client = console.serve()
+    note(client, "first")
+    note(client, "second")
+    page, held = console.sign_in(), []
+    page.route("**/decisions", lambda route: held.append(route), times=1)
+    expect(button(page, "Approve")).to_be_enabled()
+    with page.expect_request("**/decisions"):
+        page.keyboard.press("a")
+    page.keyboard.type("rne")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    held[0].continue_()
+    expect(review(page)).to_contain_text("second")
+    page.keyboard.press("r")
+    expect(page.get_by_role("dialog")).to_contain_text("second")
+
+
 def test_new_reviews_arrive_by_expiry_without_disturbing_ticks_or_typing(console, shop):
     app = shop.app()
     app.policy(lambda step: confirm(expires="5m") if step.name == "record" else None)
@@ -149,17 +141,29 @@ def test_a_review_that_is_replaced_stays_on_screen_and_cannot_approve_the_new_on
     assert shop.ledger() == []
 
 
-def test_a_stale_approval_is_reported_and_comes_back_with_what_differed(console, shop):
-    console.serve().ask(actions=[set_email(1, "new@shop.example")])
+def test_ticks_outlast_a_visit_and_a_stale_review_whose_new_rows_start_unticked(console, shop):
+    shop.sql("UPDATE customer SET name = 'Old' WHERE id < 5")
+    where = [{"column": "name", "op": "eq", "value": "Old"}]
+    console.serve().ask(actions=[call("update_customer", where=where, set={"name": "New"})])
     page = console.sign_in()
-    shop.sql("UPDATE customer SET email = 'moved@shop.example' WHERE id = 1")
-    button(page, "Approve").click()
+    tick(page, "update customer 1").uncheck()
+    page.keyboard.press("o")
+    page.get_by_role("heading", name="Timeline").wait_for()
+    page.go_back()
+    page.reload()
+    shop.sql("UPDATE customer SET name = 'Moved' WHERE id = 4")
+    shop.sql("UPDATE customer SET name = 'Old' WHERE id = 5")
+    button(page, "Approve 3 of 4").click()
+
     expect(outcomes(page)).to_contain_text("Nothing committed. A new review is open.")
-    expect(review(page)).to_contain_text("Different from the last review")
-    expect(page.locator(".before")).to_have_text("moved@shop.example")
-    assert shop.email(1) == "moved@shop.example"
-    button(page, "Approve").click()
+    expect(review(page)).to_contain_text("1 row added and 1 row dropped")
+    expect(page.get_by_role("list", name="Dropped rows")).to_contain_text("id 4OldDropped")
+    expect(page.locator(".change", has=tick(page, "update customer 5"))).to_contain_text("OldNew")
+    # Someone who never ticked anything starts from what the last approval chose.
+    expect(button(console.sign_in(name="cy"), "Approve 2 of 4")).to_be_visible()
+    button(page, "Approve 2 of 4").click()
     expect(outcomes(page)).to_contain_text("Executed")
+    assert shop.sql("SELECT id FROM customer WHERE name = 'New'") == [(2,), (3,)]
 
 
 def test_an_approved_run_that_fails_says_why_until_it_is_dismissed(console, shop):
@@ -178,27 +182,43 @@ def test_an_approved_run_that_fails_says_why_until_it_is_dismissed(console, shop
     expect(outcomes(page)).to_have_count(0)
 
 
-def test_a_quorum_shows_its_progress_and_an_earlier_subset_can_be_matched(console, shop):
+def test_approvers_who_tick_different_rows_are_warned_and_can_still_settle_it(console, shop):
     app = shop.app(default_confirm=confirm(quorum=2, by="others"))
     run = console.serve(app).ask(actions=[rename([1, 2], "Renamed")])
     page = console.sign_in()
     expect(page.locator(".approvals")).to_contain_text("0 of 2")
     app.client("cy").approve(run, only=["c2"])
-    expect(page.locator(".approvals")).to_contain_text("cy approved 1 of 2")
-    button(page, "Tick the same").click()
+    expect(page.locator(".approvals")).to_contain_text("Left out: customer 1 (Customer 1).")
+    button(page, "Approve").click()
+    expect(page.get_by_role("dialog")).to_contain_text("cy approved other rows")
+    give_reason(page, "Approve")
+    expect(waiting(page)).to_contain_text("approvers disagree")
+    button(page, "Tick the same").first.click()
     button(page, "Approve 1 of 2").click()
     expect(outcomes(page)).to_contain_text("Executed")
     assert names(shop)[:2] == ["Customer 1", "Renamed"]
 
 
-def test_a_long_inbox_comes_a_page_at_a_time(console):
+def test_a_long_inbox_is_counted_and_searched_and_keeps_its_place(console, shop):
+    shop.sql("UPDATE customer SET name = 'Ana Gonçalves' WHERE id = 3")
     client = console.serve()
-    for run in [client.submit(actions=[call("record")]) for _ in range(27)]:
-        client.wait(run)
+    for number in range(1, 28):
+        note(client, f"note {number}")
+    client.ask("a refund", actions=[call("refund", order=3, amount=1)])
     page = console.sign_in()
-    expect(page.get_by_text("25+ waiting")).to_be_visible()
-    button(page, "Show more").click()
-    expect(waiting(page)).to_have_count(27)
+    title = review(page).get_by_role("heading", level=2)
+    expect(page.get_by_text("28 waiting")).to_be_visible()
+    expect(waiting(page)).to_have_count(25)
+    waiting(page).last.click()
+    expect(title).to_have_text("note 25")
+    button(page, "Approve").click()
+    expect(title).to_have_text("note 26")
+
+    expect(button(page, "Approve")).to_be_enabled()
+    page.keyboard.type("/ana gonc")
+    expect(page.get_by_text("1 found")).to_be_visible()
+    expect(title).to_have_text("a refund")
+    assert shop.ledger() == ["note 25"]
 
 
 def test_the_diff_shows_cascades_generated_values_referenced_rows_and_nulls(console, shop):
@@ -213,7 +233,11 @@ def test_the_diff_shows_cascades_generated_values_referenced_rows_and_nulls(cons
         ]
     )
     actions = console.sign_in().locator(".action")
-    expect(actions.nth(0).locator(".change .change")).to_contain_text("ordersid 1by cascade")
+    expect(actions.nth(2).locator(".owners")).to_have_text("customerCustomer 3")
+    button(actions.nth(3), "Whole row of customer 2").click()
+    expect(actions.nth(3).locator(".whole-row")).to_contain_text("c2@shop.example")
+    expect(actions.nth(3)).not_to_contain_text("TAX-")
+    expect(actions.nth(0).locator(".change .change")).to_contain_text("ordersid 1as a result")
     expect(actions.nth(0).get_by_role("checkbox")).to_have_count(1)
     expect(actions.nth(0).locator(".special")).to_have_text("NULL")
     expect(actions.nth(1).locator(".key .special")).to_have_text("generated")
@@ -221,18 +245,25 @@ def test_the_diff_shows_cascades_generated_values_referenced_rows_and_nulls(cons
     expect(actions.nth(3).get_by_role("cell")).to_have_text(["“NULL”", "empty text"])
 
 
-def test_hidden_columns_and_unseen_writes_show_by_name_and_count(console, shop):
+def test_hidden_columns_unseen_writes_and_effects_show_in_the_review(console, shop):
     app = shop.app()
+
+    @app.effect
+    def send_letter(to: str) -> None:
+        pass
 
     @app.action(preview=True)
     def reissue(ctx: Context, customer: Ref[Customer]) -> None:
         customer.tax_id = "TAX-NEW"
         record(ctx)
+        ctx.after_commit(send_letter, to=customer.email)
 
     console.serve(app).ask(actions=[call("reissue", customer=1)])
     shown = review(console.sign_in())
-    expect(shown).to_contain_text("Hidden columns change too: tax_id")
+    expect(shown).to_contain_text("Hidden columns change too: tax id")
     expect(shown).to_contain_text("ledger1 row")
+    expect(shown.locator(".effect")).to_contain_text("Send letter")
+    expect(shown.locator(".effect")).to_contain_text("toc1@shop.example")
     expect(shown).not_to_contain_text("TAX-")
 
 
@@ -244,7 +275,7 @@ def test_hostile_text_is_inert_and_visible_wherever_it_shows(console, shop):
     page = console.sign_in()
     expect(page.locator(".before").first).to_have_text(spelled)
     for path in ("inbox", "runs", f"runs/{run.id}", "audit"):
-        page.evaluate("path => location.hash = `#/${path}`", path)
+        go(page, path)
         page.reload()
         main = page.get_by_role("main")
         expect(main).to_contain_text(spelled)

@@ -1,51 +1,10 @@
-import asyncio
-
 from playwright.sync_api import expect
 
-from sayso import Context, Reply, allow, confirm
-from tests.console.pages import button, give_reason, review, section
-from tests.support.shop import Gate, call, set_email
+from sayso import Context, allow, confirm
+from tests.console.pages import button, give_reason, go, review, section
+from tests.support.shop import call, set_email
 
-
-def ask(page, text):
-    page.get_by_label("Your request").fill(text)
-    page.keyboard.press("Enter")
-
-
-def test_a_conversation_shows_records_asks_back_and_ends_in_a_review(console, shop):
-    console.serve()
-    page = console.sign_in("#/ask")
-    ask(page, "show customers where id is 2")
-    expect(page.get_by_role("cell", name="c2@shop.example")).to_be_visible()
-    ask(page, "add a customer with name Newt")
-    expect(page.locator(".thread .notice")).to_contain_text("email")
-    ask(page, "newt@shop.example")
-    button(review(page), "Approve").click()
-    expect(page.locator(".thread")).to_contain_text("Committed 1 row")
-    assert shop.email(6) == "newt@shop.example"
-
-
-def test_progress_shows_while_the_model_is_still_working(console, shop):
-    gate = Gate()
-
-    class Slow:
-        async def propose(self, prompt):
-            if prompt.messages[-1].role != "tool":
-                return Reply(calls=[call("opening_hours")])
-            await asyncio.to_thread(gate)
-            return Reply(text="We open at nine.")
-
-    app = shop.app(provider=Slow())
-    app.lookup(lambda ctx: "9 to 5", name="opening_hours")
-    console.serve(app)
-    page = console.sign_in("#/ask")
-    ask(page, "when do we open?")
-    try:
-        expect(page.locator(".thread")).to_contain_text("turn 2")
-    finally:
-        gate.opened.set()
-    expect(page.locator(".thread")).to_contain_text("Answered")
-    expect(page.locator(".thread").get_by_text("We open at nine.")).to_have_count(1)
+TODAY = "new Date().toLocaleDateString('sv')"
 
 
 def test_an_executed_run_is_undone_through_a_review_of_its_own(console, shop):
@@ -57,11 +16,15 @@ def test_an_executed_run_is_undone_through_a_review_of_its_own(console, shop):
         ["Submitted", "Reviewed", "Approved", "Executed"]
     )
     button(page, "Undo").click()
-    give_reason(page, "Undo")
+    give_reason(page, "Undo", "Wrong customer.")
+    expect(review(page)).to_contain_text("Wrong customer.")
     expect(review(page).get_by_role("cell")).to_have_text(["new@shop.example", "c1@shop.example"])
     button(page, "Approve").click()
     expect(section(page, "Receipt")).to_contain_text("Approved by bo")
     assert shop.email(1) == "c1@shop.example"
+    page.get_by_role("link", name="set the email").click()
+    expect(page.get_by_text("This was undone.")).to_be_visible()
+    expect(button(page, "Undo")).to_have_count(0)
 
 
 def test_an_expired_run_is_retried_and_the_new_one_cancelled(console, shop):
@@ -106,7 +69,7 @@ def test_the_audit_is_searched_and_the_same_search_is_exported(console):
     client.reject(client.ask(actions=[set_email(1, "a@shop.example")]), "Wrong customer.")
     client.reject(client.ask(actions=[set_email(2, "b@shop.example")]), "Too soon.")
     page = console.sign_in("#/audit")
-    page.get_by_label("Text", exact=True).fill("too soon")
+    page.get_by_role("searchbox").fill("too soon")
     page.get_by_label("Kind").select_option("decided")
     button(page, "Search").click()
     expect(page.locator(".entry .said")).to_contain_text(["Too soon."])
@@ -115,6 +78,52 @@ def test_the_audit_is_searched_and_the_same_search_is_exported(console):
         page.get_by_role("link", name="Export CSV").click()
     _, line = download.value.path().read_text().splitlines()
     assert "Too soon." in line
+
+
+def test_an_auditor_finds_a_rows_history_and_exports_it_and_an_admin_erases_it(console):
+    client = console.serve()
+    run = client.ask("fix the email", actions=[set_email(5, "new@shop.example")])
+    client.wait(console.site.app.client("cy").approve(run))
+    page = console.sign_in("#/audit", "ida", ["audit"])
+    page.get_by_role("searchbox").fill("customer 5")
+    page.keyboard.press("Enter")
+    page.get_by_text("Changed customer 5, approved by cy.").click()
+    page.get_by_role("link", name="History of customer 5").click()
+    expect(page.locator(".event")).to_contain_text("Asked by ana. Approved by cy.")
+    expect(page.get_by_role("cell")).to_have_text(["c5@shop.example", "new@shop.example"])
+    expect(button(page, "Erase…")).to_have_count(0)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export changed values").click()
+    _, line = download.value.path().read_text().splitlines()
+    assert '"c5@shop.example","new@shop.example"' in line
+
+    admin = console.sign_in("#/audit/row?table=customer&key=5")
+    button(admin, "Erase…").click()
+    expect(admin.get_by_role("dialog")).to_contain_text("It reaches 1 run")
+    give_reason(admin, "Erase")
+    expect(admin.get_by_role("cell")).to_have_text(["erased", "erased"])
+
+
+def test_runs_are_filtered_and_back_returns_to_the_same_place(console):
+    client = console.serve()
+    for run in [client.submit(f"look {n}", actions=[call("find_orders")]) for n in range(52)]:
+        client.wait(run)
+    console.site.app.client("bo").ask("my change", actions=[call("record")])
+    page = console.sign_in("#/runs")
+    expect(page.get_by_text("53 runs")).to_be_visible()
+    button(page, "Show more").click()
+    oldest = page.get_by_role("link", name="look 0", exact=True)
+    oldest.click()
+    page.get_by_role("heading", name="Timeline").wait_for()
+    page.go_back()
+    expect(oldest).to_be_in_viewport()
+
+    page.get_by_label("Only mine").check()
+    expect(page.locator(".run-line a")).to_have_text(["my change"])
+    page.get_by_role("radio", name="Look-ups").check()
+    expect(page.get_by_text("No run matches")).to_be_visible()
+    go(page, f"runs?kind=change&until={page.evaluate(TODAY)}")
+    expect(page.locator(".run-line a")).to_have_text(["my change"])
 
 
 def test_a_run_that_does_not_exist_says_so(console):

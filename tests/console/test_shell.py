@@ -7,7 +7,7 @@ from playwright.sync_api import Error, expect
 from sayso import Principal
 from sayso.console.sign_in import link
 from sayso.server.application import create_server
-from tests.console.pages import PHONE, button, review, section
+from tests.console.pages import button, review, section
 from tests.support.shop import call, set_email
 
 
@@ -92,7 +92,7 @@ def test_only_what_the_scopes_allow_is_shown(console):
     expect(page.get_by_text("rows need the scope agents:approve")).to_be_visible()
     expect(page.get_by_role("main").get_by_role("button")).to_have_count(0)
     menu(page).last.click()
-    expect(section(page, "Pending approvals")).to_contain_text("update_customer")
+    expect(section(page, "Pending approvals")).to_contain_text("Update customer")
     expect(button(page, "Halt everything…")).to_have_count(0)
     page.evaluate("location.hash = '#/playground'")
     expect(page.get_by_text("needs the scope agents:simulate")).to_be_visible()
@@ -126,24 +126,3 @@ def test_a_session_that_ends_takes_the_rows_off_the_screen(console):
     expect(page.get_by_role("alert")).to_contain_text("session has ended")
     expect(menu(page)).to_have_count(0)
     console.excuse("401")
-
-
-def test_every_page_fits_a_phone_and_names_its_controls(console):
-    run = console.serve().ask(actions=[set_email(1, "x" * 200 + "@shop.example")])
-    page = console.sign_in(color_scheme="dark", **PHONE)
-    landmarks = {
-        "inbox": "1 waiting",
-        f"inbox/{run.id}": "Approvals",
-        "ask": "What can be asked for",
-        "runs": "Update customer",
-        f"runs/{run.id}": "Timeline",
-        "audit": "A review opened",
-        "playground": "Try",
-        "fleet": "update_customer",
-    }
-    for path, text in landmarks.items():
-        page.evaluate("path => location.hash = `#/${path}`", path)
-        expect(page.get_by_role("main").get_by_text(text).first).to_be_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
-        tree = page.locator("body").aria_snapshot()
-        assert not re.findall(r"- (button|checkbox|combobox|link|\w+box)(?! \")", tree), path

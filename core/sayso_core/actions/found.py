@@ -21,9 +21,17 @@ class Found:
     shortened: tuple[str, ...] = ()  # the columns in which some value was cut
 
 
-class Omitted(Value):
-    """What a result's records leave out."""
+class RecordSource(Value):
+    """The table whose rows a result's records are, and the columns that name one."""
 
+    table: str
+    key: tuple[str, ...]
+
+
+class Omitted(Value):
+    """What a result's records do not say themselves: where they are from, and what is left out."""
+
+    source: RecordSource | None = None
     more: bool = False  # This is true when rows were left out.
     total: int | None = None  # With `more`, how many there are in all, if they could be counted.
     rest: tuple[Call, ...] = ()  # Submitting these actions gives the next rows.

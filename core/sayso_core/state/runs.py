@@ -12,7 +12,7 @@ from sayso_core.actions.found import Omitted
 from sayso_core.errors import Code
 from sayso_core.review.changes import Change, Tally
 from sayso_core.review.reviews import Progress, Review
-from sayso_core.review.revisions import RefusedEdit
+from sayso_core.review.revisions import Edit, RefusedEdit
 from sayso_core.state.events import Event
 from sayso_core.values import Input, JsonObject, Name, Value
 
@@ -96,6 +96,7 @@ class Receipt(Value):
     actions: tuple[Call, ...] = ()
     changes: tuple[Change, ...] = ()
     tallies: tuple[Tally, ...] = ()
+    edits: tuple[Edit, ...] = ()  # These changed the batch from what was first asked.
 
 
 class Result(Omitted):

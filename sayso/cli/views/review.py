@@ -87,6 +87,11 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
     for change in own:
         yield from _revised_change(review, change)
     yield from changes.change_lines((), tallies)
+    for place in action.effects:
+        if place < len(review.effects):  # A caller who may not see values gets none.
+            effect = review.effects[place]
+            yield text(("  after the commit ", "bold yellow"), effect.name.replace("_", " "))
+            yield from changes.value_lines(effect.arguments)
     if not action.previewed:
         yield text(("    No preview: the rows that this changes are not known yet.", "bold yellow"))
     elif not own and not tallies and review.compute_digest() == review.digest:

@@ -3,7 +3,9 @@
 import { get, link } from "./lib/api.js";
 import { fill, h, region } from "./lib/dom.js";
 import { shortcuts } from "./lib/keys.js";
+import { forgetEverything } from "./memory.js";
 import { signInPage } from "./pages/sign-in.js";
+import { alertBanner } from "./parts/alerts.js";
 import { applyTheme, openHelp } from "./parts/help.js";
 import { attempt, button, notice, problemBox } from "./parts/widgets.js";
 import { allowedPages, route } from "./router.js";
@@ -36,7 +38,7 @@ function showConsole() {
   const nav = h("nav", { "aria-label": "Pages" }, links);
   const problem = problemBox();
   const help = () => openHelp(pages);
-  const leave = attempt(nav, problem, () => signOut().then(startAfresh));
+  const leave = attempt(nav, problem, () => signOut().then(forgetEverything).then(startAfresh));
   const account = h(
     "div.account",
     h("span", h("b", me.name), me.tenant !== "default" && h("span.muted", ` · ${me.tenant}`)),
@@ -49,7 +51,14 @@ function showConsole() {
   );
   offline.setAttribute("role", "status");
   const skip = button("Skip to the page", () => main.focus(), "skip");
-  fill(app, h("header.top", skip, brand(), nav, account), offline, problem, main);
+  fill(
+    app,
+    h("header.top", skip, brand(), nav, account),
+    offline,
+    alertBanner(signal),
+    problem,
+    main,
+  );
 
   if (sessionStorage.getItem(SWITCHED)) {
     sessionStorage.removeItem(SWITCHED);

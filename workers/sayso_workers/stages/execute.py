@@ -162,6 +162,7 @@ def _apply(
         actions=_as_shown(batch, writes),
         changes=as_reviewed(batch.shown_changes(applied.changes), run.review),
         tallies=applied.tallies,
+        edits=run.review.edits if run.review else (),
     )
     run = run.with_resolved(preview=None).with_executed(
         inverse=applied.inverse,

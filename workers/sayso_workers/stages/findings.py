@@ -5,7 +5,7 @@ from typing import Any
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall
-from sayso_core.actions.found import Found, Omitted
+from sayso_core.actions.found import Found, Omitted, RecordSource
 from sayso_workers.stages.batch import Batch
 
 
@@ -23,7 +23,21 @@ def omitted(batch: Batch, reads: Sequence[BoundCall], results: Sequence[Any]) ->
     )
     totals = [page.total if page.more else page.offset + len(page.records) for page in pages]
     total = sum(filter(None, totals)) if rest and None not in totals else None
-    return Omitted(more=bool(rest), total=total, rest=rest, shortened=shortened)
+    sources = set(map(_source, reads))
+    return Omitted(
+        source=sources.pop() if len(sources) == 1 else None,
+        more=bool(rest),
+        total=total,
+        rest=rest,
+        shortened=shortened,
+    )
+
+
+def _source(call: BoundCall) -> RecordSource | None:
+    table, given = call.action.table, call.arguments.plain
+    if not (table and table.key) or given.get("group_by") or given.get("measures"):
+        return None
+    return RecordSource(table=table.name, key=table.key)
 
 
 def _page(result: Any) -> Found:

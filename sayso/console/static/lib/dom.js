@@ -1,13 +1,13 @@
 // The only way that the console makes elements. A string is always text, never markup.
 
+import { isObject } from "./json.js";
 import { inert, spelled } from "./text.js";
 
 const present = (child) => child != null && child !== false && child !== "";
-const isProperties = (value) => value?.constructor === Object;
 
 function build(element, classes, children) {
   if (classes.length) element.classList.add(...classes);
-  const properties = isProperties(children[0]) ? children.shift() : {};
+  const properties = isObject(children[0]) ? children.shift() : {};
   for (const [name, value] of Object.entries(properties)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (value === true) element.setAttribute(name, "");

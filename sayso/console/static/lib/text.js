@@ -29,7 +29,21 @@ export function inert(text) {
 
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
-export const words = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+/** A name from the schema or the code, as a person would say it: "SupportRepId" is "support rep id". */
+export const readable = (name) =>
+  name
+    .replace(/([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, "$1$3 $2$4")
+    .replaceAll("_", " ")
+    .trim()
+    .toLowerCase() || name;
+
+/** The same, at the start of a sentence or on a label. */
+export const words = (name) => readable(name).replace(/^./u, (first) => first.toUpperCase());
+
+export const listed = (items) => new Intl.ListFormat("en").format(items);
+export const shortened = (text, most) =>
+  text.length > most ? `${text.slice(0, most - 1)}…` : text;
 export const scopeList = (scopes = []) =>
   scopes
     .map((scope) => scope.replace("agents:", ""))

@@ -1,122 +1,99 @@
 // A conversation. Each request is a run, followed live until it ends.
 
-import { get, listen, post, runPath } from "../lib/api.js";
-import { announce, fill, h, randomId, region } from "../lib/dom.js";
+import { get, post, runPath } from "../lib/api.js";
+import { fill, h, randomId } from "../lib/dom.js";
 import { submitOnEnter } from "../lib/keys.js";
-import { poll } from "../lib/poll.js";
+import { recall, remember } from "../memory.js";
 import { agentPicker } from "../parts/catalog.js";
-import * as outcome from "../parts/outcome.js";
-import { attempt, button, disclosure, empty, heading } from "../parts/widgets.js";
-import { problemBox, prose, runLink } from "../parts/widgets.js";
-import { liveReview } from "../review/live.js";
+import { completion } from "../parts/completion.js";
+import { exampleList, openExamples } from "../parts/examples.js";
+import { exchange } from "../parts/exchange.js";
+import { attempt, button, empty, heading, problemBox } from "../parts/widgets.js";
 
-// Kept while the user visits other pages.
-const fresh = () => ({ id: `console-${randomId()}`, runs: [], draft: "" });
-let conversation = fresh();
-// A browser has few connections to spare, so only the latest run streams, and only while it works.
-let streaming;
-
-const reply = (run) => [
-  h(
-    "div.row",
-    outcome.stateBadge(run),
-    !run.error && !run.result?.question && h("span.muted", outcome.standing(run)),
-    runLink(run.id, "Open the run"),
-  ),
-  run.error && outcome.failure(run),
-  run.result && outcome.answer(run.result),
-  run.result?.receipt && outcome.committed(run.result.receipt),
-];
-
-function exchange(first, signal) {
-  const status = region("div.stack", reply).show(first);
-  const [steps, draft] = [h("p.muted"), h("div.muted")];
-  const problem = problemBox();
-  const review = liveReview(() => refreshNow());
-  const said = h("div.said-by-me", prose(first.intent));
-  const element = h("li.stack", said, status, steps, draft, review, problem);
-  streaming?.abort();
-  const working = (streaming = new AbortController());
-  let [text, state] = ["", first.state];
-
-  async function refresh() {
-    const run = await get(runPath(first.id), {}, signal);
-    status.show(run);
-    review.show(run);
-    if (run.state !== state) {
-      announce(run.result?.question ?? run.result?.text ?? outcome.standing(run));
-      // The thread has shifted, so another review's button may now be under the pointer.
-      for (const other of document.querySelectorAll(".embedded")) other.wake();
-      const isAwaited = !element.nextSibling && document.activeElement.closest(".composer");
-      if (isAwaited) element.scrollIntoView({ block: "start" });
-    }
-    state = run.state;
-    if (!outcome.isWorking(run)) {
-      working.abort();
-      fill(steps);
-      fill(draft);
-    }
-    return !outcome.hasEnded(run);
-  }
-
-  const refreshNow = poll(signal, 1, refresh, problem.reportLasting);
-  listen(runPath(first.id, "events"), AbortSignal.any([signal, working.signal]), {
-    review: refreshNow,
-    end: refreshNow,
-    turn: ({ data }) => fill(steps, `Asking the model, turn ${data.turn}…`),
-    tool: ({ data }) => fill(steps, `Looked up ${data.name}…`),
-    child: ({ data }) => fill(steps, `The agent ${data.agent} ${data.state}…`),
-    text: ({ data }) => fill(draft, prose((text += data.text))),
-  });
-  return element;
-}
-
-const offer = (actions) =>
-  disclosure("What can be asked for", () =>
-    h(
-      "dl.facts",
-      actions.map(({ name, description }) => h("div", h("dt", name), h("dd", prose(description)))),
-    ),
-  );
+const RUNS_REMEMBERED = 30;
+const newConversation = () => ({ id: `console-${randomId()}`, runIds: [], draft: "" });
 
 export function askPage({ signal }) {
+  let conversation = recall("conversation") ?? newConversation();
+  const keep = (changes) =>
+    remember("conversation", (conversation = { ...conversation, ...changes }));
+  let suggestions = { examples: [], tables: [], actions: [] };
   const problem = problemBox();
-  const catalog = h("div.catalog");
-  const picker = agentPicker(signal, problem, (actions) => fill(catalog, offer(actions)));
-  const thread = h(
-    "ol.thread",
-    conversation.runs.map((run) => exchange(run, signal)),
-  );
+  const [thread, examples] = [h("ol.thread"), h("div")];
   const input = h("textarea", {
     rows: 2,
-    required: true,
     "aria-label": "Your request",
     placeholder: "Ask a question, or say what to change",
-    onkeydown: submitOnEnter,
-    oninput: () => (conversation.draft = input.value),
+    oninput: () => keep({ draft: input.value }),
   });
   input.value = conversation.draft;
+  const completions = completion(input, () => suggestions);
+  input.addEventListener("keydown", submitOnEnter);
+
+  function suggest(sentence) {
+    input.value = sentence;
+    keep({ draft: sentence });
+    input.focus();
+  }
+
+  async function loadSuggestions(agent) {
+    suggestions = await get("v1/suggestions", { agent }, signal);
+    fill(examples, exampleList(suggestions.examples, suggest));
+  }
+
+  const picker = agentPicker(signal, problem, (_, agent) =>
+    loadSuggestions(agent).catch(problem.reportLasting),
+  );
+  const ask = (request) =>
+    post("v1/runs", { agent: picker.agent, conversation: conversation.id, ...request });
+
+  function show(run) {
+    thread.lastChild?.refreshNow();
+    thread.append(exchange(run, signal, { ask, onNext: add }));
+  }
+
+  function add(run) {
+    if (conversation.runIds.includes(run.id)) return;
+    keep({ runIds: [...conversation.runIds, run.id].slice(-RUNS_REMEMBERED) });
+    show(run);
+    thread.lastChild.scrollIntoView({ block: "start" });
+    input.focus({ preventScroll: true });
+  }
+
+  async function resume() {
+    // A run that has been pruned since is left out.
+    const load = (id) => get(runPath(id), {}, signal).catch(() => null);
+    const runs = (await Promise.all(conversation.runIds.map(load))).filter(Boolean);
+    if (signal.aborted) return;
+    runs.forEach(show);
+    thread.lastChild?.scrollIntoView({ block: "start" });
+  }
+
   const form = h(
     "form.composer",
     problem,
-    h("div.row", input, picker.element, h("button.primary", "Send")),
+    completions,
+    h(
+      "div.row",
+      input,
+      picker.element,
+      button("Examples", () => openExamples(suggestions, suggest)),
+      h("button.primary", "Send"),
+    ),
   );
-
+  const resumed = resume();
   form.onsubmit = attempt(form, problem, async () => {
     const intent = input.value;
-    const run = await post("v1/runs", {
-      intent,
-      agent: picker.agent,
-      conversation: conversation.id,
-    });
-    conversation.runs.push(run);
-    if (input.value === intent) input.value = conversation.draft = "";
-    thread.append(exchange(run, signal));
-    thread.lastChild.scrollIntoView({ block: "start" });
+    if (!intent.trim()) throw new Error("Write a request first.");
+    await resumed;
+    const run = await ask({ intent });
+    if (input.value === intent) suggest("");
+    completions.close();
+    add(run);
   });
 
   function startOver() {
-    conversation = fresh();
+    keep(newConversation());
     dispatchEvent(new HashChangeEvent("hashchange"));
   }
 
@@ -124,7 +101,7 @@ export function askPage({ signal }) {
     "Say it in plain words",
     "A question is answered at once. Policy rules on every change.",
   );
-  hint.append(catalog);
+  hint.append(examples);
   return h(
     "div.page.ask",
     heading("Ask", button("New conversation", startOver)),

@@ -1,58 +1,54 @@
-// Searching and exporting the audit. The search lives in the address, so it can be shared.
+// Searching and exporting the audit.
 
-import { account, address } from "../lib/api.js";
-import { h } from "../lib/dom.js";
+import { fill, h } from "../lib/dom.js";
 import { words } from "../lib/text.js";
 import { entryLine, KINDS } from "../parts/entries.js";
-import { pagedList } from "../parts/paging.js";
+import { exportLinks } from "../parts/export.js";
+import { searchResults } from "../parts/paging.js";
+import { historyAddress } from "../parts/rows.js";
+import { dateFilters, rowFilters, searchBox, searchForm, textFilter } from "../parts/search.js";
 import { empty, field, heading, select } from "../parts/widgets.js";
 
-export function auditPage({ signal, query }) {
+export function auditPage({ signal, query, place }) {
   const kinds = [["", "Any"], ...Object.keys(KINDS).map((kind) => [kind, words(kind)])];
-  const form = h(
-    "form.filters",
-    { role: "search", onsubmit },
-    field("Text", h("input", { name: "text", type: "search" })),
-    field("Who", h("input", { name: "actor" })),
-    field("Kind", select(kinds, { name: "kind" })),
-    field("Run", h("input", { name: "run" })),
-    field("From", h("input", { name: "since", type: "datetime-local" })),
-    field("Until", h("input", { name: "until", type: "datetime-local" })),
-    h("button.primary", "Search"),
-  );
-  for (const control of form.querySelectorAll("[name]"))
-    control.value = query.get(control.name) ?? "";
-  const filled = () => [...new FormData(form)].map(([k, v]) => [k, v.trim()]).filter(([, v]) => v);
-
-  function onsubmit(event) {
-    event.preventDefault();
-    const hash = `#/audit?${new URLSearchParams(filled())}`;
-    if (hash === location.hash) dispatchEvent(new HashChangeEvent("hashchange"));
-    else location.hash = hash;
-  }
-
-  const search = Object.fromEntries(filled());
-  for (const name of ["since", "until"]) search[name] &&= new Date(search[name]).toISOString();
-  const download = (format, label) =>
-    h(
-      "a.button",
-      { href: address("v1/audit/export", { ...search, format, account }), download: true },
-      label,
-    );
-  return h(
-    "div.page",
-    heading(
-      "Audit",
-      h("div.row", download("csv", "Export CSV"), download("jsonl", "Export JSONL")),
+  const results = searchResults(signal, place);
+  const shortcut = h("p");
+  const form = searchForm({
+    words: h(
+      "div.row",
+      searchBox("text", "Words, a name or a row, such as order 5"),
+      h("button.primary", "Search"),
     ),
-    form,
-    pagedList({
+    filters: [
+      textFilter("Who", "actor"),
+      field("Kind", select(kinds, { name: "kind" })),
+      rowFilters(),
+      textFilter("Run", "run"),
+      dateFilters(),
+    ],
+    query,
+    onSearch: search,
+  });
+
+  function search() {
+    const { table, key } = form.search();
+    const href = key && historyAddress({ table, key });
+    fill(shortcut, href && h("a", { href }, "Show this row's history"));
+    results.show({
       path: "v1/audit",
       name: "entries",
-      query: search,
-      signal,
+      query: form.search(),
       draw: (entry) => entryLine(entry, true),
       nothing: empty("No entries", "Nothing in the audit matches this search."),
-    }),
+    });
+  }
+
+  search();
+  return h(
+    "div.page",
+    heading("Audit", h("div.row", exportLinks(form.search))),
+    form,
+    shortcut,
+    results,
   );
 }

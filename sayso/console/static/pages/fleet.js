@@ -3,7 +3,7 @@
 import { get } from "../lib/api.js";
 import { fill, h, region } from "../lib/dom.js";
 import { poll } from "../lib/poll.js";
-import { killSwitch, sourcesTable } from "../parts/kill-switch.js";
+import { halt, sourcesTable } from "../parts/kill-switch.js";
 import { snapshotCards } from "../parts/snapshot.js";
 import { plots, tiles } from "../parts/trends.js";
 import { attempt, button, card, empty, heading, problemBox, select } from "../parts/widgets.js";
@@ -27,44 +27,43 @@ function inventoryCard(signal) {
   return card("Inventory", found, problem, h("div.row", button("Take inventory", take)));
 }
 
+const haltButtons = (report) =>
+  can("revoke") && [
+    button("Halt a name…", () => halt(undefined, report), "wary"),
+    button("Halt everything…", () => halt(null, report), "wary"),
+  ];
+
 export function fleetPage({ signal }) {
+  const report = h("div");
   if (!can("read")) {
-    const { element, tools } = killSwitch(() => {});
     const hint = empty(
       "Only the kill switch",
       "The rest of this page needs the scope agents:read.",
     );
-    return h("div.page", heading("Fleet", h("div.row", tools)), element, hint);
+    return h("div.page", heading("Fleet", h("div.row", haltButtons(report))), report, hint);
   }
   const problem = problemBox();
   const period = select(PERIODS, { "aria-label": "Period", onchange: () => refreshNow() });
-  const theSwitch = killSwitch(() => refreshNow());
   const [load, history] = [region("div", tiles), region("div.cards", plots)];
-  const cards = snapshotCards(theSwitch.halt, () => refreshNow());
+  const cards = snapshotCards(
+    signal,
+    (agent) => halt(agent, report),
+    () => refreshNow(),
+  );
 
-  // Each is drawn as it arrives, so that a slow plot never hides a halt.
-  const refresh = () =>
-    Promise.all([
-      get("v1/snapshot", {}, signal).then((snapshot) => {
-        theSwitch.show(snapshot.halts);
-        cards.show(snapshot);
-      }),
-      get("v1/fleet", { window: period.value }, signal).then(({ at, runs, workers, ...past }) => {
-        load.show({ runs, workers, waits: past.waits });
-        history.show(past);
-      }),
+  async function refresh() {
+    const [snapshot, { at, runs, workers, ...past }] = await Promise.all([
+      get("v1/snapshot", {}, signal),
+      get("v1/fleet", { window: period.value }, signal),
     ]);
+    const failed = past.points.reduce((sum, point) => sum + point.failed, 0);
+    load.show({ runs, workers, waits: past.waits, failed });
+    history.show(past);
+    await cards.show(snapshot, workers);
+  }
 
   const refreshNow = poll(signal, 10, refresh, problem.reportLasting);
-  const head = heading("Fleet", h("div.row", period, theSwitch.tools));
-  return h(
-    "div.page",
-    head,
-    problem,
-    theSwitch.element,
-    load,
-    history,
-    cards,
-    inventoryCard(signal),
-  );
+  document.addEventListener("switched", refreshNow, { signal });
+  const head = heading("Fleet", h("div.row", period, haltButtons(report)));
+  return h("div.page", head, problem, report, load, history, cards, inventoryCard(signal));
 }

@@ -1,148 +1,158 @@
 // The reviews that wait for this approver, soonest to expire first, beside the one being read.
 
 import { get, listen, runPath } from "../lib/api.js";
-import { announce, arrange, fill, h, region } from "../lib/dom.js";
+import { announce, fill, h } from "../lib/dom.js";
 import { shortcuts } from "../lib/keys.js";
 import { poll } from "../lib/poll.js";
-import { count } from "../lib/text.js";
-import { left } from "../lib/time.js";
+import { count, number } from "../lib/text.js";
 import { answeredList } from "../parts/answered.js";
-import { isWorking, titleOf } from "../parts/outcome.js";
+import { isWorking } from "../parts/outcome.js";
 import { gather } from "../parts/paging.js";
-import { badge, button, empty, heading, loading, problemBox } from "../parts/widgets.js";
-import { footprint } from "../review/diff.js";
+import { reviewQueue } from "../parts/queue.js";
+import { dateFilters, rowFilters, searchBox, searchForm, textFilter } from "../parts/search.js";
+import { button, empty, heading, loading, problemBox } from "../parts/widgets.js";
 import { reviewPanel } from "../review/panel.js";
-import { agreeing } from "../review/quorum.js";
 
 const PAGE = 25;
 const sideBySide = matchMedia("(min-width: 800px)");
 
-const summary = (run) =>
-  h(
-    "a",
-    { href: `#/inbox/${encodeURIComponent(run.id)}` },
-    h("span.title", titleOf(run)),
-    h("span.by", h("bdi", run.requester), left(run.review.expires_at)),
-    h(
-      "span.row",
-      footprint(run.review),
-      run.review.quorum > 1 && badge(`${agreeing(run.review)} of ${run.review.quorum} approvals`),
-      run.review.differences.length > 0 && badge("changed", "warn"),
-    ),
-  );
-
-export function inboxPage({ signal, id: linked }) {
-  const list = h("ul.queue", { "aria-label": "Waiting reviews" });
-  const total = h("span.muted");
+export function inboxPage({ signal, id: linked, query, place }) {
+  const form = searchForm({
+    words: searchBox("q", "Search by name, value or words"),
+    filters: [textFilter("Person", "person"), rowFilters(), dateFilters()],
+    query,
+    onSearch,
+    isFolded: true,
+  });
+  const addressOf = (run) =>
+    `#/inbox${run ? `/${encodeURIComponent(run.id)}` : ""}${form.suffix()}`;
+  const queue = reviewQueue(addressOf);
+  const [counter, status, reader] = [h("span.muted"), h("div", loading()), h("div.reader")];
   const problem = problemBox();
   const more = button("Show more", showMore, "plain", { hidden: true });
-  const status = h("div", loading());
-  const reader = h("div.reader");
   const answered = answeredList(signal);
+  const back = h("a", "← Inbox");
   const element = h(
     "div.inbox",
-    h("div.waiting", heading("Inbox", total), problem, h("div.scroll", list, more, status)),
+    { onreveal: () => sideBySide.matches || open(null) },
+    h(
+      "div.waiting",
+      heading("Inbox", counter),
+      form,
+      problem,
+      h("div.scroll", queue.element, more, status),
+    ),
     answered.element,
-    h("h1.back", h("a", { href: "#/inbox" }, "← Inbox")),
+    h("h1.back", back),
     reader,
   );
 
-  const items = new Map(); // by run id
-  const panels = new Map(); // by digest, so that ticks outlast a look at another review
-  let [runs, wanted, panel, hasMore] = [null, PAGE, null, false];
-  let answers = 0; // a listing that began before the latest answer is out of date
-  let awaited = linked; // a run to open as soon as it has a review
+  let [runs, total, hasMore, panel] = [null, 0, false, null];
+  let wanted = place.wanted ?? PAGE;
+  let edition = 0; // A listing that began before the latest answer or search is out of date.
+  let awaited = linked; // This run is opened as soon as it has a review.
+  let left = null; // This review was just left, and the one after it is still to be loaded.
+  let isNewSearch = false;
 
   function showMore() {
-    wanted += PAGE;
+    place.wanted = wanted += PAGE;
+    refreshNow();
+  }
+
+  function onSearch() {
+    edition++;
+    [wanted, isNewSearch] = [PAGE, true];
     refreshNow();
   }
 
   function open(run, takeFocus = true) {
-    awaited = null;
-    if (panel && !panel.choice.only) panels.delete(panel.run.review.digest);
-    panel = run ? (panels.get(run.review.digest) ?? reviewPanel(run, handlers)) : null;
+    const closing = panel?.run.id;
+    awaited = left = null;
+    panel = run ? reviewPanel(run, { onAnswer, onMoveOn, hasKeys: true }) : null;
     fill(reader, panel?.element);
     element.classList.toggle("reading", Boolean(panel));
-    history.replaceState(null, "", run ? `#/inbox/${encodeURIComponent(run.id)}` : "#/inbox");
-    drawList();
-    if (!panel) return;
-    panels.set(run.review.digest, panel);
-    panel.update(run);
-    panel.wake();
-    items.get(run.id)?.scrollIntoView({ block: "nearest" });
-    if (takeFocus) panel.title.focus();
+    back.href = addressOf(null);
+    history.replaceState(history.state, "", addressOf(run));
+    if (runs) drawList();
+    queue.reveal(run?.id ?? closing);
+    if (takeFocus) panel?.title.focus();
   }
 
-  /** The review that follows the open one, which may itself have left the list. */
-  function following() {
-    const { id, review } = panel.run;
-    const place = runs.findIndex((run) => run.id === id);
+  /** The review that follows this one, which may itself have left the list. */
+  function following({ id, review }) {
+    const index = runs.findIndex((run) => run.id === id);
     const isLater = (run) => Date.parse(run.review.expires_at) > Date.parse(review.expires_at);
-    return place < 0 ? runs.find(isLater) : runs[place + 1];
+    return index < 0 ? runs.find(isLater) : runs[index + 1];
   }
 
-  function leave(id) {
-    const next = following();
-    runs = runs.filter((run) => run.id !== id);
-    open(next ?? runs[0]);
+  /** Open the next review. After the last of all comes the one before it, and never the first. */
+  function leave() {
+    const { run } = panel;
+    const next = following(run);
+    total -= queue.has(run.id);
+    runs = runs.filter(({ id }) => id !== run.id);
+    open(next ?? (hasMore ? null : runs.at(-1)));
+    if (next || !hasMore) return;
+    left = run;
+    showMore();
   }
 
   function onAnswer(run, verdict, digest) {
-    answers++;
-    panels.delete(digest);
+    edition++;
     answered.add(run, verdict, digest);
     if (signal.aborted) return;
     if (panel?.run.id === run.id && verdict === "edit") {
       panel.update(run);
       awaited = run.id;
-    } else if (panel?.run.id === run.id) leave(run.id);
+    } else if (panel?.run.id === run.id) leave();
     refreshNow();
     refreshAnswered();
   }
 
-  const onMoveOn = (run) => (run.state === "parked" ? open(run) : leave(run.id));
-  const handlers = { onAnswer, onMoveOn, hasKeys: true };
+  function onMoveOn(run) {
+    if (run.state === "parked") open(run);
+    else leave();
+  }
 
   function step(by) {
     if (!runs?.length) return;
-    const place = runs.findIndex((run) => run.id === panel?.run.id);
-    const next = place < 0 ? ((panel && following()) ?? runs[0]) : runs[place + by];
+    const index = runs.findIndex((run) => run.id === panel?.run.id);
+    const next = index < 0 ? ((panel && following(panel.run)) ?? runs[0]) : runs[index + by];
     if (next) open(next);
     if (hasMore && next === runs.at(-1)) showMore();
   }
 
   function drawList() {
-    const listed = new Set(runs.map((run) => run.id));
-    for (const id of items.keys()) if (!listed.has(id)) items.delete(id);
-    for (const run of runs) {
-      if (!items.has(run.id)) items.set(run.id, region("li", summary));
-      const link = items.get(run.id).show(run).firstChild;
-      link.ariaCurrent = run.id === panel?.run.id ? "true" : null;
-    }
-    arrange(
-      list,
-      runs.map((run) => items.get(run.id)),
-    );
-    const size = `${runs.length}${hasMore ? "+" : ""}`;
-    fill(total, runs.length > 0 && `${size} waiting`);
-    document.title = `${runs.length ? `(${size}) ` : ""}Inbox · Sayso`;
+    const isSearch = Boolean(form.suffix());
+    queue.show(runs, panel?.run.id);
+    fill(counter, total > 0 && `${number(total)} ${isSearch ? "found" : "waiting"}`);
+    document.title = `${total && !isSearch ? `(${total}) ` : ""}Inbox · Sayso`;
     more.hidden = !hasMore;
-    element.classList.toggle("clear", !runs.length && !panel);
-    fill(
-      status,
-      !runs.length && !hasMore && empty("All clear", "New reviews for you appear here."),
-    );
+    element.classList.toggle("clear", !runs.length && !panel && !isSearch);
+    const nothing = isSearch
+      ? empty("Nothing found", "No review that waits for you matches this search.")
+      : empty("All clear", "New reviews for you appear here.");
+    fill(status, !runs.length && !hasMore && nothing);
   }
 
   async function refresh() {
-    const began = answers;
-    const page = await gather("v1/runs", "runs", { decidable: true }, wanted, signal);
-    if (began !== answers) return;
-    const fresh = page.items.filter((run) => !items.has(run.id)).length;
-    if (runs && fresh) announce(`${count(fresh, "more review")} in the inbox`);
-    [runs, hasMore] = [page.items, Boolean(page.next)];
+    const began = edition;
+    const page = await gather(
+      "v1/runs",
+      "runs",
+      { ...form.search(), decidable: true },
+      wanted,
+      signal,
+    );
+    if (began !== edition) return;
+    const arrived = runs ? page.total - total : 0;
+    if (isNewSearch) announce(`${count(page.total, "review")} found`);
+    else if (arrived > 0) announce(`${count(arrived, "more review")} in the inbox`);
+    [runs, total, hasMore] = [page.items, page.total, Boolean(page.next)];
     drawList();
+    if (left) open(following(left) ?? runs.at(-1));
+    if (isNewSearch && !queue.has(panel?.run.id)) open(null);
+    isNewSearch = false;
     await followOpenRun();
     if (!panel && !awaited && runs.length && sideBySide.matches) open(runs[0], false);
   }
@@ -169,7 +179,7 @@ export function inboxPage({ signal, id: linked }) {
   listen("v1/inbox/events", signal, { sync: refreshNow, opened: refreshNow, settled: refreshNow });
   const refreshAnswered = poll(signal, 0.4, answered.refresh, () => {});
   const command = (name) => () => panel?.commands[name]();
-  const digits = [..."123456789"].map((key, place) => [key, () => panel?.choice.toggle(place)]);
+  const digits = [..."123456789"].map((key, index) => [key, () => panel?.choice.toggle(index)]);
   shortcuts(signal, {
     j: () => step(1),
     k: () => step(-1),
@@ -181,8 +191,18 @@ export function inboxPage({ signal, id: linked }) {
     o: () => panel && (location.hash = `#/runs/${encodeURIComponent(panel.run.id)}`),
     ...Object.fromEntries(digits),
   });
+  // Escape leaves the search, so that the keys act on the review again.
+  form.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || !panel) return;
+    event.preventDefault();
+    panel.title.focus();
+  });
 
-  element.navigate = (id) => {
+  element.navigate = (id, search, newPlace) => {
+    const earlier = form.suffix();
+    place = Object.assign(newPlace, { wanted });
+    form.show(search);
+    if (form.suffix() !== earlier) onSearch();
     const run = runs?.find((each) => each.id === id);
     if (run || (runs && !id)) open(run);
     else awaited = id;

@@ -4,9 +4,11 @@ import { post } from "../lib/api.js";
 import { announce, fill, h } from "../lib/dom.js";
 import { parseField, pretty } from "../lib/json.js";
 import { submitOnEnter } from "../lib/keys.js";
+import { words } from "../lib/text.js";
 import { left } from "../lib/time.js";
 import { agentPicker } from "../parts/catalog.js";
 import { askReason } from "../parts/dialog.js";
+import { markdown } from "../parts/markdown.js";
 import { answer } from "../parts/outcome.js";
 import { json } from "../parts/values.js";
 import { attempt, button, card, disclosure, empty, field, heading } from "../parts/widgets.js";
@@ -30,8 +32,23 @@ const SEND = [
 const EXECUTE = ["execute", "Execute", "This commits to the database, with no review."];
 const NEXT_STEPS = { allow: [EXECUTE, SEND], confirm: [SEND], unknown: [SEND] };
 
-function planCard(plan) {
-  const [tone, title, meaning] = VERDICTS[plan.verdict];
+// Without a rehearsal, nobody has looked whether the rows exist or the database takes the values.
+const UNREHEARSED = {
+  allow: ["info", "Policy would allow this", "It has not been rehearsed, so it may still fail."],
+  confirm: [
+    "info",
+    "Policy would ask for approval",
+    "It has not been rehearsed, so it may still fail.",
+  ],
+};
+
+const verdictOf = (plan) =>
+  (!plan.rehearsed && UNREHEARSED[plan.verdict]) || VERDICTS[plan.verdict];
+
+function planCard(plan, rehearse) {
+  const [tone, title, meaning] = verdictOf(plan);
+  const mayRehearse =
+    !plan.rehearsed && plan.verdict !== "deny" && plan.actions.some((action) => action.previewed);
   const nextStep = ([route, verb, about], place) => {
     async function act(reason) {
       location.hash = `#/runs/${(await post(`v1/plans/${plan.id}/${route}`, { reason })).id}`;
@@ -39,7 +56,7 @@ function planCard(plan) {
     return button(
       verb,
       () => askReason({ title: verb, about, verb, act }),
-      place ? "plain" : "primary",
+      place || mayRehearse ? "plain" : "primary",
     );
   };
   const unpreviewed = (action) =>
@@ -49,11 +66,16 @@ function planCard(plan) {
     "Plan",
     notice(tone, h("b", `${title}. `), meaning),
     plan.intent && prose(plan.intent),
-    plan.explanation && prose(plan.explanation),
+    plan.explanation && markdown(plan.explanation),
     diff(plan, { rulings: true, unpreviewed }),
     plan.result && answer(plan.result),
     plan.requirements.map((requirement) => h("p.muted", `Needs ${needs(requirement)}`)),
-    steps.length > 0 && h("div.row", steps.map(nextStep), h("span.muted", left(plan.expires_at))),
+    h(
+      "div.row",
+      mayRehearse && button("Rehearse", rehearse, "primary"),
+      steps.map(nextStep),
+      steps.length > 0 && h("span.muted", left(plan.expires_at)),
+    ),
   );
 }
 
@@ -84,6 +106,7 @@ export function playgroundPage({ signal }) {
     empty("No plan yet", "A plan changes nothing. It shows what would happen."),
   );
   let action;
+  let edits = 0; // A plan that was asked for before the latest edit is not this request's.
 
   function choose(chosen) {
     action = chosen;
@@ -98,7 +121,10 @@ export function playgroundPage({ signal }) {
   }
 
   const picker = agentPicker(signal, problem, (actions) => {
-    const options = [["", "A request in plain words"], ...actions.map(({ name }) => [name, name])];
+    const options = [
+      ["", "A request in plain words"],
+      ...actions.map(({ name }) => [name, words(name)]),
+    ];
     const onchange = (event) => choose(actions.find(({ name }) => name === event.target.value));
     fill(chooser, field("Try", select(options, { onchange })));
     choose(null);
@@ -113,20 +139,32 @@ export function playgroundPage({ signal }) {
     problem,
     h("div.row", h("button.primary", "Make a plan")),
   );
+  form.addEventListener("input", () => {
+    edits++;
+    fill(output, empty("No plan yet", "Make a plan for the request as it now reads."));
+  });
+
+  function rehearseNow() {
+    rehearse.checked = true;
+    form.requestSubmit();
+  }
+
   form.onsubmit = attempt(form, problem, async () => {
     if (!action && !intent.value.trim()) throw new Error("Write a request, or choose an action.");
     const request = action
       ? { actions: [{ name: action.name, arguments: parseField("Arguments", args.value) }] }
       : { intent: intent.value };
-    fill(output); // the last plan must not pass for this request's
+    const began = edits;
+    fill(output); // The last plan must not pass for this request's.
     const options = {
       agent: picker.agent,
       rehearse: rehearse.checked,
       reason: "Tried in the playground.",
     };
     const plan = await post("v1/plans", { ...request, ...options });
-    fill(output, planCard(plan));
-    announce(VERDICTS[plan.verdict][1]);
+    if (began !== edits) return;
+    fill(output, planCard(plan, rehearseNow));
+    announce(verdictOf(plan)[1]);
   });
   choose(null);
   return h("div.page", heading("Playground"), h("div.playground", form, output));

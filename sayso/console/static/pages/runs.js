@@ -1,11 +1,26 @@
-// The list of runs.
+// The list of runs, and its search.
 
-import { h } from "../lib/dom.js";
-import { words } from "../lib/text.js";
+import { fill, h } from "../lib/dom.js";
+import { count } from "../lib/text.js";
 import { ago } from "../lib/time.js";
-import { STATE_TONES, stateBadge, titleOf } from "../parts/outcome.js";
-import { pagedList } from "../parts/paging.js";
-import { badge, empty, heading, runLink } from "../parts/widgets.js";
+import { laterWords, stateBadge, STATES, titleOf } from "../parts/outcome.js";
+import { searchResults } from "../parts/paging.js";
+import { dateFilters, rowFilters, searchBox, searchForm, textFilter } from "../parts/search.js";
+import { badge, empty, field, heading, runLink, select, tickBox } from "../parts/widgets.js";
+import { namesIn } from "../review/diff.js";
+
+const KINDS = [
+  ["", "All"],
+  ["change", "Changes"],
+  ["lookup", "Look-ups"],
+];
+
+/** The second line of an entry: why it ended badly, or whose rows it is about. */
+function details(run) {
+  const followUp = laterWords(run) && `Then: ${laterWords(run)}`;
+  const names = namesIn(run.result?.receipt ?? run.review ?? {});
+  return [followUp, run.error?.message ?? names].filter(Boolean).join(" · ");
+}
 
 const line = (run) =>
   h(
@@ -16,7 +31,7 @@ const line = (run) =>
       runLink(run.id, titleOf(run)),
       run.effects.some((effect) => effect.state === "uncertain") &&
         badge("uncertain effect", "warn"),
-      run.error && h("p.muted", run.error.message),
+      details(run) && h("p.muted", details(run)),
     ),
     h(
       "span.muted",
@@ -26,25 +41,48 @@ const line = (run) =>
     ago(run.created_at),
   );
 
-export function runsPage({ signal, query }) {
-  const state = query.get("state");
-  const tab = (name) =>
-    h(
-      "a",
-      { href: name ? `#/runs?state=${name}` : "#/runs", "aria-current": name === state && "true" },
-      name ? words(name) : "All",
-    );
-  return h(
-    "div.page",
-    heading("Runs"),
-    h("nav.tabs", { "aria-label": "State" }, [null, ...Object.keys(STATE_TONES)].map(tab)),
-    pagedList({
+const kindTab = ([value, label]) =>
+  h(
+    "label",
+    Object.assign(h("input", { type: "radio", name: "kind" }), { value }),
+    h("span", label),
+  );
+
+export function runsPage({ signal, query, place }) {
+  const total = h("span.muted", { role: "status" });
+  const results = searchResults(signal, place);
+  const states = [["", "Any"], ...Object.entries(STATES).map(([state, [label]]) => [state, label])];
+  const form = searchForm({
+    words: h(
+      "div.row",
+      searchBox("q", "Words, a name, a value or a run's id"),
+      h("div.tabs", { role: "radiogroup", "aria-label": "Kind" }, KINDS.map(kindTab)),
+      tickBox("Only mine", h("input", { type: "checkbox", name: "mine", value: "true" })),
+    ),
+    filters: [
+      field("State", select(states, { name: "state" })),
+      textFilter("Person", "person"),
+      rowFilters(),
+      dateFilters(),
+    ],
+    query,
+    onSearch: search,
+  });
+
+  function search() {
+    results.show({
       path: "v1/runs",
       name: "runs",
-      query: { state },
-      signal,
+      query: form.search(),
       draw: line,
-      nothing: empty("No runs", state ? `No run is ${state}.` : "Each request becomes a run here."),
-    }),
-  );
+      nothing: empty(
+        "No runs",
+        form.suffix() ? "No run matches this search." : "Each request becomes a run here.",
+      ),
+      onTotal: (found) => fill(total, found != null && count(found, "run")),
+    });
+  }
+
+  search();
+  return h("div.page", heading("Runs", total), form, results);
 }

@@ -2,7 +2,7 @@
 
 import { get, runPath } from "../lib/api.js";
 import { announce, arrange, h, region } from "../lib/dom.js";
-import { agreeing } from "../review/quorum.js";
+import { soFar } from "../review/quorum.js";
 import { hasEnded, isWorking, standing, titleOf } from "./outcome.js";
 import { badge, button, runLink } from "./widgets.js";
 
@@ -20,7 +20,15 @@ function describe({ run, verdict, digest }) {
   }
   if (isWorking(run)) return { label: verdict === "edit" ? "Edited" : "Approved", tone: "info" };
   if (run.review.digest === digest) {
-    const text = `${agreeing(run.review)} of ${run.review.quorum} approvals so far.`;
+    if (run.refused_edit && verdict === "edit") {
+      return {
+        label: "Refused",
+        tone: "bad",
+        text: run.refused_edit.message,
+        needsAttention: true,
+      };
+    }
+    const text = `${soFar(run.progress)} so far.${run.progress.split ? " The approvers disagree." : ""}`;
     return { label: "Waiting", tone: "info", text };
   }
   if (verdict === "edit") return { label: "Edited", tone: "info", text: "A new review is open." };

@@ -16,14 +16,17 @@ export function openDialog(title, ...children) {
   return dialog;
 }
 
-/** Ask for a reason, then `act(reason)`. If that fails, the dialog stays with what was typed. */
-export function askReason({ title, about, fields, verb, tone = "primary", suggested = "", act }) {
+/**
+ * Ask for a reason, then `act(reason)`. If that fails, the dialog stays with what was typed.
+ * `subject` names the request that the dialog is about.
+ */
+export function askReason({ title, subject, about, fields, verb, tone = "primary", act }) {
   const reason = h("textarea", { rows: 2, required: true, maxlength: 1000 });
-  reason.value = suggested;
   reason.addEventListener("keydown", submitOnEnter);
   const problem = problemBox();
   const form = h(
     "form.stack",
+    subject && h("p.subject", subject),
     about && h("p.muted", about),
     fields,
     field("Reason", reason),
@@ -40,5 +43,4 @@ export function askReason({ title, about, fields, verb, tone = "primary", sugges
     dialog.close();
   });
   const dialog = openDialog(title, form);
-  reason.setSelectionRange(0, suggested.length);
 }

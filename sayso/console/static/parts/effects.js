@@ -5,7 +5,7 @@ import { h } from "../lib/dom.js";
 import { count, words } from "../lib/text.js";
 import { can } from "../session.js";
 import { askReason } from "./dialog.js";
-import { pairs } from "./values.js";
+import { outline } from "./values.js";
 import { badge, button, card, notice } from "./widgets.js";
 
 const TONES = { done: "good", uncertain: "warn", pending: "info", sending: "info" };
@@ -20,7 +20,9 @@ export function effectsCard(runId, effects, onSettled) {
     Object.entries(SETTLEMENTS).map(([outcome, [verb, about]]) => {
       const path = runPath(runId, "effects", effect.id, "settle");
       const act = async (reason) => onSettled(await post(path, { outcome, reason }));
-      return button(verb, () => askReason({ title: `Settle ${effect.name}`, about, verb, act }));
+      return button(verb, () =>
+        askReason({ title: `Settle: ${words(effect.name)}`, about, verb, act }),
+      );
     });
   const line = (effect) =>
     h(
@@ -28,9 +30,9 @@ export function effectsCard(runId, effects, onSettled) {
       h(
         "div.row",
         badge(words(effect.state), TONES[effect.state]),
-        h("b", effect.name),
+        h("b", words(effect.name)),
         effect.attempts > 1 && h("span.muted", count(effect.attempts, "attempt")),
-        pairs(effect.arguments),
+        Object.keys(effect.arguments).length > 0 && outline(effect.arguments),
       ),
       effect.state === "uncertain" && [
         notice("warn", "It may or may not have happened. Later effects wait until it is settled."),

@@ -1,39 +1,65 @@
 // Audit entries, as the audit page and a run's timeline show them.
 
 import { h } from "../lib/dom.js";
-import { count, scopeList, words } from "../lib/text.js";
+import { count, listed, readable, scopeList, shortened, words } from "../lib/text.js";
 import { moment } from "../lib/time.js";
 import { diff } from "../review/diff.js";
+import { editNotices, editSentence, revisionNotice } from "../review/revision.js";
 import { committed } from "./outcome.js";
-import { json } from "./values.js";
+import { mention } from "./rows.js";
+import { json, outline } from "./values.js";
 import { badge, disclosure, runLink, shortId } from "./widgets.js";
 
-const asked = ({ intent, actions, reason }) => intent ?? actions?.join(", ") ?? reason;
-const switched = ({ agent, reason }) => `${agent ? `The agent ${agent}` : "The tenant"}: ${reason}`;
-const ended = ({ error }) => error?.message;
+const MOST_ROWS_NAMED = 3;
+
+const sentences = (...parts) => parts.filter(Boolean).join(" ");
+const asked = ({ intent, actions, reason }) =>
+  [intent ?? actions?.map(words).join(", "), reason].filter(Boolean).join(" · ");
+const switched = ({ agent, reason }) => `${agent ?? "Everything"}: ${reason}`;
+const ended = ({ error }) => error?.message ?? words(error?.code ?? "");
 const VERDICTS = { approve: "Approved", reject: "Rejected", edit: "Edited" };
+
+function reviewed({ review }) {
+  const edit = review.edits?.find(({ generation }) => generation === review.generation);
+  return sentences(
+    edit && editSentence(edit),
+    review.generation > 1 ? "A new review opened." : "A review opened.",
+  );
+}
+
+function decided({ only, left_out, reason }) {
+  const part = left_out?.length ? `Left out ${shortened(listed(left_out), 200)}.` : "Only a part.";
+  return sentences(only && part, reason);
+}
+
+function executed({ receipt: { approvers, changes = [] } }) {
+  const named = changes.slice(0, MOST_ROWS_NAMED).map(mention);
+  if (changes.length > named.length) named.push(`${changes.length - named.length} more`);
+  const what = named.length ? `Changed ${listed(named)}` : "Committed";
+  return approvers?.length
+    ? `${what}, approved by ${listed(approvers)}.`
+    : `${what}, as policy allows.`;
+}
 
 /** For each kind, its tone and its sentence. */
 export const KINDS = {
   submitted: ["quiet", asked],
-  reviewed: ["warn", ({ review }) => `A review opened, for ${count(review.quorum, "approval")}.`],
-  decided: [
-    "info",
-    ({ only, reason = "" }) => (only ? `Only ${only.join(", ")}. ${reason}` : reason),
+  reviewed: ["warn", reviewed],
+  decided: ["info", decided],
+  edit_refused: [
+    "warn",
+    ({ name, message }) => sentences(name && `The edit by ${name} was refused.`, message),
   ],
   stale: ["warn", ({ differences }) => differences?.join(" ")],
-  executed: [
+  executed: ["good", executed],
+  answered: [
     "good",
-    ({ receipt: { approvers } }) =>
-      approvers?.length
-        ? `Committed, approved by ${approvers.join(", ")}.`
-        : "Committed by policy.",
+    ({ records }) => (records ? `Found ${count(records, "row")}.` : "Nothing changed."),
   ],
-  answered: ["good", ({ records }) => (records ? count(records, "record") : "Nothing changed.")],
   cancelled: ["quiet", ended],
   failed: ["bad", ended],
-  effect: ["quiet", ({ name, state }) => `${name} is ${state}.`],
-  settled: ["info", ({ id, state, reason }) => `The effect ${id} is now ${state}: ${reason}`],
+  effect: ["quiet", ({ name, state }) => `${words(name)} is ${state}.`],
+  settled: ["info", ({ state, reason }) => `An uncertain effect is now ${state}: ${reason}`],
   simulated: ["quiet", asked],
   planned: ["quiet", ({ plan }) => `The verdict is ${plan.verdict}.`],
   halted: ["bad", switched],
@@ -41,14 +67,20 @@ export const KINDS = {
   granted: ["info", ({ name, scopes }) => `${name}: ${scopeList(scopes)}`],
   signed_out: ["warn", ({ name, reason }) => `${name}: ${reason}`],
   revoked: ["bad", ({ of, reason }) => `${of?.map(({ name }) => name).join(", ")}: ${reason}`],
+  erased: ["bad", ({ table = "a row", reason }) => `Values of ${readable(table)}: ${reason}`],
 };
 
 function details({ detail, withheld }) {
+  const stored = disclosure("As stored", () => json(detail));
   if (withheld)
-    return [h("p.muted", "Arguments and rows need the scope agents:approve."), json(detail)];
-  const batch = detail.review ?? detail.plan;
-  const drawn = batch ? diff(batch) : detail.receipt && committed(detail.receipt);
-  return drawn ? [drawn, disclosure("As stored", () => json(detail))] : json(detail);
+    return [h("p.muted", "Values need the scope agents:audit or agents:approve."), stored];
+  const { review, plan, receipt } = detail;
+  if (review) return [editNotices(review), revisionNotice(review), diff(review), stored];
+  if (plan || receipt) return [plan ? diff(plan) : committed(receipt), stored];
+  const given = Object.entries(detail).filter(
+    ([name, data]) => data != null && !["digest", "only"].includes(name),
+  );
+  return [outline(Object.fromEntries(given)), stored];
 }
 
 export function entryLine(entry, withRun) {
@@ -64,8 +96,7 @@ export function entryLine(entry, withRun) {
     ),
     moment(entry.at),
   ];
-  const link =
-    withRun && entry.run_id && h("p", runLink(entry.run_id, `Open the run ${entry.run_id}`));
+  const link = withRun && entry.run_id && h("p", runLink(entry.run_id, "Open the run"));
   return h(
     "li.entry",
     disclosure(summary, () => h("div.stack", link, details(entry))),

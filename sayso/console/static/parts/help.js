@@ -10,7 +10,7 @@ const INBOX_KEYS = [
   ["a", "Approve what is ticked"],
   ["n", "Approve with a note"],
   ["r", "Reject"],
-  ["e", "Edit the arguments"],
+  ["e", "Edit the request"],
   ["1–9", "Tick or untick that row"],
   ["x", "Tick all, or none"],
   ["o", "Open the run's page"],
@@ -53,7 +53,11 @@ export function openHelp(pages) {
   };
   const enabled = h("input", { type: "checkbox", checked: preference("shortcuts") !== "off" });
   enabled.onchange = () => prefer("shortcuts", enabled.checked ? "on" : "off");
-  const anywhere = [...pages.map(({ key, title }) => [`g ${key}`, title]), ["?", "This help"]];
+  const anywhere = [
+    ...pages.map(({ key, title }) => [`g ${key}`, title]),
+    ["/", "Search"],
+    ["?", "This help"],
+  ];
   const dialog = openDialog(
     "Shortcuts and preferences",
     h("div.help", keyList("In the inbox", INBOX_KEYS), keyList("Anywhere", anywhere)),

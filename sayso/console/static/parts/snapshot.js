@@ -6,8 +6,10 @@ import { number, scopeList, words } from "../lib/text.js";
 import { ago, duration, left } from "../lib/time.js";
 import { can } from "../session.js";
 import { askReason } from "./dialog.js";
+import { gather } from "./paging.js";
 import { badge, button, card, meter, runLink, table } from "./widgets.js";
 
+const MORE = 100;
 const STATUS_TONES = { halted: "bad", over_budget: "bad", working: "info", waiting: "warn" };
 const share = (label, part) => h("span.row", meter(label, part, 1), `${Math.round(part * 100)}%`);
 
@@ -29,13 +31,17 @@ function revokeButton({ id, name }, onChange) {
   return button("Revoke…", ask, "small", { "aria-label": `Revoke ${name}` });
 }
 
+// A part that the snapshot has cut goes on through its `list`: a path, and the name of its items.
 const parts = (halt, onChange) => ({
   agents: {
     headers: ["Agent", "Status", "Working", "Parked", "Switch"],
     nothing: "No agent is defined or at work.",
-    row: ({ name, status, working, parked }) => [
+    list: ["v1/snapshot", "agents"],
+    row: ({ name, status, working, parked }, isStaffed) => [
       name,
-      badge(words(status), STATUS_TONES[status]),
+      status === "working" && !isStaffed
+        ? badge("No worker", "bad")
+        : badge(words(status), STATUS_TONES[status]),
       number(working),
       number(parked),
       can("revoke") && button("Halt…", () => halt(name), "small", { "aria-label": `Halt ${name}` }),
@@ -45,8 +51,9 @@ const parts = (halt, onChange) => ({
     title: "Pending approvals",
     headers: ["Actions", "Requester", "Approvals", "Expires"],
     nothing: "No review is waiting.",
+    rest: "#/runs?state=parked",
     row: ({ id, actions, requester, approvals, quorum, expires_at }) => [
-      runLink(id, actions.join(", ")),
+      runLink(id, actions.map(words).join(", ")),
       requester,
       `${approvals} of ${quorum}`,
       left(expires_at),
@@ -64,6 +71,7 @@ const parts = (halt, onChange) => ({
   delegations: {
     headers: ["Holder", "Scopes", "Expires", "Grant"],
     nothing: "Nothing is delegated.",
+    list: ["v1/delegations", "delegations"],
     row: (grant) => [
       grant.name,
       [scopeList(grant.scopes), grant.actions && h("p.muted", `only ${grant.actions.join(", ")}`)],
@@ -74,9 +82,10 @@ const parts = (halt, onChange) => ({
   reputation: {
     headers: ["Agent", "Action", "Score", "Confidence"],
     nothing: "It builds up as people answer agents' requests.",
+    list: ["v1/snapshot", "reputation"],
     row: ({ agent, action, score, confidence }) => [
       agent,
-      action,
+      words(action),
       share("Score", score),
       `${Math.round(confidence * 100)}%`,
     ],
@@ -84,6 +93,7 @@ const parts = (halt, onChange) => ({
   memory: {
     headers: ["Requester", "Conversation", "Runs", "Characters", "Updated"],
     nothing: "No conversation is remembered.",
+    list: ["v1/snapshot", "memory"],
     row: ({ requester, conversation, runs, size, updated_at }) => [
       requester,
       conversation,
@@ -94,23 +104,58 @@ const parts = (halt, onChange) => ({
   },
 });
 
-export function snapshotCards(halt, onChange) {
-  const cards = Object.entries(parts(halt, onChange)).map(([name, part]) => {
-    const title = part.title ?? words(name);
-    const draw = ([items, isCut]) =>
-      card(
-        title,
-        items.length ? table(title, part.headers, items.map(part.row)) : h("p.muted", part.nothing),
-        isCut && h("p.muted", `Only the first ${items.length} are shown.`),
-      );
-    return [name, region("div", draw)];
-  });
+function partCard(name, part, signal, onChange) {
+  const title = part.title ?? words(name);
+  let [shown, wanted] = [0, 0];
+
+  function showMore() {
+    wanted = shown + MORE;
+    onChange();
+  }
+
+  const rest = (count) =>
+    h(
+      "div.row",
+      h("span.muted", `The first ${count} are shown.`),
+      part.list && button("Show more", showMore, "small"),
+      part.rest && h("a", { href: part.rest }, "Show all"),
+    );
+  const element = region("div", ([items, isCut, isStaffed]) =>
+    card(
+      title,
+      items.length
+        ? table(
+            title,
+            part.headers,
+            items.map((item) => part.row(item, isStaffed)),
+          )
+        : h("p.muted", part.nothing),
+      isCut && rest(items.length),
+    ),
+  );
+
+  async function show(snapshot, isStaffed) {
+    const { items, next } = wanted
+      ? await gather(...part.list, {}, wanted, signal)
+      : { items: snapshot[name], next: snapshot.partial.includes(name) };
+    shown = items.length;
+    element.show([items, Boolean(next) && shown >= wanted, isStaffed]);
+  }
+
+  return { element, show };
+}
+
+export function snapshotCards(signal, halt, onChange) {
+  const cards = Object.entries(parts(halt, onChange)).map(([name, part]) =>
+    partCard(name, part, signal, onChange),
+  );
   const element = h(
     "div.cards",
-    cards.map(([, each]) => each),
+    cards.map((each) => each.element),
   );
-  element.show = (snapshot) => {
-    for (const [name, each] of cards) each.show([snapshot[name], snapshot.partial.includes(name)]);
+  element.show = (snapshot, workers) => {
+    const isStaffed = Object.values(workers ?? {}).some(Boolean);
+    return Promise.all(cards.map((each) => each.show(snapshot, isStaffed)));
   };
   return element;
 }

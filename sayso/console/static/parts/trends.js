@@ -9,13 +9,17 @@ const ENDINGS = { executed: "good", answered: "info", cancelled: "quiet", failed
 const DAY = { month: "short", day: "numeric" };
 const CLOCK = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 
-export function tiles({ runs, waits, workers }) {
+export function tiles({ runs, waits, workers, failed }) {
   const tile = (name, figure) => h("div.card", h("dt", name), h("dd", figure));
   const wait = (seconds) => (seconds == null ? "–" : duration(seconds));
   return h(
     "dl.tiles",
-    tile("Waiting for approval", number(runs.parked)),
+    tile("Waiting", number(runs.parked)),
     tile("In progress", number(runs.queued + runs.approved)),
+    tile(
+      "Failed in this period",
+      failed ? h("a.soon", { href: "#/runs?state=failed" }, number(failed)) : "0",
+    ),
     tile("Median wait", wait(waits.p50)),
     tile("95th percentile wait", wait(waits.p95)),
     tile(

@@ -1,15 +1,15 @@
 // Database values, drawn so that NULL, empty text and stray spaces can be told apart.
 
 import { h } from "../lib/dom.js";
-import { pretty } from "../lib/json.js";
-import { count } from "../lib/text.js";
-import { table } from "./widgets.js";
+import { isDocument, isObject, pretty } from "../lib/json.js";
+import { count, readable } from "../lib/text.js";
 
 const GENERATED = "<generated>";
-const LOOKS_SPECIAL = /^(null|empty text|generated)$|^[ “]| $/i;
+const ERASED = "[erased]";
+const LOOKS_SPECIAL = /^(null|empty text|generated|absent|erased)$|^[ “]| $/i;
 const CONTEXT = 60; // characters kept on each side of a difference in a long value
 
-const special = (text) => h("span.special", text);
+export const special = (text) => h("span.special", text);
 
 function written(data) {
   if (typeof data !== "string") return JSON.stringify(data);
@@ -18,7 +18,9 @@ function written(data) {
 
 export function value(data, isGenerated = false) {
   if (isGenerated && data === GENERATED) return special("generated");
-  if (data == null) return special("NULL");
+  if (data === undefined) return special("absent");
+  if (data === null) return special("NULL");
+  if (data === ERASED) return special("erased");
   if (data === "") return special("empty text");
   return h("bdi.value", written(data));
 }
@@ -52,16 +54,33 @@ function shared(chars) {
   return [chars.slice(0, CONTEXT).join(""), skipped, chars.slice(-CONTEXT).join("")];
 }
 
-export const pairs = (values, generated = []) =>
+/** A table's or column's name in plain words. Its exact spelling shows on hover. */
+export const term = (name) => h("span", { title: name }, readable(name));
+
+/** A path inside a document, such as "settings › colours › item 2". */
+export const pathName = (path) =>
+  path.map((step) => (typeof step === "number" ? `item ${step + 1}` : step)).join(" › ");
+
+/** Names and values. `beside(name)` may add something after a value. */
+export const pairs = (values, { generated = [], beside = () => null, draw = value } = {}) =>
   h(
     "dl.pairs",
     Object.entries(values).map(([name, data]) =>
-      h("div", h("dt", name), h("dd", value(data, generated.includes(name)))),
+      h("div", h("dt", term(name)), h("dd", draw(data, generated.includes(name)), beside(name))),
     ),
   );
 
+/** Arguments or an answer, as nested lists and not as JSON. */
+export function outline(data) {
+  if (!isDocument(data)) return value(data);
+  if (!Object.keys(data).length) return special("nothing");
+  if (isObject(data)) return pairs(data, { draw: outline });
+  const items = data.map((item) => h("li", outline(item)));
+  return h(data.some(isDocument) ? "ul.outline" : "ul.outline.flat", items);
+}
+
 export const rowKey = (key) =>
-  Object.entries(key).map(([name, data]) => h("span.key", `${name} `, value(data, true)));
+  Object.entries(key).map(([name, data]) => h("span.key", term(name), " ", value(data, true)));
 
 export const json = (data) =>
   h(
@@ -70,16 +89,3 @@ export const json = (data) =>
       .split("\n")
       .map((line) => h("div", line)),
   );
-
-/** What a read returned: rows, or anything else that a look-up gives. */
-export function records(list) {
-  if (!list.length) return h("p.muted", "No rows match.");
-  if (!list.every((record) => record?.constructor === Object)) return json(list);
-  const columns = [...new Set(list.flatMap(Object.keys))];
-  const cells = (record) =>
-    columns.map((name) => Object.hasOwn(record, name) && value(record[name]));
-  return [
-    table("Records", columns, list.map(cells), "wide"),
-    h("p.muted", count(list.length, "row")),
-  ];
-}

@@ -1,73 +1,33 @@
-// A batch, row by row. Reviews, plans and receipts are all drawn here.
+// A batch, action by action. Reviews, plans and receipts are all drawn here.
 
 import { h } from "../lib/dom.js";
-import { count, words } from "../lib/text.js";
-import { contrast, json, pairs, rowKey } from "../parts/values.js";
+import { isDocument } from "../lib/json.js";
+import { count, readable, shortened, words } from "../lib/text.js";
+import { historyLink, mention, rowName } from "../parts/rows.js";
+import { outline, pairs, term } from "../parts/values.js";
 import { badge, disclosure, notice } from "../parts/widgets.js";
+import { drawChange, OP_TONES, withoutKey } from "./change.js";
 
-export const OP_TONES = { create: "good", update: "info", delete: "bad" };
 const RULING_TONES = { allow: "good", confirm: "warn", deny: "bad", unknown: "quiet" };
+const RULINGS = {
+  allow: "Policy allows",
+  confirm: "Needs approval",
+  deny: "Denied",
+  unknown: "Not known",
+};
 const TALLY_SOURCES = {
   cascade: "reached by a foreign key's cascade",
   unexposed: "in a table that is not exposed",
   "trigger or raw SQL": "written by a trigger or raw SQL",
 };
 
-/**
- * `choice` adds tick boxes, and `rulings` each action's ruling. `unpreviewed(action)` gives the
- * warning for an action whose rows are not known, or nothing.
- */
-export function diff(batch, { choice, rulings = false, unpreviewed = noPreview } = {}) {
-  const { actions = [], changes = [], rows = [], tallies = [] } = batch;
-  const ids = new Set(changes.map((change) => change.id));
-  const following = Map.groupBy(changes, ({ cause, action }) => (ids.has(cause) ? cause : action));
-
-  function drawChange(change) {
-    const name = `${change.op} ${change.table} ${Object.values(change.key).map((part) => JSON.stringify(part))}`;
-    const box = choice?.box(change.id, `Include ${name}`);
-    return h(
-      "li.change",
-      h(
-        box ? "label.row-name" : "div.row-name",
-        box,
-        badge(words(change.op), OP_TONES[change.op]),
-        rowName(change),
-        change.cause && h("span.muted", "by cascade"),
-      ),
-      columns(change),
-      change.hidden?.length > 0 &&
-        h("p.concealed", "Hidden columns change too: ", h("b", change.hidden.join(", "))),
-      drawChanges(change.id),
-    );
-  }
-
-  const drawChanges = (id) =>
-    following.has(id) && h("ul.changes", following.get(id).map(drawChange));
-
-  function drawAction(action) {
-    const own = (items) => items.filter((item) => item.action === action.id);
-    const title = action.summary ?? action.name;
-    const box = choice?.box(action.id, `Include all of ${title}`);
-    const warning = unpreviewed(action);
-    const writes = own(changes).length + own(tallies).length;
-    return h(
-      "section.action",
-      h(
-        "header",
-        h(box ? "label" : "div", box, h("h3", title)),
-        rulings && badge(words(action.ruling), RULING_TONES[action.ruling]),
-        rulings && action.reason && h("p.muted", action.reason),
-      ),
-      warning && [notice("warn", warning), h("div.change", pairs(action.arguments ?? {}))],
-      drawChanges(action.id),
-      own(tallies).map(tally),
-      !warning && !writes && h("p.change.muted", "No rows to show."),
-      own(rows).map(referenced),
-      !warning && disclosure(`Arguments of ${action.name}`, () => json(action.arguments ?? {})),
-    );
-  }
-
-  return h("div.diff", actions.map(drawAction));
+/** An action in plain words. One that has no summary of its own comes as a function call. */
+export function actionTitle({ name, summary, arguments: given = {} }) {
+  if (summary && summary !== name && !summary.startsWith(`${name}(`)) return summary;
+  const details = Object.entries(given)
+    .filter(([, data]) => data !== null && !isDocument(data))
+    .map(([argument, data]) => `${readable(argument)} ${shortened(String(data), 60)}`);
+  return details.length ? `${words(name)}: ${details.join(", ")}` : words(name);
 }
 
 export const noPreview = (action) =>
@@ -76,21 +36,57 @@ export const noPreview = (action) =>
     "It was not rehearsed, so the rows that it changes are not known.",
   ];
 
-const rowName = ({ table, key, label }) => [h("b", table), rowKey(key), label && h("bdi", label)];
+/**
+ * The options:
+ * - `choice` adds tick boxes.
+ * - `rulings` adds each action's ruling.
+ * - `unpreviewed(action)` gives the warning for an action whose rows are not known, or nothing.
+ * - `extras(change)` gives a change's `marks` and `tools`, and what goes `below` it.
+ */
+export function diff(batch, options = {}) {
+  const { choice, rulings = false, unpreviewed = noPreview, extras = () => ({}) } = options;
+  const { actions = [], changes = [], rows = [], tallies = [], effects = [] } = batch;
+  const ids = new Set(changes.map((change) => change.id));
+  const following = Map.groupBy(changes, ({ cause, action }) => (ids.has(cause) ? cause : action));
 
-const without = (key, values) =>
-  Object.fromEntries(Object.entries(values).filter(([name]) => !Object.hasOwn(key, name)));
+  function changeItem(change) {
+    const box = choice?.box(change.id, `Include ${change.op} ${mention(change)}`);
+    const { below, ...more } = extras(change);
+    return h("li.change", drawChange(change, { box, ...more }), below, changeList(change.id));
+  }
 
-function columns({ op, key, before, after, generated = [] }) {
-  if (op !== "update") return pairs(without(key, after ?? before ?? {}), generated);
-  const lines = Object.keys(after ?? {}).map((name) => {
-    const [old, next] = contrast(before?.[name], after[name], generated.includes(name));
-    return h("tr", h("th", { scope: "row" }, name), h("td.before", old), h("td.after", next));
-  });
-  const headers = ["Column", "Before", "After"].map((name) => h("th", { scope: "col" }, name));
-  return (
-    lines.length > 0 && h("table.columns", h("thead.unseen", h("tr", headers)), h("tbody", lines))
-  );
+  const changeList = (id) =>
+    following.has(id) && h("ul.changes", following.get(id).map(changeItem));
+
+  function drawAction(action) {
+    const own = (items) => items.filter((item) => item.action === action.id);
+    const title = actionTitle(action);
+    const box = choice?.box(action.id, `Include all of ${title}`);
+    const warning = unpreviewed(action);
+    const given = action.arguments ?? {};
+    const hasArguments = Object.keys(given).length > 0;
+    const showsArguments = hasArguments && warning && !action.previewed;
+    const ownEffects = (action.effects ?? []).map((place) => effects[place]).filter(Boolean);
+    const isEmpty = ![own(changes), own(tallies), ownEffects].some((items) => items.length);
+    return h(
+      "section.action",
+      h(
+        "header",
+        h(box ? "label" : "div", box, h("h3", title)),
+        rulings && badge(RULINGS[action.ruling], RULING_TONES[action.ruling]),
+        rulings && action.reason && h("p.muted", action.reason),
+      ),
+      warning && [notice("warn", warning), showsArguments && h("div.change", outline(given))],
+      changeList(action.id),
+      own(tallies).map(tally),
+      ownEffects.map(effect),
+      !warning && isEmpty && h("p.change.muted", "No rows to show."),
+      own(rows).map(referenced),
+      !showsArguments && hasArguments && disclosure("What it was given", () => outline(given)),
+    );
+  }
+
+  return h("div.diff", actions.map(drawAction));
 }
 
 const tally = ({ op, table, count: rows, source }) =>
@@ -99,25 +95,51 @@ const tally = ({ op, table, count: rows, source }) =>
     h(
       "div.row-name",
       badge(words(op), OP_TONES[op]),
-      h("b", table),
+      h("b", term(table)),
       h("span", count(rows, "row")),
       h("span.muted", `${TALLY_SOURCES[source]}; shown as a count only`),
     ),
   );
 
+const effect = ({ name, arguments: given }) =>
+  h(
+    "div.change.effect",
+    h(
+      "div.row-name",
+      badge("Outside effect", "warn"),
+      h("b", words(name)),
+      h("span.muted", "happens after the commit, and cannot be undone"),
+    ),
+    Object.keys(given).length > 0 && outline(given),
+  );
+
 const referenced = (row) =>
   h(
     "div.change",
-    h("div.row-name", badge("Refers to"), rowName(row)),
-    pairs(without(row.key, row.values)),
+    h("div.change-head", h("div.row-name", badge("Refers to"), rowName(row)), historyLink(row)),
+    pairs(withoutKey(row.key, row.values)),
   );
 
-/** How much a batch writes, at a glance. */
-export function footprint({ actions = [], changes = [], tallies = [] }) {
+/** How much a batch does, at a glance. */
+export function footprint({ actions = [], changes = [], tallies = [], effects = [] }) {
   const totals = Object.entries(OP_TONES).map(([op, tone]) => {
     const counted = tallies.reduce((sum, each) => sum + (each.op === op ? each.count : 0), 0);
     const total = counted + changes.filter((change) => change.op === op).length;
     return total > 0 && badge(count(total, op), tone);
   });
-  return [totals, actions.some((action) => !action.previewed) && badge("no preview", "warn")];
+  return [
+    totals,
+    effects.length > 0 && badge(count(effects.length, "effect"), "warn"),
+    actions.some((action) => !action.previewed) && badge("no preview", "warn"),
+  ];
+}
+
+/** The names of the rows that a batch changes. A row with no name goes by its owner's. */
+export function namesIn({ changes = [] }) {
+  const names = changes
+    .filter((change) => !change.cause)
+    .map(({ label, references = [] }) => label || references.find((each) => each.label)?.label);
+  const distinct = [...new Set(names.filter(Boolean))];
+  const more = distinct.length > 3 ? ` and ${distinct.length - 3} more` : "";
+  return distinct.slice(0, 3).join(", ") + more;
 }

@@ -1,56 +1,61 @@
-// A form over a batch's arguments.
+// The dialog in which an approver changes what a request asks for.
 
 import { h } from "../lib/dom.js";
-import { isObject, parseField, pretty } from "../lib/json.js";
-import { spelled } from "../lib/text.js";
+import { isSame } from "../lib/json.js";
+import { listed, words } from "../lib/text.js";
+import { loadActions } from "../parts/catalog.js";
 import { askReason } from "../parts/dialog.js";
-import { field, tickBox } from "../parts/widgets.js";
+import { notice } from "../parts/widgets.js";
+import { actionTitle } from "./diff.js";
+import { combined, editor, partOf, resolved } from "./fields.js";
+import { tableEditor } from "./table-fields.js";
 
-export function openEditor(review, send) {
-  const editors = review.actions.map((action) => [action, editor([], action.arguments)]);
+export const isEditable = (action) => Object.keys(action.arguments).length > 0;
+
+function actionEditor(action, parameters) {
+  const schema = resolved(parameters);
+  if (action.divisible) return tableEditor(action.arguments, schema);
+  return combined(action.arguments, (name, data) =>
+    editor(words(name), data, partOf(schema, name)),
+  );
+}
+
+function warnings({ review, progress }) {
+  const approvers = review.approvals.map(({ name }) => name);
+  return [
+    progress.editing_costs_vote &&
+      notice(
+        "warn",
+        h("b", "You will not be able to approve it afterwards. "),
+        "This request needs the approval of someone who did not request or edit it.",
+      ),
+    approvers.length > 0 && notice("warn", `${listed(approvers)} will have to approve again.`),
+  ];
+}
+
+/** `send(edit, reason)` throws if the edit is refused. The dialog then stays, with what was typed. */
+export async function openEditor(run, subject, send) {
+  const schemas = new Map((await loadActions()).map(({ name, parameters }) => [name, parameters]));
+  const editors = run.review.actions
+    .filter(isEditable)
+    .map((action) => [action, actionEditor(action, schemas.get(action.name))]);
   askReason({
-    title: "Edit the arguments",
-    about: "Nothing commits yet. An edit clears the approvals and opens a new review.",
-    fields: editors.map(([action, { element }]) =>
-      h("fieldset.stack", h("legend", action.name), element),
-    ),
+    title: "Edit the request",
+    subject,
+    about: "Nothing commits yet. The edit is rehearsed, and opens a new review.",
+    fields: [
+      warnings(run),
+      editors.map(([action, { element }]) =>
+        h("div.stack", editors.length > 1 && h("h3", actionTitle(action)), element),
+      ),
+    ],
     verb: "Review the edit",
     act(reason) {
       const changed = editors
         .map(([action, { read }]) => [action, read()])
-        .filter(([action, edited]) => JSON.stringify(edited) !== JSON.stringify(action.arguments));
-      if (!changed.length) throw new Error("No argument has been changed.");
+        .filter(([action, edited]) => !isSame(edited, action.arguments));
+      if (!changed.length) throw new Error("Nothing has been changed.");
       return send(Object.fromEntries(changed.map(([{ id }, edited]) => [id, edited])), reason);
     },
   });
-}
-
-function editor(path, data) {
-  if (isObject(data) && path.length < 2) {
-    const parts = Object.entries(data).map(([name, part]) => [name, editor([...path, name], part)]);
-    return {
-      element: parts.map(([, part]) => part.element),
-      read: () => Object.fromEntries(parts.map(([name, part]) => [name, part.read()])),
-    };
-  }
-  // Text with unseen characters is edited as JSON, where they show and survive.
-  const isPlain = data === null || (typeof data === "string" && spelled(data) === data);
-  return (isPlain ? textEditor : jsonEditor)(path.join(" "), data);
-}
-
-function textEditor(name, data) {
-  const isNull = h("input", { type: "checkbox", checked: data === null });
-  const input = h("input", { value: data, oninput: () => (isNull.checked = false) });
-  return {
-    element: h("div.row.nullable", field(name, input), tickBox("NULL", isNull)),
-    read: () => (isNull.checked ? null : input.value),
-  };
-}
-
-function jsonEditor(name, data) {
-  const text = pretty(data).replace(/\n {4,}|\n {2}(?=[}\]])/g, " "); // one item a line
-  const rows = Math.min(text.split("\n").length + Math.floor(text.length / 70), 10);
-  const input = h("textarea.code", { rows, spellcheck: "false" });
-  input.value = text;
-  return { element: field(`${name} (JSON)`, input), read: () => parseField(name, input.value) };
 }

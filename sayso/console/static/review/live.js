@@ -12,13 +12,13 @@ export function liveReview(onAnswer) {
   let panel = null;
 
   function afresh(run) {
-    const isWithheld = !can("approve") && run.requester !== me.name;
+    const isWithheld = !can("approve") && !can("audit") && run.requester !== me.name;
     panel = null;
     if (run.state !== "parked") return fill(element);
     if (isWithheld) {
       return fill(
         element,
-        notice("quiet", "Its arguments and rows need the scope agents:approve."),
+        notice("quiet", "Its arguments and rows need the scope agents:approve or agents:audit."),
       );
     }
     panel = reviewPanel(run, {

@@ -1,69 +1,61 @@
 // One review and its buttons. A panel shows one digest for life, and answers with that digest.
 
-import { post, runPath } from "../lib/api.js";
 import { announce, fill, h, region } from "../lib/dom.js";
-import { ago, left } from "../lib/time.js";
-import { askReason } from "../parts/dialog.js";
-import { standing } from "../parts/outcome.js";
-import { attempt, button, notice, problemBox, prose, runLink } from "../parts/widgets.js";
+import { isWorking, standing, titleOf } from "../parts/outcome.js";
+import { attempt, button, notice, problemBox } from "../parts/widgets.js";
+import { answersTo } from "./answers.js";
 import { Choice } from "./choice.js";
-import { diff, footprint } from "./diff.js";
-import { openEditor } from "./edit.js";
-import { mayAnswer, progress } from "./quorum.js";
+import { isEditable } from "./edit.js";
+import { approvalProgress } from "./quorum.js";
+import { requestDetails } from "./request.js";
+import { reviewRows } from "./rows.js";
 
-// Approve wakes this long after a review appears, or after a press that came too early.
+// Approve turns on this long after a review appears, or after a press that came too early.
 // So a double click, or a run of key presses, cannot carry over to the next review.
 const GLANCE = 600; // milliseconds
 
 /** `onAnswer(run, verdict, digest)` follows an answer. `onMoveOn(run)` asks for a new panel. */
 export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
-  const { review } = run;
+  const { review, progress } = run;
   const choice = new Choice(review);
-  const isOpen = mayAnswer(review);
+  let standingRun = run; // the run as it was last seen with this review open
+  let [latest, isAwake, isClosed, timer] = [run, false, false];
+
   const problem = problemBox();
-  const approvals = region("div.approvals", (latest) => progress(latest, choice, isOpen));
-  const outdated = region("div.outdated", (text) => text && explain(text));
-  let [latest, isAwake, isOutdated, timer] = [run, false, false];
-
-  async function answer(decision) {
-    const body = { verdict: "approve", digest: review.digest, ...decision };
-    const answered = await post(runPath(run.id, "decisions"), body);
-    onAnswer(answered, decision.edit ? "edit" : body.verdict, review.digest);
-  }
-
+  const approvals = region("div.approvals", ([open]) => approvalProgress(open, choice));
+  const closed = region("div.outdated", (text) => text && closedNotice(text));
+  const refusal = region("div", (edit) => edit && refusedEdit(edit));
   const controls = h("div.row.controls");
-  const send = (reason) => answer({ reason, only: choice.only });
-  const sendPlain = attempt(controls, problem, () => send("Approved in the console."));
-  const mayApprove = () => isOpen && !isOutdated && choice.kept.length > 0;
+  const answers = answersTo(
+    () => standingRun,
+    choice,
+    (answered, verdict) => onAnswer(answered, verdict, review.digest),
+  );
+
+  const mayAnswer = () => progress.may_answer && !isClosed;
+  const mayApprove = () => mayAnswer() && choice.kept.length > 0;
+  const mayEdit = progress.may_edit && review.actions.some(isEditable);
+  // While one command waits for the server, the others do nothing.
+  const command = (isAllowed, answer) => attempt(controls, problem, () => isAllowed() && answer());
+  const approveNow = command(mayApprove, answers.approve);
   const commands = {
-    approve: () => (isAwake ? mayApprove() && sendPlain() : wake()),
-    note: () =>
-      mayApprove() && askReason({ title: "Approve with a note", verb: approveLabel(), act: send }),
-    edit: () => isOutdated || openEditor(review, (edit, reason) => answer({ edit, reason })),
-    reject: () =>
-      isOutdated ||
-      askReason({
-        title: "Reject this request",
-        about: "The run is cancelled, and its requester reads your reason.",
-        verb: "Reject",
-        tone: "danger",
-        act: (reason) => answer({ verdict: "reject", reason }),
-      }),
+    approve: () => (isAwake ? approveNow() : wake()),
+    note: command(mayApprove, answers.note),
+    edit: command(() => mayAnswer() && mayEdit, answers.edit),
+    reject: command(mayAnswer, answers.reject),
   };
 
-  const keyed = (label, key, command, kind = "plain") =>
-    button(label, command, kind, { "aria-keyshortcuts": hasKeys && key });
-  const approve = keyed("Approve", "a", commands.approve, "primary");
-  const note = keyed("Add note", "n", commands.note);
-  const others = [keyed("Edit", "e", commands.edit), keyed("Reject", "r", commands.reject, "wary")];
-  const approveLabel = () =>
-    choice.only ? `Approve ${choice.kept.length} of ${choice.all.length}` : "Approve";
+  const keyed = (label, key, name, kind = "plain") =>
+    button(label, commands[name], kind, { "aria-keyshortcuts": hasKeys && key });
+  const approve = keyed("Approve", "a", "approve", "primary");
+  const note = keyed("Add note", "n", "note");
+  const [edit, reject] = [keyed("Edit", "e", "edit"), keyed("Reject", "r", "reject", "wary")];
 
   function drawControls() {
-    fill(approve, approveLabel());
+    fill(approve, answers.approveLabel());
     approve.ariaDisabled = String(!isAwake || !mayApprove());
     note.ariaDisabled = String(!mayApprove());
-    for (const other of others) other.ariaDisabled = String(isOutdated);
+    edit.ariaDisabled = reject.ariaDisabled = String(isClosed);
   }
 
   function wake() {
@@ -76,7 +68,7 @@ export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
     }, GLANCE);
   }
 
-  function explain(text) {
+  function closedNotice(text) {
     const label = latest.state === "parked" ? "Show the new review" : "Move on";
     announce(text);
     return notice(
@@ -88,35 +80,35 @@ export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
 
   function update(fresh) {
     latest = fresh;
-    const isSame = fresh.review?.digest === review.digest;
-    if (isSame) approvals.show(fresh.review);
-    isOutdated = !isSame || fresh.state !== "parked";
-    const why = fresh.state === "parked" ? "A new review has replaced it." : standing(fresh);
-    outdated.show(isOutdated && `This review is closed. ${why}`);
+    isClosed = fresh.state !== "parked" || fresh.review.digest !== review.digest;
+    if (!isClosed) standingRun = fresh;
+    approvals.show([standingRun, Boolean(choice.only)]);
+    refusal.show(standingRun.refused_edit ?? null);
+    closed.show(isClosed && whyClosed(fresh));
     drawControls();
   }
 
   choice.onChange = () => {
-    drawControls();
+    update(latest);
     announce(`${choice.kept.length} of ${choice.all.length} ticked`);
   };
-  const names = new Set(review.actions.map((action) => action.name));
-  const title = h("h2", { tabindex: -1 }, review.intent || [...names].join(", "));
+  const title = h("h2", { tabindex: -1 }, titleOf(run));
   const element = h(
     "article.review",
     { "aria-label": "Review" },
     h(
       "div.review-body",
-      h("div.intent", title, context(run)),
-      h("div.rows", differences(review), diff(review, { choice: isOpen ? choice : null })),
+      { tabindex: 0, role: "group", "aria-label": "The request and its rows" },
+      h("div.intent", title, requestDetails(run), refusal),
+      reviewRows(run, choice),
       approvals,
     ),
     h(
       "footer",
-      outdated,
+      closed,
       problem,
-      isOpen
-        ? fill(controls, approve, note, others)
+      progress.may_answer
+        ? fill(controls, approve, note, mayEdit && edit, reject)
         : h("p.muted", "This review is for someone else to answer."),
     ),
   );
@@ -125,30 +117,11 @@ export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
   return { element, title, run, choice, commands, update, wake };
 }
 
-const differences = ({ differences: lines }) =>
-  lines.length > 0 &&
-  notice(
-    "warn",
-    h("b", "Different from the last review"),
-    h(
-      "ul",
-      lines.map((line) => h("li", line)),
-    ),
-  );
-
-function context({ id, agent, created_at, review }) {
-  const fact = (name, content) => content && h("div", h("dt", name), h("dd", content));
-  const reasons = [...new Set(review.actions.map((action) => action.reason))].filter(Boolean);
-  return [
-    h("div.row", footprint(review)),
-    h(
-      "dl.facts",
-      fact("Asked by", [h("bdi", review.requester), ", ", ago(created_at)]),
-      fact("Agent", agent),
-      fact("Expires", left(review.expires_at)),
-      fact("Run", runLink(id)),
-    ),
-    reasons.length > 0 && h("div", h("h3", "Why it needs a review"), reasons.map(prose)),
-    review.explanation && h("div", h("h3", "Explanation"), prose(review.explanation)),
-  ];
+function whyClosed(run) {
+  if (run.state === "parked") return "This review is closed. A new review has replaced it.";
+  if (isWorking(run) && !run.review) return "The request has changed, and is being checked again…";
+  return `This review is closed. ${standing(run)}`;
 }
+
+const refusedEdit = ({ name, message }) =>
+  notice("quiet", h("b", `An edit by ${name} was refused. `), message);

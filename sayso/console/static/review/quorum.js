@@ -1,51 +1,77 @@
-// Whose approval a review needs, and whose it has.
+// Whose approval a review needs, whose it has, and whether they agree.
 
 import { h } from "../lib/dom.js";
-import { count } from "../lib/text.js";
+import { count, listed } from "../lib/text.js";
 import { ago } from "../lib/time.js";
-import { button, meter } from "../parts/widgets.js";
-import { can, me } from "../session.js";
+import { mention } from "../parts/rows.js";
+import { badge, button, meter, notice } from "../parts/widgets.js";
+import { me } from "../session.js";
+import { actionTitle } from "./diff.js";
 
-const WHO = { anyone: "any approver", others: "not the requester", requester: "the requester" };
+const WHO = {
+  anyone: "any approver",
+  others: "someone who did not request or edit it",
+  requester: "the requester",
+};
 
-export const needs = ({ quorum, by }) =>
-  `${count(quorum, "approval")}: ${WHO[Array.isArray(by) ? "" : by] ?? `role ${by.join(" or ")}`}`;
+const who = (by) => (Array.isArray(by) ? by.join(" or ") : WHO[by]);
 
-/** Only approvals of the same subset add up. */
-export function agreeing({ approvals }) {
-  const groups = Map.groupBy(approvals, (approval) => String(approval.only));
-  return Math.max(0, ...[...groups.values()].map((group) => group.length));
+export const needs = ({ quorum, by }) => `${count(quorum, "approval")} from ${who(by)}`;
+export const soFar = ({ given, needed }) => `${given} of ${count(needed, "approval")}`;
+
+/** Other people's approvals that cover other rows than those that are ticked. */
+export const disagreeing = ({ approvals }, choice) =>
+  approvals.filter(({ name, only }) => name !== me.name && !choice.matches(only));
+
+/** What a decision's `only` leaves out, in words. */
+export function leftOut({ actions, changes }, only) {
+  if (!only) return [];
+  return actions
+    .filter((action) => !only.includes(action.id))
+    .flatMap((action) => {
+      const roots = changes.filter((change) => change.action === action.id && !change.cause);
+      const dropped = roots.filter((change) => !only.includes(change.id));
+      if (dropped.length === roots.length && !(action.divisible && roots.length))
+        return actionTitle(action);
+      return dropped.map((change) => mention(change) + (change.label ? ` (${change.label})` : ""));
+    });
 }
 
-/** Whether to offer the buttons. The server has the last word. */
-export function mayAnswer({ requester, requirements }) {
-  const isMine = requester === me.name;
-  const counts = ({ by }) => {
-    if (by === "requester") return isMine;
-    if (!can("approve")) return false;
-    if (Array.isArray(by)) return by.some((role) => me.roles.includes(role));
-    return by === "anyone" || !isMine;
-  };
-  return !me.is_agent && requirements.some(counts);
-}
-
-export function progress(review, choice, isOpen) {
-  const approval = ({ name, at, reason, only }) =>
-    h(
+export function approvalProgress({ review, progress }, choice) {
+  function approval({ name, at, reason, only }) {
+    const part = only && `${choice.partsOf(only).length} of ${choice.all.length} `;
+    const mayCopy = progress.may_answer && (only || progress.split || choice.only);
+    return h(
       "li",
       h("b", name),
-      only ? ` approved ${choice.partsOf(only).length} of ${choice.all.length} ` : " approved ",
-      ago(at),
+      [" approved ", part, ago(at)],
+      only && h("p", `Left out: ${listed(leftOut(review, only))}.`),
       h("p.muted", reason),
-      only && isOpen && button("Tick the same", () => choice.copy(only), "small"),
+      mayCopy && button("Tick the same", () => choice.copy(only), "small"),
     );
-  const agreed = agreeing(review);
+  }
+
+  function requirement({ quorum, by, approvers }) {
+    const missing = quorum - approvers.length;
+    return missing > 0
+      ? h("p", `Waiting for ${needs({ quorum: missing, by })}`)
+      : h("p.muted", badge("Done", "good"), ` ${needs({ quorum, by })}: ${listed(approvers)}`);
+  }
+
   return [
     h("h3", "Approvals"),
-    h("div.row", meter("Approvals", agreed, review.quorum), `${agreed} of ${review.quorum}`),
-    review.requirements.map((requirement) => h("p.muted", `Needs ${needs(requirement)}`)),
+    h(
+      "div.row",
+      meter("Approvals", progress.given, progress.needed),
+      `${progress.given} of ${progress.needed}`,
+    ),
+    progress.requirements.map(requirement),
+    progress.split &&
+      notice(
+        "warn",
+        h("b", "The approvers disagree. "),
+        "Approvals add up only when they tick the same rows.",
+      ),
     h("ul.stack", review.approvals.map(approval)),
-    review.approvals.some(({ only }) => only) &&
-      h("p.muted", "Approvals add up only when they tick the same rows."),
   ];
 }

@@ -1,0 +1,19 @@
+// The side of a review that shows what would change.
+
+import { h } from "../lib/dom.js";
+import { diff } from "./diff.js";
+import { editNotices, revisionExtras, revisionNotice } from "./revision.js";
+import { wholeRowExtras } from "./whole-row.js";
+
+export function reviewRows({ id, review, progress }, choice) {
+  const revised = revisionExtras(review, choice);
+
+  function extras(change) {
+    const [{ marks, below }, wholeRow] = [revised(change), wholeRowExtras(id, change)];
+    return { marks, tools: wholeRow.tools, below: [below, wholeRow.below] };
+  }
+
+  const rows = diff(review, { choice: progress.may_answer ? choice : null, extras });
+  choice.drawBoxes();
+  return h("div.rows", editNotices(review), revisionNotice(review), rows);
+}
