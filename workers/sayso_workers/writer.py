@@ -4,7 +4,8 @@ import logging
 import time
 from contextlib import suppress
 
-from sayso_core.errors import Unavailable
+from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.text.logs import describe
 from sayso_runs.advance import publish_events
@@ -37,7 +38,7 @@ class Writer:
                 runs[run.id] = run
         try:
             if in_progress := [run for job, run in items if run and not job]:
-                with suppress(Unavailable):  # Lost progress events must not cost a transition.
+                with suppress(SaysoError):  # Lost progress events must not cost a transition.
                     publish_events(self._runtime, in_progress)
             self._advance(list(runs.values()), [job.run.id for job in finished if job.leased])
         except Exception as error:
@@ -58,4 +59,10 @@ class Writer:
             except Unavailable:
                 if self._claims.aborted or time.monotonic() > give_up_at:
                     raise
+            except SaysoError as error:
+                # The database cannot hold some text of this run, and never will.
+                if error.code is not Code.INVALID_REQUEST or len(runs) != 1:
+                    raise
+                self._dispatcher.advance([lifecycle.fail(runs[0].before, error)], release)
+                return
             time.sleep(limits.poll / 4)

@@ -114,7 +114,9 @@ class Schema:
             shape = dict(schema)
             if '"$ref"' in exact_json.spaced(shape):
                 shape["$defs"] = self._definitions
-            return {"type": "string", "description": f"JSON text for {exact_json.spaced(shape)}"}
+            # An empty `items` says nothing, and only a real schema needs it.
+            text = exact_json.dumps(shape).replace(',"items":{}', "")
+            return {"type": "string", "description": f"JSON text for {text}"}
         if "$ref" in schema:
             return {"$ref": schema["$ref"]}
         if len(branches := self._branches(schema)) > 1:
