@@ -38,8 +38,10 @@ def test_runs_are_found_by_each_filter_and_counted(shop, monkeypatch, tested_fir
     assert found(ana, q="REFUND") == found(ana, table="orders", kind="change") == refunds
     assert found(ana, q="refu", state="parked") == found(ana, decidable=True) == parked
     assert found(ana, q="luis goncalves", state="executed") == [done.id]
-    for words in ("ticket 4711", "gonç", done.id[-8:], done.id):
+    for words in ("ticket 4711", done.id[-8:], done.id):
         assert found(ana, q=words) == [done.id]
+    # The first refund is of his order, so its review names him.
+    assert found(ana, q="gonç") == found(ana, table="customer", key=1) == [parked[0], done.id]
     assert found(ana, q="471") == found(ana, q="luis nobody") == []
     assert found(ana, person="BO") == [done.id]
     assert found(cy, mine=True) == found(ana, kind="lookup") == [looked.id]
