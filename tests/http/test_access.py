@@ -22,7 +22,9 @@ class Rule(NamedTuple):
     status: int = 200  # for a caller who has what it needs
 
 
-READ = ({"read", "approve"},)
+READ = ({"read", "approve", "audit"},)
+VALUES = ({"approve", "audit"},)
+CATALOG = ({"submit", "simulate", "approve", "audit"},)
 RULES = {
     "GET /v1/me": Rule(),
     "POST /v1/runs": Rule(({"submit"},), body=batch(call("record")), status=202),
@@ -30,6 +32,7 @@ RULES = {
     "GET /v1/runs/{run_id}": Rule(READ, "parked"),
     "GET /v1/runs/{run_id}/events": Rule(READ, "executed"),
     "GET /v1/runs/{run_id}/timeline": Rule(READ, "parked"),
+    "GET /v1/runs/{run_id}/changes/{change_id}/row": Rule(VALUES, "executed", status=409),
     "POST /v1/runs/{run_id}/decisions": Rule(({"approve"},), "parked", None),
     "POST /v1/runs/{run_id}/cancel": Rule(({"revoke"},), "parked"),
     "POST /v1/runs/{run_id}/undo": Rule(({"submit"}, {"approve"}), "executed", status=202),
@@ -48,9 +51,10 @@ RULES = {
     "GET /v1/plans/{plan_id}": Rule(({"simulate"},), "plan", status=404),
     "POST /v1/plans/{plan_id}/execute": Rule(({"execute"},), "plan", status=404),
     "POST /v1/plans/{plan_id}/review": Rule(({"execute"},), "plan", status=404),
-    "GET /v1/catalog": Rule(({"submit", "simulate"},)),
-    "GET /v1/suggestions": Rule(({"submit", "simulate"},)),
+    "GET /v1/catalog": Rule(CATALOG),
+    "GET /v1/suggestions": Rule(CATALOG),
     "POST /v1/runs/{run_id}/answer": Rule(({"submit"},), "executed", {"choice": 1}, 403),
+    "GET /v1/alerts": Rule(),
     "GET /v1/snapshot": Rule(({"read"},)),
     "GET /v1/fleet": Rule(({"read"},)),
     "GET /v1/audit": Rule(READ),
@@ -105,7 +109,9 @@ class World:
             self.made[rule.about] = self.make(rule.about)
         thing = self.made[rule.about]
         body = (rule.body or thing["verdict"]) if method == "POST" else None
-        with http.stream(method, path.format(conversation="chat", **thing), json=body) as response:
+        with http.stream(
+            method, path.format(conversation="chat", change_id="c1", **thing), json=body
+        ) as response:
             if path != "/v1/inbox/events" or response.is_error:
                 response.read()
         if method == "POST" and response.is_success and rule.about != "executed":
