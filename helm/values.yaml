@@ -25,7 +25,8 @@ volumeMounts: []
 
 migration:
   enabled: true
-  secret: {name: "", key: database-url}  # a role that may run DDL; default: database.secret
+  # A role that may run DDL, and owns the tables that need a trigger. Default: database.secret.
+  secret: {name: "", key: database-url}
   grantTo: ""  # the role in database.secret, which is then granted Sayso's tables
   deadlineSeconds: 240
   podAnnotations: {}
