@@ -5,11 +5,11 @@ from typing import Any, Protocol, Self
 
 from sayso_core.state.events import Event
 from sayso_core.state.runs import Run
+from sayso_core.values import new_id
 from sayso_producers.declaring import Answer, Request, Steps, id_of
 from sayso_producers.http import AsyncHttpChannel, HttpChannel
 from sayso_producers.operations import Operations
 from sayso_producers.operations.runs import EVENTS
-from sayso_producers.prompts import AsyncPrompted, Prompted
 from sayso_producers.wire import Wire
 
 
@@ -40,7 +40,7 @@ class Client(Operations):
         client._channel = channel
         return client
 
-    def prompt(self, intent: str, **options: Any) -> Prompted:
+    def prompt(self, intent: str, **options: Any) -> "Prompted":
         """A request that does nothing until it is sent or streamed."""
         return Prompted(self, intent, options)
 
@@ -82,7 +82,7 @@ class AsyncClient(Operations):
         client._channel = channel
         return client
 
-    def prompt(self, intent: str, **options: Any) -> AsyncPrompted:
+    def prompt(self, intent: str, **options: Any) -> "AsyncPrompted":
         """A request that does nothing until it is sent or streamed."""
         return AsyncPrompted(self, intent, options)
 
@@ -109,3 +109,55 @@ class AsyncClient(Operations):
                 answer = await self._channel.send(steps.send(answer))
         except StopIteration as done:
             return done.value  # type: ignore[no-any-return]
+
+
+class _Prompt:
+    """A request that does nothing until it is sent or streamed, and starts only one run."""
+
+    def __init__(self, intent: str, options: dict[str, Any]) -> None:
+        self._intent, self._requester = intent, options.get("requester")
+        self._options: dict[str, Any] = options | {"key": options.get("key") or new_id()}
+        self.run: Run | None = None  # This is the run as it was when it was last seen.
+
+
+def _is_last(event: Event) -> bool:
+    """A parked run waits for a person, perhaps the one who is reading the stream."""
+    return event.kind in ("review", "end")
+
+
+class Prompted(_Prompt):
+    def __init__(self, client: Client, intent: str, options: dict[str, Any]) -> None:
+        super().__init__(intent, options)
+        self._client = client
+
+    def send(self, *, timeout: float = 60) -> Run:
+        """The run, once it is parked or has ended."""
+        self.run = self._client.ask(self._intent, timeout=timeout, **self._options)
+        return self.run
+
+    def stream(self) -> Iterator[Event]:
+        """The run's events, until it is parked or has ended."""
+        self.run = self._client.submit(self._intent, **self._options)
+        for event in self._client.events(self.run, requester=self._requester):
+            yield event
+            if _is_last(event):
+                return
+
+
+class AsyncPrompted(_Prompt):
+    def __init__(self, client: AsyncClient, intent: str, options: dict[str, Any]) -> None:
+        super().__init__(intent, options)
+        self._client = client
+
+    async def send(self, *, timeout: float = 60) -> Run:
+        """The run, once it is parked or has ended."""
+        self.run = await self._client.ask(self._intent, timeout=timeout, **self._options)
+        return self.run
+
+    async def stream(self) -> AsyncIterator[Event]:
+        """The run's events, until it is parked or has ended."""
+        self.run = await self._client.submit(self._intent, **self._options)
+        async for event in self._client.events(self.run, requester=self._requester):
+            yield event
+            if _is_last(event):
+                return
