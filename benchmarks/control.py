@@ -21,8 +21,8 @@ COPY_RUNS = """
         due_at + 86400, created_at, updated_at, parked_at, request, work, review, outcome, events
     FROM sayso.runs, copy WHERE id = :id"""
 COPY_AUDIT = """
-    INSERT INTO sayso.audit (tenant, run_id, at, kind, actor, detail)
-    SELECT run.tenant, run.id, entry.at, kind, actor, detail
+    INSERT INTO sayso.audit (tenant, run_id, at, kind, actor, detail, is_indexed)
+    SELECT run.tenant, run.id, entry.at, kind, actor, detail, 1
     FROM sayso.runs AS run, sayso.audit AS entry WHERE entry.run_id = :id AND kind = 'decided'"""
 
 
@@ -63,9 +63,6 @@ def main(url: str, parked: str = "100000", ended: str = "1000000") -> None:
         reads: dict[str, Callable[[], object]] = {
             "snapshot": client.snapshot,
             "fleet": client.fleet,
-            "audit, first page": client.audit,
-            "audit, text that is nowhere": lambda: client.audit("nowhere"),
-            "audit, before a time": lambda: client.audit(until="2001-01-01"),
             "timeline": lambda: client.timeline(done),
         }
         for name, read in reads.items():

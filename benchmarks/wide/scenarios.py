@@ -44,6 +44,11 @@ def doors(servers: Servers) -> Rows:
 
 
 _CLONE = """
+    WITH indexed AS (
+        INSERT INTO sayso.search
+        SELECT lpad(to_hex(n), 25, '0'), tenant, created_at, history, standing
+        FROM sayso.search, generate_series(%(first)s::int, %(last)s::int) AS n
+        WHERE run_id = %(id)s)
     INSERT INTO sayso.runs
     SELECT new.id, tenant, requester, agents, NULL, state, stage, version, generation,
            lapses, resends, waits_in, due_at + 86400 + n * 1e-3, NULL, created_at, updated_at,
@@ -57,7 +62,7 @@ def large_record(servers: Servers) -> Rows:
     with servers.fleet("plain") as fleet, Client(fleet.url, fleet.token) as client:
 
         def measure() -> tuple[float, float, float]:
-            fleet.db.execute("VACUUM ANALYZE sayso.runs")
+            fleet.db.execute("VACUUM ANALYZE sayso.runs, sayso.search")
             fleet.db.execute("CHECKPOINT")
             speeds = [drive(fleet, "Python", settle, range(4000)).runs_per_second for _ in range(3)]
             inbox = _median_ms(lambda: client.runs(decidable=True), 50)

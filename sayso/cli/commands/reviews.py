@@ -55,6 +55,8 @@ def inbox(
         if page.runs
         else [text("There are no runs." if every else "Nothing waits for you.")]
     )
+    if page.next and page.total:
+        lines.append(text(f"That is {len(page.runs):,} of {page.total:,}."))
     if page.next:
         lines.append(hint("More", "inbox", *["--all"] * every, *acting, "--after", page.next))
     session.print(page, lines)

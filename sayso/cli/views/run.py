@@ -10,7 +10,6 @@ from sayso.cli.views.changes import change_lines, totals
 from sayso.cli.views.review import edit_lines, left_out_line, review_lines
 from sayso.cli.views.terminal import Piece, fits, hint, literal, relative, table, text
 from sayso_core import exact_json
-from sayso_core.errors import Code
 from sayso_core.oversight.control import Inventory
 from sayso_core.state.runs import Receipt, Result, Run, State
 
@@ -34,6 +33,7 @@ def run_lines(run: Run) -> Iterator[RenderableType]:
     yield text((f"{who} asked {relative(run.created_at)}", "dim"), said)
     if run.reason:
         yield text(("Their reason: ", "dim"), run.reason)
+    yield from _link_lines(run)
     if run.state is State.PARKED and run.review:
         yield from review_lines(run.review, run.progress)
     elif run.review:
@@ -52,6 +52,18 @@ def run_lines(run: Run) -> Iterator[RenderableType]:
         yield text(f"Effect {effect.id}, {effect.name}: ", (effect.state, colour))
 
 
+def _link_lines(run: Run) -> Iterator[Text]:
+    earlier = {"It undoes": run.undoes, "It retries": run.retries, "It follows": run.follows}
+    for words, run_id in earlier.items():
+        if run_id:
+            yield text((f"{words} the run ", "dim"), (run_id, "cyan"))
+    if run.follows and run.first and run.first.intent:
+        yield text(("First asked: ", "dim"), run.first.intent)
+    if later := run.successor:
+        noun = {State.EXECUTED: "undo", State.ANSWERED: "answer"}.get(run.state, "retry")
+        yield text((f"Its {noun} is {later.state}: ", "yellow"), (later.id, "cyan"))
+
+
 def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     """`requester` is whom the caller speaks for, which each suggested command must repeat."""
     acting = ["--requester", requester] if requester else []
@@ -65,9 +77,9 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     elif run.result and run.result.question:
         example = "1" if run.result.choices else "your answer"
         yield hint("Answer", "answer", run.id, *acting, example)
-    elif run.result and run.result.receipt and run.result.receipt.changes:
+    elif run.can_undo:
         yield hint("Undo", "undo", run.id, *acting)
-    elif run.error and run.error.code is Code.EXPIRED:
+    elif run.can_retry:
         yield hint("Retry", "retry", run.id, *acting)
     if run.result and run.result.rest:
         calls = [{"name": call.name, "arguments": call.arguments} for call in run.result.rest]
