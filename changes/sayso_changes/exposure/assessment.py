@@ -48,11 +48,14 @@ class Assessor:
                 self._references[link.child][column] = self._relations[link.parent].name, referred
         self._judged: dict[str, tuple[TableFacts, dict[str, Concern]]] = {}
 
-    def withheld(self, id: str) -> dict[str, Concern]:
-        """The columns that must stay hidden although the table's options would show them."""
+    def withheld(self, id: str, *, judged: bool = False) -> dict[str, Concern]:
+        """The columns that must stay hidden although the table's options would show them.
+
+        If its own columns have been `judged` before, only copies of other tables' are looked for.
+        """
         shape = self._shapes[id]
         # Someone has looked at each column that `columns` names, so none needs judging.
-        own = self._judge(id)[1] if shape.listed is None else {}
+        own = self._judge(id)[1] if shape.listed is None and not judged else {}
         found = _at_least(Level.SECRET, own) | self._copied(id, Level.SECRET)
         return {name: found[name] for name in shape.visible if name in found}
 

@@ -4,10 +4,12 @@ Every pattern reads a name as `words` spells it: in lower case, with underscores
 """
 
 import re
+from functools import lru_cache
 
 from inflection import underscore
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     return re.sub(r"[\W_]+", "_", underscore(name)).strip("_")
 

@@ -48,17 +48,14 @@ def _first_rows(
 ) -> Sequence[Any]:
     """A table that cannot be read gives no rows, and is judged by its names and types."""
     query = f"SELECT {', '.join(map(_start_of, fields))} FROM {relation.sql} LIMIT {_ROWS}"
-    # Rolling back gives up the table's lock, and lets the transaction outlive an error.
-    savepoint = connection.begin_nested()
     try:
+        # The time limit also gives up the table's lock, and lets the transaction outlive an error.
         with driver.time_limit(connection, _SECONDS):
             return connection.exec_driver_sql(query, execution_options=_VERBATIM).all()
     except (TimeoutError, DBAPIError):
         if connection.invalidated:
             raise
         return []
-    finally:
-        savepoint.rollback()
 
 
 def _start_of(field: Field) -> str:

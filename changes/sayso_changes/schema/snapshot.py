@@ -2,7 +2,7 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -25,9 +25,18 @@ _watching = threading.Lock()  # Threads share a snapshot, and each may add colum
 
 class Schema:
     def __init__(
-        self, connection: Connection, exposures: Sequence[Exposure], *, lenient: bool = False
+        self,
+        connection: Connection,
+        exposures: Sequence[Exposure],
+        *,
+        lenient: bool = False,
+        earlier: "Schema | None" = None,
     ) -> None:
-        """An exposure that does not fit the database raises, or if `lenient` goes into `broken`."""
+        """An exposure that does not fit the database raises, or if `lenient` goes into `broken`.
+
+        A table that has not changed since the `earlier` snapshot keeps its shape, and so keeps its
+        compiled statements and is not sampled again.
+        """
         self.postgres = connection.dialect.name == "postgresql"
         self.driver = _DRIVERS[connection.dialect.name](connection)
         self.outline = self.driver.outline(connection)
@@ -57,12 +66,15 @@ class Schema:
                     raise Misconfigured(message)
         self._columns: dict[str, Columns] = {}
         self._read_columns(connection, self._exposures)
+        unchanged = self._unchanged(earlier) if earlier else {}
         self.exposed: dict[str, Shape] = {}
         for id, exposure in self._exposures.items():
             with self._exposing(exposure):
-                self.exposed[id] = self._new_shape(connection, id, exposure)
+                self.exposed[id] = unchanged.get(id) or self._new_shape(connection, id, exposure)
         if self.exposed:
-            self._withhold_secrets(connection)
+            self._withhold_secrets(connection, unchanged)
+        if earlier:
+            self.keep_withholding(earlier)
         self.named = {shape.name: shape for shape in self.exposed.values()}
         self.scoped = {
             id for id, each in self._exposures.items() if each.rows or each.options.tenant_column
@@ -73,16 +85,26 @@ class Schema:
     def assessor(self, connection: Connection, shapes: Mapping[str, Shape]) -> Assessor:
         return Assessor(connection, self.outline, self.driver, shapes)
 
-    def _withhold_secrets(self, connection: Connection) -> None:
+    def _unchanged(self, earlier: "Schema") -> dict[str, Shape]:
+        return {
+            id: shape
+            for id, shape in earlier.exposed.items()
+            if shape.relation == self.relations.get(id)
+            and earlier._columns[id] == self._columns.get(id)
+        }
+
+    def _withhold_secrets(self, connection: Connection, judged: Collection[str]) -> None:
         assessor = self.assessor(connection, self.exposed)
-        found = {id: assessor.withheld(id) for id in self.exposed}
+        found = {id: assessor.withheld(id, judged=id in judged) for id in self.exposed}
         for id, concerns in found.items():
-            self.exposed[id].withhold({name: each.reason for name, each in concerns.items()})
+            if concerns:
+                self.exposed[id].withhold({name: each.reason for name, each in concerns.items()})
 
     def keep_withholding(self, earlier: "Schema") -> None:
         """A new sample may miss what an earlier one showed, so earlier verdicts still hold."""
         for id in self.exposed.keys() & earlier.exposed.keys():
-            self.exposed[id].withhold(earlier.exposed[id].withheld)
+            if reasons := earlier.exposed[id].withheld:
+                self.exposed[id].withhold(reasons)
 
     @contextmanager
     def _exposing(self, exposure: Exposure) -> Iterator[None]:

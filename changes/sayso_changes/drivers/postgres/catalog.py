@@ -1,10 +1,11 @@
 """Reading PostgreSQL's catalog, in a number of statements that does not grow with the schema."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -50,17 +51,18 @@ WITH RECURSIVE unwrapped AS (
            coalesce(fallback, CASE WHEN NOT listed THEN typdefault END), listed OR typtype <> 'd'
     FROM unwrapped JOIN pg_type t ON t.oid = type WHERE typtype = 'd' OR typcategory = 'A'
 )
-SELECT attrelid, attname, typname, modifier, required, listed, attidentity, attgenerated,
-       format_type(atttypid, atttypmod) AS declared,
-       coalesce(pg_get_expr(adbin, adrelid), fallback) AS fallback,
-       ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder)
-           AS choices,
+SELECT attrelid, pg_attribute.xmin::text::bigint AS written,
        (SELECT array_position(conkey, attnum) FROM pg_constraint
         WHERE conrelid = attrelid AND contype = 'p') AS place,
+       attname, typname, modifier, required, listed, attidentity, attgenerated,
+       format_type(atttypid, atttypmod) AS declared,
+       coalesce(pg_get_expr(adbin, adrelid), fallback) AS fallback,
+       CASE typtype WHEN 'e' THEN ARRAY(
+           SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder)
+       END AS choices,
        typtype IN ('e', 'r', 'm') OR typname IN ('varchar', 'cidr') OR type IN (
            SELECT opcintype FROM pg_opclass JOIN pg_am ON pg_am.oid = opcmethod
-           WHERE opcdefault AND amname = 'btree') AS ordered,
-       pg_attribute.xmin::text::bigint AS written
+           WHERE opcdefault AND amname = 'btree') AS ordered
 FROM unwrapped JOIN pg_attribute USING (attrelid, attnum) JOIN pg_type t ON t.oid = type
 LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY attrelid, attnum
@@ -129,56 +131,82 @@ def outline(connection: Connection) -> Outline:
     return Outline(relations, links, defers, counts_writes, stamp)
 
 
+class _Column(NamedTuple):
+    """What the catalog says of a column, apart from the table that it is in."""
+
+    name: str
+    base: str
+    modifier: int
+    required: bool
+    listed: bool
+    identity: str
+    generated: str
+    declared: str
+    default: str | None
+    choices: tuple[str, ...]
+    ordered: bool
+
+
 def columns(connection: Connection, relations: Sequence[Relation]) -> dict[str, Columns]:
-    rows = defaultdict(list)
-    for row in connection.exec_driver_sql(_COLUMNS, {"oids": [each.oid for each in relations]}):
-        rows[row.attrelid].append(row)
-    return {relation.id: _columns(rows[relation.oid]) for relation in relations}
+    fields: dict[int, list[Field]] = defaultdict(list)
+    keys: dict[int, dict[int, str]] = defaultdict(dict)
+    stamps: Counter[int] = Counter()
+    rows = connection.exec_driver_sql(_COLUMNS, {"oids": [each.oid for each in relations]})
+    for oid, written, place, *facts, choices, ordered in rows.all():
+        fields[oid].append(field := _field(_Column._make([*facts, tuple(choices or ()), ordered])))
+        stamps[oid] += written
+        if place:
+            keys[oid][place] = field.name
+    return {
+        each.id: Columns(
+            fields=fields[each.oid],
+            key=[name for _, name in sorted(keys[each.oid].items())],
+            problem="" if fields[each.oid] else "it has no columns",
+            stamp=stamps[each.oid],
+        )
+        for each in relations
+    }
 
 
-def _columns(rows: list[Any]) -> Columns:
-    return Columns(
-        fields=[_field(row) for row in rows],
-        key=[name for _, name in sorted((row.place, row.attname) for row in rows if row.place)],
-        problem="" if rows else "it has no columns",
-        stamp=sum(row.written for row in rows),
-    )
-
-
-def _field(row: Any) -> Field:
-    kind = "enum" if row.choices else _KINDS.get(row.typname, "other")
-    size = scale = None
-    if kind == "integer":
-        size = int(row.typname[-1]) * 8
-    elif kind == "text" and row.modifier > 0:
-        size = row.modifier - 4
-    elif kind == "decimal" and row.modifier > 0:
-        # The scale is eleven bits with a sign.
-        size, scale = (row.modifier - 4) >> 16, (((row.modifier - 4) & 0x7FF) ^ 1024) - 1024
-    field = Field(
-        row.attname,
-        kind,
-        row.declared,
-        choices=tuple(row.choices),
-        size=size,
-        scale=scale,
-        zoned=row.typname in ("timestamptz", "timetz"),
-        base=row.typname,
-        ordered=row.ordered,
-        unbounded=kind in ("number", "decimal", "date", "datetime", "time", "interval"),
-    )
-    if row.listed and kind == "other":
-        field = Field(row.attname, "other", row.declared, ordered=row.ordered)
-    elif row.listed:
-        field = Field(row.attname, "array", row.declared, ordered=row.ordered, item=field)
-    if row.attidentity or row.fallback:
-        constant = _CONSTANT.fullmatch(row.fallback or "")
-        field = replace(field, default="generated")
-        if constant:
-            field = replace(field, default="constant", constant=constant[1])
+@lru_cache(maxsize=32768)  # Most columns are the same when the catalog is read again.
+def _field(column: _Column) -> Field:
+    field = _typed(column)
+    if column.listed and field.kind == "other":
+        field = Field(column.name, "other", column.declared, ordered=column.ordered)
+    elif column.listed:
+        field = Field(column.name, "array", column.declared, ordered=column.ordered, item=field)
+    constant = _CONSTANT.fullmatch(column.default or "")
+    has_default = column.identity or column.default
     return replace(
         field,
-        nullable=not row.required,
-        formula=row.fallback.lower() if row.attgenerated else "",
-        identity=row.attidentity == "a",
+        nullable=not column.required,
+        default="constant" if constant else "generated" if has_default else None,
+        constant=constant[1] if constant else "",
+        formula=(column.default or "").lower() if column.generated else "",
+        identity=column.identity == "a",
+    )
+
+
+def _typed(column: _Column) -> Field:
+    """The column's type, or that of its items if it is an array."""
+    kind = "enum" if column.choices else _KINDS.get(column.base, "other")
+    size = scale = None
+    if kind == "integer":
+        size = int(column.base[-1]) * 8
+    elif kind == "text" and column.modifier > 0:
+        size = column.modifier - 4
+    elif kind == "decimal" and column.modifier > 0:
+        # The scale is eleven bits with a sign.
+        size, scale = (column.modifier - 4) >> 16, (((column.modifier - 4) & 0x7FF) ^ 1024) - 1024
+    return Field(
+        column.name,
+        kind,
+        column.declared,
+        choices=column.choices,
+        size=size,
+        scale=scale,
+        zoned=column.base in ("timestamptz", "timetz"),
+        base=column.base,
+        ordered=column.ordered,
+        unbounded=kind in ("number", "decimal", "date", "datetime", "time", "interval"),
     )
