@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from sayso_core.actions.calls import Call
     from sayso_core.actions.context import Context
     from sayso_core.actions.refs import Ref
+    from sayso_core.actions.tables import DatabaseOptions
     from sayso_core.errors import Ask, Code, NotDelivered, Refuse, SaysoError
     from sayso_core.limits import Limits
     from sayso_core.models.agents import Agent
@@ -50,6 +51,7 @@ else:
         "sayso_core.errors": "Ask Code NotDelivered Refuse SaysoError",
         "sayso_core.state.events": "AuditEntry Event",
         "sayso_core.access.identity": "Acting Principal Scope",
+        "sayso_core.actions.tables": "DatabaseOptions",
         "sayso_core.limits": "Limits",
         "sayso_core.oversight.notifications": "Notification",
         "sayso_core.oversight.plans": "Plan",
@@ -79,9 +81,9 @@ else:
 __all__ = [
     "Acting", "Agent", "Anthropic", "App", "Approver", "Ask", "AsyncApprover", "AsyncClient",
     "Attachment", "AuditEntry", "Budget", "Call", "Change", "Chat", "ChatMessage", "Client",
-    "Code", "Context", "Event", "Failover", "Feature", "HttpProvider", "Limits", "Local",
-    "Memory", "Message", "NotDelivered", "Notification", "Oidc", "OpenAI", "Overrides", "Plan",
-    "Principal", "Prompt", "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review",
+    "Code", "Context", "DatabaseOptions", "Event", "Failover", "Feature", "HttpProvider", "Limits",
+    "Local", "Memory", "Message", "NotDelivered", "Notification", "Oidc", "OpenAI", "Overrides",
+    "Plan", "Principal", "Prompt", "Provider", "ProviderError", "Ref", "Refuse", "Reply", "Review",
     "Rule", "Ruling", "Run", "SaysoError", "Scope", "Source", "State", "Step", "Usage", "allow",
     "confirm", "deny", "from_toml",
 ]  # fmt: skip

@@ -13,8 +13,8 @@ from sayso.agent_setup import assemble_agents
 from sayso.config.options import Options
 from sayso.config.settings import Settings
 from sayso.feature import Contributions
-from sayso.installation import install
-from sayso_changes import Tables
+from sayso.installation import install, listed, trigger_plan
+from sayso_changes import Tables, triggers
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import Metrics
@@ -90,8 +90,20 @@ def assemble(
     database = open_database(options, given, may_create=may_create)
     closing.callback(database.close)
 
+    def add_triggers(tables: list[str]) -> list[str]:
+        plan = trigger_plan(database, options, given, tables)
+        log.warning("Adding a capture trigger to %s.", listed(plan.missing or tables))
+        return triggers.install(database, plan)
+
     def load_tables(secret: bytes) -> Tables:
-        return Tables(database, given.exposures, secret=secret, sessionmaker=options.sessionmaker)
+        return Tables(
+            database,
+            given.exposures,
+            secret=secret,
+            sessionmaker=options.sessionmaker,
+            unwatched=options.database.unwatched,
+            add_triggers=add_triggers if may_create else None,
+        )
 
     def load_agents(tables: Tables) -> Agents:
         catalog = Catalog([*given.actions, *tables.actions])

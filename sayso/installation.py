@@ -50,7 +50,9 @@ def install(
 def trigger_plan(
     database: Database, options: Options, given: Contributions, watch: Sequence[str] = ()
 ) -> triggers.Plan:
-    return triggers.plan(database, given.exposures, given.actions, also=watch)
+    return triggers.plan(
+        database, given.exposures, given.actions, options.database.unwatched, watch
+    )
 
 
 def listed(tables: Sequence[str]) -> str:

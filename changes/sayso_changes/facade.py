@@ -1,9 +1,7 @@
 """What the rest of Sayso asks of the app's tables."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection
@@ -11,11 +9,11 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import sessionmaker
 
 from sayso_changes import references
+from sayso_changes.batches import BatchRunner, shows_rows
 from sayso_changes.calling import call_action
-from sayso_changes.capture.outcome import Fingerprints, Outcome
-from sayso_changes.capture.passes import Pass
-from sayso_changes.capture.reviewed import Difference, Reviewed, compare, stale
-from sayso_changes.capture.sessions import Lender, Loan
+from sayso_changes.capture.reading import Reader
+from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
+from sayso_changes.capture.setups import Setups
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.other_connections import watch_engines
 from sayso_changes.schema.snapshot import Schema
@@ -26,18 +24,14 @@ from sayso_changes.tables.notices import notices_for
 from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
 from sayso_changes.tables.rows import Rows
 from sayso_changes.undo.action import UNDO
-from sayso_changes.undo.inverse import inverse_of, why_irreversible
 from sayso_core.actions.catalog import Action, BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.actions.found import Found
 from sayso_core.actions.refs import RowKey
 from sayso_core.actions.tables import Exposure
-from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.review.changes import Applied, Change, Preview
 from sayso_core.values import JsonObject
 from sayso_storage.database import Database
-
-_NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
 
 
 class Tables:
@@ -50,7 +44,10 @@ class Tables:
         *,
         secret: bytes,
         sessionmaker: sessionmaker[Any] | None = None,
+        unwatched: Collection[str] = (),
+        add_triggers: Callable[[list[str]], object] | None = None,
     ) -> None:
+        """`add_triggers` is for a process that may run DDL. It is given the tables' ids."""
         self._secret, self._limits = secret, database.limits
         watch_engines()
         self._exposed = exposed = ExposedTables(database, exposures)
@@ -60,9 +57,10 @@ class Tables:
         ]
         if not self._schema.outline.counts_writes:
             self.notices.append(
-                "track_counts is off, so reviews cannot show what triggers and raw SQL write."
+                "track_counts is off, so a table that a cascade could reach needs a trigger too."
             )
-        self._lender = Lender(database.engine, sessionmaker, exposed.concealer)
+        self._sessions = BatchSessions(database.engine, sessionmaker, exposed.concealer)
+        self._setups = Setups(database, self._sessions, self._schema, unwatched, add_triggers)
 
     @property
     def actions(self) -> list[Action]:
@@ -79,7 +77,7 @@ class Tables:
 
     def with_db(self, connection: Connection, ctx: Context) -> AbstractContextManager[Any]:
         """Make `ctx.db` work on this connection for the length of a block."""
-        return Loan(self._lender, connection, ctx)
+        return GuardedConnection(self._sessions, connection, ctx)
 
     def read(self, connection: Connection, ctx: Context, call: BoundCall) -> Any:
         """A find gives a Found. A look-up gives JSON, without hidden columns."""
@@ -106,11 +104,13 @@ class Tables:
         connection, ctx, action = rows.connection, rows.ctx, call.action
 
         def load(ref: RowKey) -> Any:
-            read_ref(rows, ref, action.name, lock=False)
+            driver = self._setups.for_schema(connection, rows.schema).driver
+            read_ref(Reader(rows, driver), ref, action.name, lock=False)
             return load_ref(rows, ref, action.name)
 
-        with rows.schema.driver.read_only(connection), Loan(self._lender, connection, ctx) as loan:
-            loan.action = action.name
+        guarded = GuardedConnection(self._sessions, connection, ctx)
+        with rows.schema.driver.read_only(connection), guarded:
+            guarded.begin_action(action.name, previewed=False)
             found = call_action(action, ctx, replace_refs(call.arguments.values, load), connection)
             return self._exposed.concealer.plain(ctx, found)
 
@@ -132,15 +132,8 @@ class Tables:
 
     def rehearse(self, connection: Connection, ctx: Context, batch: Sequence[BoundCall]) -> Preview:
         """Run the batch in a transaction that the caller rolls back."""
-        schema = self._schema_for(connection, batch)
-        outcome = Outcome(schema, Fingerprints(self._secret, ctx.run_id), masked=True)
-        Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=True)
-        return Preview(
-            changes=tuple(outcome.changes),
-            rows=tuple(outcome.rows),
-            tallies=tuple(outcome.tallies),
-            pins=outcome.as_pins(),
-        )
+        with self._setups.adding_triggers():
+            return self._runner(connection, ctx, batch, committing=False).rehearse()
 
     def apply(
         self,
@@ -151,76 +144,14 @@ class Tables:
         only: Collection[str] | None = None,
     ) -> Applied:
         """Run the batch in the caller's transaction, which must be rolled back if this raises."""
-        schema = self._schema_for(connection, batch, committing=True)
-        if preview is None or not any(_shows_rows(call) for call in batch):
-            outcome = Outcome(schema, None, masked=False)
-            Pass(self._lender, connection, ctx, schema, outcome).run(batch, rehearsing=False)
-        else:
-            reviewed = Reviewed(preview, batch, only)
-            try:
-                outcome = self._apply_reviewed(Rows(connection, ctx, schema), batch, reviewed)
-            except SaysoError as error:
-                if only and error.code in _NEEDS_THE_REST:
-                    raise Stale(f"The chosen part cannot commit alone. {error.message}") from None
-                raise
-        blind = next((call.action.name for call in batch if not call.action.preview), None)
-        why = f"{blind} has no preview, so its writes were not recorded." if blind else None
-        why = why or why_irreversible(outcome)
-        return Applied(
-            changes=tuple(outcome.changes),
-            tallies=tuple(outcome.tallies),
-            inverse=None if why else inverse_of(schema, outcome),
-            irreversible=why,
-        )
+        with self._setups.adding_triggers():
+            return self._runner(connection, ctx, batch, committing=True).apply(preview, only)
 
-    def _apply_reviewed(
-        self, rows: Rows, batch: Sequence[BoundCall], reviewed: Reviewed
-    ) -> Outcome:
-        connection, ctx, schema = rows.connection, rows.ctx, rows.schema
-        fingerprints = Fingerprints(self._secret, ctx.run_id)
-        outcome = Outcome(schema, fingerprints, masked=False)
-        outcome.ids = reviewed.ids
-        execution = Pass(self._lender, connection, ctx, schema, outcome, reviewed)
-        # A scope may use ctx.db.
-        with self.with_db(connection, ctx), reading_bad_text(connection, batch):
-            execution.locked = reviewed.lock(rows, fingerprints)
-        may_vary = any(c.action.function for c in batch) and any(c.action.preview for c in batch)
-        if may_vary:
-            again = replace(ctx, rehearsing=True, facts=deepcopy(ctx.facts), effects=[], _drawn={})
-            connection.exec_driver_sql("SAVEPOINT sayso_batch")
-        execution.run(batch, rehearsing=False)
-        reviewed.check_late(rows, outcome)
-        if not (differences := reviewed.differences(rows, outcome) + execution.overwritten):
-            return outcome
-        if may_vary:
-            # A new review helps only if it would show what has just happened.
-            connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sayso_batch")
-            retry = Outcome(schema, fingerprints, masked=True)
-            Pass(self._lender, connection, again, schema, retry, reviewed).run(
-                batch, rehearsing=True
-            )
-            lasting = execution.overwritten or compare(rows, retry.effects, retry.tallies, outcome)
-            if lasting:
-                raise SaysoError(
-                    Code.NOT_REPEATABLE,
-                    f"{_sentences(batch, lasting)[0]} No reviewed row had changed, so a new review "
-                    "would not help. Use ctx.now and ctx.uuid() for times and ids, and give "
-                    "preview=True to each action that writes these rows.",
-                )
-        raise stale(_sentences(batch, differences))
-
-    def _schema_for(
-        self, connection: Connection, batch: Sequence[BoundCall], *, committing: bool = False
-    ) -> Schema:
-        if not any(map(_shows_rows, batch)):
-            return self._schema
-        return self._exposed.schema_for(connection, batch, committing=committing)
-
-
-def _shows_rows(call: BoundCall) -> bool:
-    return call.action.preview or call.action.has_refs
-
-
-def _sentences(batch: Sequence[BoundCall], differences: Sequence[Difference]) -> list[str]:
-    names = {call.id: call.action.name for call in batch}
-    return [f"{names[action]} {what}." for action, what in differences]
+    def _runner(
+        self, connection: Connection, ctx: Context, batch: Sequence[BoundCall], *, committing: bool
+    ) -> BatchRunner:
+        schema = self._schema
+        if any(map(shows_rows, batch)) or (committing and schema.scoped):
+            schema = self._exposed.schema_for(connection, batch, committing=committing)
+        setup = self._setups.for_schema(connection, schema)
+        return BatchRunner(setup, connection, ctx, batch, self._secret)

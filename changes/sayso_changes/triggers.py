@@ -4,15 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 
 from sayso_changes.drivers.installer import Installer, Needs, Plan
 from sayso_changes.drivers.postgres.installer import PostgresInstaller
-from sayso_changes.schema.shapes import spelled
+from sayso_changes.schema.names import table_ids
 from sayso_changes.schema.snapshot import Schema
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import Exposure
-from sayso_core.errors import Misconfigured
-from sayso_core.values import did_you_mean
 from sayso_storage.database import Database
 
-__all__ = ["NOTICE", "Plan", "install", "plan", "script", "table_ids", "uninstall"]
+__all__ = ["NOTICE", "Plan", "install", "plan", "script", "uninstall"]
 
 NOTICE = (
     "Sayso adds the schema sayso_capture, and one trigger to each table that a cascade, a trigger "
@@ -68,18 +66,6 @@ def script(database: Database, plan: Plan | None) -> str:
 def uninstall(database: Database) -> list[str]:
     """Remove every trigger and its functions, and return the tables that had one."""
     return _installer(database).uninstall(database)
-
-
-def table_ids(schema: Schema, names: Iterable[str], setting: str) -> set[str]:
-    known = {f"{r.schema or 'main'}.{r.name}": r.id for r in schema.relations.values()}
-    known |= {id: id for id in schema.relations}
-    found = set()
-    for name in names:
-        if (match := spelled(name, known)) is None:
-            hint = did_you_mean(name, schema.relations)
-            raise Misconfigured(f"The database has no table {name!r}, which {setting} names.{hint}")
-        found.add(known[match])
-    return found
 
 
 def _installer(database: Database) -> Installer:

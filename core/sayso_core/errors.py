@@ -42,6 +42,7 @@ class Code(StrEnum):
     STALE = auto()
     CANNOT_UNDO = auto()
     DATABASE_ERROR = auto()
+    BUSY = auto()
     DEADLINE = auto()
     OVER_BUDGET = auto()
     GUARDRAIL = auto()
@@ -92,6 +93,10 @@ class ReadOnly(Unavailable):
 
     def __init__(self) -> None:
         super().__init__("The database is read-only for now, as it is during a failover.")
+
+
+class Outdated(Contended):
+    """A migration has changed an action since the batch was validated."""
 
 
 class Ask(Exception):

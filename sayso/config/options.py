@@ -12,6 +12,7 @@ from sqlalchemy.orm import sessionmaker
 from sayso.server.oidc import Oidc
 from sayso_core.access.identity import Acting
 from sayso_core.actions.index import Index
+from sayso_core.actions.tables import DatabaseOptions
 from sayso_core.limits import Limits
 from sayso_core.media import Transcriber
 from sayso_core.models.conversations import Memory
@@ -30,6 +31,7 @@ class Options:
     redis_url: str | None = field(default=None, repr=False)
     public_url: str | None = None
     sessionmaker: "sessionmaker[Any] | None" = None  # makes ctx.db, and may name the database
+    database: DatabaseOptions = field(default_factory=DatabaseOptions)
 
     default_confirm: Ruling = field(default_factory=confirm)
     limits: Limits = field(default_factory=Limits)

@@ -10,7 +10,7 @@ from sayso.app import App
 from sayso.config.agents import AgentConfig
 from sayso.config.providers import ProviderConfig
 from sayso.server.oidc import Oidc
-from sayso_core.actions.tables import TableOptions
+from sayso_core.actions.tables import DatabaseOptions, TableOptions
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
 from sayso_core.oversight.notifications import Notification
@@ -38,6 +38,7 @@ class DefaultConfirm(Input):
 
 class Config(Input):
     provider: ProviderConfig = Field(default_factory=ProviderConfig)
+    database: DatabaseOptions = Field(default_factory=DatabaseOptions)
     tables: dict[str, TableOptions] = Field(default_factory=dict)
     agents: dict[Name, AgentConfig] = Field(default_factory=dict)
     default_confirm: DefaultConfirm = Field(default_factory=DefaultConfirm)
@@ -56,6 +57,7 @@ def from_toml(path: str | Path, **options: Any) -> App:
         "index": config.provider.index(),
         "transcriber": config.provider.transcriber(),
         "default_confirm": config.default_confirm.build(),
+        "database": config.database,
         "budgets": config.budgets,
         "notifications": config.notifications,
         "oidc": config.oidc,

@@ -14,7 +14,15 @@ from sayso.config.settings import Settings
 from sayso_core.errors import Misconfigured
 
 # What decides a run. Any other option may reach outside, so it is left at its default.
-_KEPT = ("sessionmaker", "default_confirm", "limits", "budgets", "authenticate", "standing")
+_KEPT = (
+    "sessionmaker",
+    "database",
+    "default_confirm",
+    "limits",
+    "budgets",
+    "authenticate",
+    "standing",
+)
 _SCRATCH = "sayso_scratch"
 
 

@@ -9,7 +9,8 @@ from uuid import UUID
 import pytest
 import sqlalchemy as sa
 
-from sayso_changes import Tables
+from sayso_changes import Tables, triggers
+from sayso_changes.capture.setups import TriggersNeeded
 from sayso_changes.exposure.survey import survey
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
@@ -72,6 +73,18 @@ def fails(code, *words):
         assert word in caught.value.message
 
 
+def once_more_for_triggers(method):
+    """A worker tries again when a pass has found that a table lacks its trigger."""
+
+    def retrying(*arguments, **more):
+        try:
+            return method(*arguments, **more)
+        except TriggersNeeded:
+            return method(*arguments, **more)
+
+    return retrying
+
+
 class Bench:
     def __init__(self, url):
         self.database = Database(url)
@@ -126,6 +139,8 @@ class Bench:
 
     def expose(self, *exposures, **parts):
         exposures = [each if isinstance(each, Exposure) else table(each) for each in exposures]
+        self._exposures, self._migrated = exposures, False
+        parts.setdefault("add_triggers", self.add_triggers)
         self.tables = Tables(self.database, exposures, secret=b"test", **parts)
         return self.tables
 
@@ -133,7 +148,14 @@ class Bench:
         with self.database.reading() as connection:
             return {each.shape.id: each for each in survey(connection)}
 
+    def add_triggers(self, tables=()):
+        plan = triggers.plan(self.database, self._exposures, self._custom, also=tables)
+        return triggers.install(self.database, plan)
+
     def bind(self, *calls):
+        if self._custom and not self._migrated:  # or the action would run once more to find out
+            self.add_triggers()
+            self._migrated = True
         self.tables.refresh()
         actions = [*self.tables.actions, self.tables.undo_action, *self._custom]
         return Catalog(actions).bind(calls, Limits())
@@ -161,6 +183,7 @@ class Bench:
     def find(self, name, condition=(), **arguments):
         return self.read(call(f"find_{name}", where=list(condition), **arguments))
 
+    @once_more_for_triggers
     def rehearse(self, *calls, **more):
         self.batch, self._more = self.bind(*calls), more
         with self.database.rehearsal() as connection:
@@ -169,6 +192,7 @@ class Bench:
         self.preview = Preview.model_validate_json(preview.model_dump_json())
         return self.preview
 
+    @once_more_for_triggers
     def commit(self, only=None):
         """Apply the last rehearsal."""
         batch = self.batch
@@ -183,6 +207,7 @@ class Bench:
         self.rehearse(*calls, **more)
         return self.commit()
 
+    @once_more_for_triggers
     def run_unseen(self, *calls, **more):
         with self.database.transaction() as connection:
             return self.tables.apply(connection, self.context(**more), self.bind(*calls), None)

@@ -1,7 +1,7 @@
 from contextlib import suppress
-from datetime import datetime
 from decimal import Decimal
-from uuid import uuid4
+from random import random
+from secrets import token_urlsafe
 
 import pytest
 import sqlalchemy as sa
@@ -182,15 +182,15 @@ def test_the_row_limit_holds_across_an_actions_statements(shop):
         shop.rehearse(running(shop, lambda db: [db.execute(NOTES.insert()) for _ in range(3)]))
 
 
-def test_raw_sql_is_shown_and_compared_by_count(shop):
+def test_raw_sql_is_shown_compared_and_undone_row_by_row(shop):
     raw = running(
         shop, lambda db: db.execute(sa.text("UPDATE orders SET total = 0 WHERE total > 15"))
     )
-    assert counts(shop.rehearse(raw)) == [("orders", "update", 3, "trigger or raw SQL")]
-    shop.sql("UPDATE orders SET total = 99")
-    with pytest.raises(Stale, match="4 rows of orders"):
+    assert brief(shop.rehearse(raw)) == [("update", "orders", id) for id in (2, 3, 4)]
+    shop.sql("UPDATE orders SET total = 99 WHERE id = 1")
+    with pytest.raises(Stale, match="now also updates orders 1"):
         shop.commit()
-    assert "orders" in shop.run(raw).irreversible
+    shop.round_trip(raw)
 
 
 def test_a_change_in_a_row_that_the_action_only_read_opens_a_new_review(shop):
@@ -205,10 +205,10 @@ def test_a_change_in_a_row_that_the_action_only_read_opens_a_new_review(shop):
         shop.commit()
 
 
-@pytest.mark.parametrize("value", [uuid4, datetime.now])
+@pytest.mark.parametrize("value", [random, token_urlsafe])
 def test_an_action_that_never_does_the_same_twice_fails(shop, value):
     shop.rehearse(running(shop, lambda db: db.add(Note(body=str(value())))))
-    with fails(Code.NOT_REPEATABLE, "act", "body"):
+    with fails(Code.NOT_REPEATABLE, "act", "body", "`generated`"):
         shop.commit()
 
 
@@ -250,7 +250,6 @@ def test_an_action_without_preview_does_not_run_early_but_its_refs_are_held(shop
 
 
 def test_actions_without_preview_or_refs_cost_no_statement(shop):
-    shop.expose(table("customer", tenant_column="tenant"))
     act = running(shop, lambda db: db.execute(sa.text("DELETE FROM note")), preview=False)
     shop.rehearse(act, act, act)
     with shop.statements() as sent:
@@ -391,5 +390,7 @@ def test_a_new_key_copied_without_a_foreign_key_does_not_make_the_review_stale(s
 
     shop.sql("CREATE TABLE log (id SERIAL PRIMARY KEY, entity_id INTEGER)")
     applied = shop.run(running(shop, body))
-    assert shop.preview.changes[1].after == {"id": GENERATED, "entity_id": GENERATED}
+    # SQLite draws the same key again, so there the review can show it.
+    shown = GENERATED if shop.is_postgres else applied.changes[0].key["id"]
+    assert shop.preview.changes[1].after == {"id": GENERATED, "entity_id": shown}
     assert applied.changes[1].after["entity_id"] == applied.changes[0].key["id"]

@@ -17,7 +17,7 @@ def test_a_trigger_may_replace_a_stand_in_default_or_a_given_stamp(bench):
     else:
         body = "UPDATE post SET slug = random(), made = now() WHERE id = NEW.id"
         bench.trigger("fill", "AFTER INSERT ON post", body)
-    bench.expose("post")
+    bench.expose(table("post", generated=["slug"]))
     (change,) = bench.round_trip(create("post", made="2020-01-01 00:00")).changes
     assert change.generated == ("id", "slug", "made")
 

@@ -218,21 +218,22 @@ def test_a_stamping_trigger_shows_as_generated_and_does_not_prevent_undo(shop):
     shop.run(update("orders", where(id=1), touched="2020-01-01"), delete("orders", where(id=1)))
 
 
-def test_what_a_trigger_writes_elsewhere_is_counted_and_compared(shop):
+def test_what_a_trigger_writes_elsewhere_is_shown_and_compared(shop):
     shop.trigger(
         "tell",
         "AFTER UPDATE ON customer",
         "UPDATE orders SET status = 'seen' WHERE customer_id = NEW.id",
     )
     preview = shop.rehearse(update("customer", where(id=1), visits=1))
-    assert counts(preview) == [("orders", "update", 2, "trigger or raw SQL")]
+    assert [(c.table, c.after, c.cause) for c in preview.changes[1:]] == [
+        ("orders", {"status": "seen"}, "c1")
+    ] * 2
     shop.sql("INSERT INTO orders (customer_id, total) VALUES (1, 1)")
-    with pytest.raises(Stale, match="3 rows of orders"):
+    with pytest.raises(Stale, match="now also updates orders 5"):
         shop.commit()
-    applied = shop.run(
+    shop.round_trip(
         update("customer", where(id=1), visits=1), update("orders", where(id=1), total=5)
     )
-    assert applied.inverse is None
     shop.rehearse(update("customer", where(id=2), visits=1), update("orders", where(id=3), total=5))
     shop.sql("UPDATE orders SET code = 'x'")
     with pytest.raises(Stale, match="orders 3 has changed: code"):
@@ -479,10 +480,11 @@ def test_a_table_action_never_replaces_a_row_unseen(bench):
             bench.rehearse(clash)
 
 
-def test_a_write_that_a_trigger_skips_is_not_shown_as_a_change(shop):
+def test_a_write_that_a_trigger_skips_fails_with_the_cause(shop):
     body = "RETURN NULL" if shop.is_postgres else "SELECT RAISE(IGNORE)"
     shop.trigger("keep", "BEFORE DELETE ON customer", body)
-    assert shop.run(delete("customer", where(id=1))).changes == ()
+    with fails(Code.REFUSED, "trigger", "drops the write"):
+        shop.rehearse(delete("customer", where(id=1)))
 
 
 def test_a_deferred_triggers_writes_are_counted(postgres):
@@ -496,7 +498,7 @@ def test_a_deferred_triggers_writes_are_counted(postgres):
         """
     )
     postgres.expose("t")
-    assert counts(postgres.run(create("t", id=1))) == [("log", "create", 1, "trigger or raw SQL")]
+    assert counts(postgres.run(create("t", id=1))) == [("log", "create", 1, "unexposed")]
 
 
 def test_a_role_with_few_grants_can_create_and_delete(postgres):
@@ -547,4 +549,4 @@ def test_a_child_that_only_sqlites_loose_types_match_is_still_shown(bench):
     )
     bench.expose("a", "b")
     preview = bench.rehearse(delete("a", where(id=1)))
-    assert counts(preview) == [("b", "delete", 1, "trigger or raw SQL")]
+    assert (brief(preview)[1], preview.changes[1].cause) == (("delete", "b", 1), "c1")

@@ -1,1 +1,1 @@
-"""Observing the rows that a batch changes, and comparing them with its review."""
+"""Running a batch, and observing the rows that it changes."""

@@ -1,190 +1,221 @@
 """One pass over a batch. Rehearsal and execution are this same code."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table
 from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.calling import call_action
-from sayso_changes.capture.counters import PostgresCounter
-from sayso_changes.capture.deferred import check_deferred
-from sayso_changes.capture.entries import Entry
-from sayso_changes.capture.journal import Journal
-from sayso_changes.capture.outcome import Outcome, changed_columns
-from sayso_changes.capture.reviewed import Difference, Reviewed
-from sayso_changes.capture.sessions import Lender, Loan
-from sayso_changes.capture.statements import Capture
+from sayso_changes.capture.causes import explain
+from sayso_changes.capture.entries import Entry, net
+from sayso_changes.capture.limits import UNLIMITED, check_limits, out_of_room, room_for
+from sayso_changes.capture.outcome import BY_COUNT, Outcome
+from sayso_changes.capture.overwrites import overwritten
+from sayso_changes.capture.reading import Reader
+from sayso_changes.capture.recorder import Recorder
+from sayso_changes.capture.scopes import check_scopes
+from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
+from sayso_changes.capture.table_actions import Choices, TableAction, writes_elsewhere
+from sayso_changes.drivers.capture import LARGE_OBJECTS, CaptureDriver, Counts
 from sayso_changes.failures import for_the_log, named
-from sayso_changes.schema.shapes import Shape
+from sayso_changes.schema.shapes import UNEXPOSED, Shape
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.schema.structure import Link
-from sayso_changes.tables import writes
-from sayso_changes.tables.arguments import NEW
 from sayso_changes.tables.bad_text import reading_bad_text
 from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
-from sayso_changes.tables.rows import Rows, Seen
-from sayso_changes.tables.stored import Image, Key, parse
-from sayso_changes.undo.action import UNDO, undo
+from sayso_changes.tables.rows import Rows
+from sayso_changes.undo.action import UNDO
+from sayso_changes.undo.restore import Undo
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.actions.refs import RowKey
-from sayso_core.errors import Code, SaysoError, Stale
-from sayso_core.values import JsonObject
+from sayso_core.errors import Code, SaysoError
+from sayso_core.review.changes import Tally
+from sayso_storage.database import Database
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What every pass over one snapshot of the schema shares."""
+
+    database: Database
+    schema: Schema
+    driver: CaptureDriver
+    sessions: BatchSessions
+    unwatched: Collection[str]
+
+
+class MissedWrites(SaysoError):
+    """The database wrote rows that it did not report."""
+
+    def __init__(self, action: str, tables: list[str]) -> None:
+        watch = " ".join(f"--watch {table}" for table in tables)
+        super().__init__(
+            Code.MISCONFIGURED,
+            f"{action} writes to {', '.join(tables)}, and Sayso could not see those rows, so "
+            f"nothing was changed. Run `sayso migrate {watch}` as the table's owner. If the table "
+            "cannot have a trigger, list it under `unwatched` in [database].",
+        )
+        self.tables = tables
 
 
 class Pass:
     def __init__(
-        self,
-        lender: Lender,
-        connection: Connection,
-        ctx: Context,
-        schema: Schema,
-        outcome: Outcome,
-        reviewed: Reviewed | None = None,
+        self, setup: Setup, connection: Connection, ctx: Context, choices: Choices | None = None
     ) -> None:
-        self._loan = Loan(lender, connection, ctx)
-        self._connection, self._ctx, self._schema = connection, ctx, schema
-        self.outcome, self._reviewed = outcome, reviewed
-        self.locked: dict[tuple[str, Key], Seen] = {}  # true until the first write
-        self.overwritten: list[Difference] = []
+        self._setup, self._schema, self._driver = setup, setup.schema, setup.driver
+        self._connection, self._ctx, self._choices = connection, ctx, choices
+        self._guarded = GuardedConnection(setup.sessions, connection, ctx)
+        self._feed = setup.driver.feed(connection)
+        self._outcome = Outcome(self._feed)
 
     def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
-        self.outcome.action_ids = {call.id for call in batch}
-        with self._loan as loan, reading_bad_text(self._connection, batch):
-            for call in batch:
-                self._ctx.action_id, loan.action = call.id, call.action.name
-                # Scopes are worked out anew, since an earlier action may have set a fact.
-                rows = Rows(self._connection, self._ctx, self._schema)
-                try:
+        try:
+            with self._guarded, reading_bad_text(self._connection, batch):
+                for call in batch:
                     if call.action.preview:
-                        self._previewed(rows, call)
-                    elif rehearsing:
-                        replace_refs(call.arguments.values, partial(self._hand, rows, call, False))
+                        self._step(call, self._previewed)
                     else:
-                        self._unpreviewed(rows, call)
-                except DBAPIError as error:
-                    raise named(error, call, self._schema) from for_the_log(error, call)
-                except Exception as error:
-                    error.add_note(call.action.name)
-                    raise
-        if self._schema.outline.defers and self.outcome.entries:
-            self._fire_deferred(rows, [call for call in batch if call.action.preview][-1])
-        return self.outcome
+                        self._step(call, self._show_refs if rehearsing else self._unpreviewed)
+                if self._schema.outline.defers and self._outcome.entries:
+                    self._step([c for c in batch if c.action.preview][-1], self._fire_deferred)
+        finally:
+            self._feed.close()
+        return self._outcome
 
-    def _previewed(self, rows: Rows, call: BoundCall) -> None:
-        outcome, action = self.outcome, call.action
-        journal = Journal(rows, action.name, partial(outcome.sight, call.id))
+    def _step(self, call: BoundCall, step: Callable[[Reader, BoundCall], None]) -> None:
+        self._ctx.action_id = call.id
+        self._guarded.begin_action(call.action.name, previewed=call.action.preview)
+        # Scopes are worked out anew, since an earlier action may have set a fact.
+        reader = Reader(Rows(self._connection, self._ctx, self._schema), self._driver)
+        try:
+            step(reader, call)
+        except DBAPIError as error:
+            if self._driver.stopped_by_feed(error):
+                raise out_of_room(call.action.name) from None
+            raise named(error, call, self._schema) from for_the_log(error, call)
+        except Exception as error:
+            error.add_note(call.action.name)
+            raise
+
+    def _previewed(self, reader: Reader, call: BoundCall) -> None:
+        action, schema, outcome = call.action, self._schema, self._outcome
         if action is UNDO:
-            undo(journal)
-        elif action.table:
-            self._table_action(journal, self._schema.named[action.table.name], call)
+            undo = Undo(reader, outcome)
+            recorder = self._record(reader, undo.size, undo.tables)
+            undo.run(recorder)
+            self._conclude(reader, call, recorder, undo.check)
+            return
+        if action.table:
+            shape, recorder = schema.named[action.table.name], Recorder(schema, None)
+            if writes_elsewhere(schema, self._driver, call):
+                recorder = self._record(reader, shape.options.max_rows, [shape.id])
+            TableAction(reader, recorder, outcome, call, self._choices).run()
         else:
-            arguments = replace_refs(call.arguments.values, partial(self._load, rows, call))
-            journal.count_unseen()
-            outcome.dirty = True
-            self._call(call, arguments, Capture(journal))
-        outcome.add(call.id, journal.finish(), journal.unseen)
+            arguments = replace_refs(call.arguments.values, partial(self._load, reader, call))
+            limits = (shape.options.max_rows for shape in schema.exposed.values())
+            recorder = self._record(reader, max([UNEXPOSED.max_rows // 4, *limits]))
+            self._call(call, arguments)
+            recorder.after_app_code()
+        self._conclude(reader, call, recorder, partial(check_limits, action.name))
+
+    def _record(
+        self, reader: Reader, own_rows: int | None, tables: Collection[str] | None = None
+    ) -> Recorder:
+        """Start the feed for statements that write up to `own_rows` rows of `tables`, or of any."""
+        schema = self._schema
+        reach = None if tables is None else set().union(*map(schema.reach, tables))
+        if reach and not schema.triggered.isdisjoint(reach):
+            reach = None
+        for shape in schema.exposed.values():
+            if shape.exposure and shape.exposure.rows and (reach is None or shape.id in reach):
+                self._prepare_scope(reader, shape)
+        self._feed.start(UNLIMITED if own_rows is None else room_for(schema, own_rows), reach)
+        return Recorder(schema, self._feed)
+
+    def _prepare_scope(self, reader: Reader, shape: Shape) -> None:
+        """A scope may read rows that the action is about to change, so it is worked out first."""
+        try:
+            reader.rows.scope(shape)
+        except DBAPIError:
+            raise
+        except Exception:
+            return  # It fails again if the action does write to this table.
+
+    def _conclude(
+        self,
+        reader: Reader,
+        call: BoundCall,
+        recorder: Recorder,
+        check: Callable[[list[Entry]], None],
+    ) -> None:
+        outcome = self._outcome
+        self._count(call, recorder.finish())
+        entries = explain(self._schema, net(recorder.writes))
+        for entry in entries if recorder.feed else ():
+            for image in filter(None, (entry.before, entry.after)):
+                reader.keep_secret(entry.shape, image)
+        check(entries)
+        outcome.add(call.id, entries)
+        check_scopes(self._setup.database, reader, call.action.name, entries, outcome)
         outcome.dirty = True
 
-    def _unpreviewed(self, rows: Rows, call: BoundCall) -> None:
-        arguments = replace_refs(call.arguments.values, partial(self._load, rows, call))
-        if self._schema.scoped:
-            journal = Journal(rows, call.action.name, limited=False)
-            self._call(call, arguments, Capture(journal, scopes_only=True))
-            journal.finish()
-        else:
-            self._call(call, arguments, None)
-        self.outcome.dirty = True
-        if self._reviewed and self.outcome.entries:
-            self._notice_overwrites(rows, call)
-
-    def _call(self, call: BoundCall, arguments: dict[str, Any], capture: Capture | None) -> None:
-        if capture:
-            self._loan.follow(capture)
-        call_action(call.action, self._ctx, arguments, self._connection)
-        self._loan.end_action()
-
-    def _hand(self, rows: Rows, call: BoundCall, lock: bool, ref: RowKey) -> RowKey:
-        for shape, image in read_ref(rows, ref, call.action.name, lock=lock):
-            self.outcome.hand(call.id, shape, image)
-        return ref
-
-    def _load(self, rows: Rows, call: BoundCall, ref: RowKey) -> Any:
-        return load_ref(rows, self._hand(rows, call, True, ref), call.action.name)
-
-    def _table_action(self, journal: Journal, shape: Shape, call: BoundCall) -> None:
-        arguments = call.arguments.values
-        if call.action.operation == "create":
-            writes.create(journal, shape, self._with_new_keys(shape, call, arguments["values"]))
-            return
-        if self._reviewed:
-            found = self._reviewed_targets(journal.rows, shape, call)
-        else:
-            found = writes.targets(journal, shape, call)
-            self.outcome.aim(call.id, shape, (row.image for row in found))
-        values = arguments.get("set") and self._with_new_keys(shape, call, arguments["set"])
-        writes.change(journal, shape, found, values, arguments.get("adjust", []))
-
-    def _with_new_keys(self, shape: Shape, call: BoundCall, values: JsonObject) -> JsonObject:
-        """Point foreign keys at the rows that this pass has created, not the rehearsal's."""
-        shown = self._reviewed.references(call.id) if self._reviewed else {}
-        made, values = self.outcome.generated.values, dict(values)
-        for link in self._schema.outgoing.get(shape.id, ()):
-            for name, referred in zip(link.columns, link.referred, strict=True):
-                if values.get(name) == NEW:
-                    values[name] = parse(shape.fields[name], self._newest(call, link)[referred])
-                elif name in values and shown.get(name) in made:
-                    values[name] = parse(shape.fields[name], made[shown[name]])
-        return values
-
-    def _newest(self, call: BoundCall, link: Link) -> Image:
-        for entries in reversed(self.outcome.entries):
-            for entry in reversed(entries):
-                if entry.shape.id == link.parent and entry.after and not entry.before:
-                    return entry.after
-        raise SaysoError(
-            Code.INVALID_ARGUMENTS,
-            f"{call.action.name}: {link.columns[0]}: {NEW} needs an earlier action of the batch "
-            f"to create a row of {self._schema.name_of(link.parent)}.",
+    def _count(self, call: BoundCall, missed: Counts) -> None:
+        """Only a table that the app lists as unwatched may be written to unseen."""
+        tables = {table for table, _ in missed} - {*self._setup.unwatched, LARGE_OBJECTS}
+        if tables:
+            raise MissedWrites(call.action.name, sorted(tables))
+        self._outcome.unwatched += (
+            Tally(action=call.id, table=self._schema.name_of(id), op=op, count=n, source=BY_COUNT)
+            for (id, op), n in sorted(missed.items())
         )
 
-    def _reviewed_targets(self, rows: Rows, shape: Shape, call: BoundCall) -> list[Seen]:
-        assert self._reviewed
-        if call.id not in self._reviewed.targets:
-            raise Stale(f"{call.action.name} was not part of the review.")
-        keys = [self.outcome.key_from(key) for key in self._reviewed.targets[call.id]]
-        if not self.outcome.dirty and all((shape.id, key) in self.locked for key in keys):
-            return [self.locked[shape.id, key] for key in keys]
-        found = rows.by_key(shape, [key for key in keys if None not in key])
-        return [row for row in found.values() if row.in_scope]
+    def _unpreviewed(self, reader: Reader, call: BoundCall) -> None:
+        """Its writes are not shown, but they must keep to the scopes and spare what was shown."""
+        schema, outcome = self._schema, self._outcome
+        arguments = replace_refs(call.arguments.values, partial(self._load, reader, call))
+        recorder = self._record(reader, None) if schema.scoped else None
+        self._call(call, arguments)
+        if recorder:
+            recorder.after_app_code()
+            scoped = {schema.lineage(id)[-1] for id in schema.scoped}
+            missed = recorder.finish(strict=False)
+            if tables := scoped.intersection(id for id, _ in missed) - {*self._setup.unwatched}:
+                raise MissedWrites(call.action.name, sorted(tables))
+            entries = net([write for write in recorder.writes if write.shape.scoped])
+            check_scopes(self._setup.database, reader, call.action.name, entries, outcome)
+        outcome.dirty = True
+        if self._choices and outcome.entries:
+            outcome.overwritten += ((call.id, what) for what in overwritten(reader, outcome))
 
-    def _notice_overwrites(self, rows: Rows, call: BoundCall) -> None:
-        """An action with no preview must leave the changes that the review showed in place."""
-        latest: dict[Shape, dict[Key, tuple[Entry, set[str]]]] = {}
-        for entry in (e for entries in self.outcome.entries for e in entries if e.shape.key):
-            known = latest.setdefault(entry.shape, {})
-            earlier = known.pop(entry.shape.key_of(entry.before), None) if entry.before else None
-            known[entry.key] = entry, {*changed_columns(entry), *(earlier[1] if earlier else ())}
-        for shape, entries in latest.items():
-            found = rows.by_key(shape, list(entries), lock=False)
-            for key, (entry, names) in entries.items():
-                now, shown = found[key].image if key in found else None, entry.after
-                if now and shown:
-                    names -= self.outcome.generated.of(shape, shown).keys()
-                    names = {name for name in names if now[name] != shown[name]}
-                    listed = ", ".join(sorted(names & shape.visible.keys())) or "a column"
-                    what = f"overwrites {listed} of {shape.name}" if names else None
-                else:
-                    what = f"takes back a change to {shape.name}" if now != shown else None
-                if what:
-                    self.overwritten.append(Difference(call.id, what))
+    def _call(self, call: BoundCall, arguments: dict[str, Any]) -> None:
+        self._outcome.dirty = True
+        call_action(call.action, self._ctx, arguments, self._connection)
+        self._guarded.end_action(self._driver)
+        for column in self._guarded.defaulted:
+            if isinstance(column.table, Table) and (table := self._schema.find(column.table)):
+                self._outcome.defaulted.add((table, column.name))
 
-    def _fire_deferred(self, rows: Rows, last: BoundCall) -> None:
-        counts = self._schema.postgres and self._schema.triggered
-        counter = PostgresCounter(rows) if counts else None
-        check_deferred(rows, (entry for entries in self.outcome.entries for entry in entries))
-        if counter:
-            self.outcome.add_unseen(last.id, counter.unseen(Counter(), ()))
+    def _show_refs(self, reader: Reader, call: BoundCall) -> None:
+        replace_refs(call.arguments.values, partial(self._hold, reader, call, False))
+
+    def _hold(self, reader: Reader, call: BoundCall, lock: bool, ref: RowKey) -> RowKey:
+        for shape, image in read_ref(reader, ref, call.action.name, lock=lock):
+            self._outcome.hold(call.id, shape, [image])
+            self._outcome.refs.append((call.id, shape, image))
+        return ref
+
+    def _load(self, reader: Reader, call: BoundCall, ref: RowKey) -> Any:
+        return load_ref(reader.rows, self._hold(reader, call, True, ref), call.action.name)
+
+    def _fire_deferred(self, reader: Reader, last: BoundCall) -> None:
+        writes = [write for entry in self._outcome.entries for write in entry.writes]
+        if not self._driver.deferred_triggers:
+            self._driver.check_deferred(self._connection, writes)
+            return
+        recorder = self._record(reader, len(writes))
+        self._driver.check_deferred(self._connection, writes)
+        recorder.after_statement([])
+        self._conclude(reader, last, recorder, lambda _: None)

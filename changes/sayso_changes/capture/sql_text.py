@@ -13,7 +13,6 @@ _ENDS = re.compile(
     re.IGNORECASE,
 )
 _UNCOUNTABLE = re.compile(r"(?:^|;)\s*(alter|drop|grant|revoke|create(?!\s+temp))\b", re.IGNORECASE)
-_WRITES = re.compile(r"\b(insert|update|delete|replace)\b", re.IGNORECASE)
 _READS = re.compile(
     r"[\s(]*($|(select|with|values|table|show|explain|describe|pragma|set|reset"
     r"|begin|start|savepoint|release|rollback|commit|end)\b)",
@@ -27,10 +26,6 @@ def only_reads(sql: str) -> bool:
     """A statement of an unknown kind counts as a write."""
     code = _NOT_CODE.sub(" ", sql)
     return all(map(_READS.match, code.split(";"))) and not _WRITE_CLAUSE.search(code)
-
-
-def may_write(sql: str) -> bool:
-    return bool(_WRITES.search(sql))
 
 
 @lru_cache(maxsize=1024)

@@ -96,6 +96,7 @@ class Shape:
         unlisted = set() if self.listed is None else self.fields.keys() - self.listed
         self.hidden = frozenset({*self._configured("hide", self.options.hide), *unlisted})
         self.ignored = frozenset(self._configured("ignore", self.options.ignore))
+        self.generated = frozenset(self._configured("generated", self.options.generated))
         tenant = self.options.tenant_column
         self.tenant = self._configured("tenant_column", [tenant])[0] if tenant else None
         self.scoped = bool(self.tenant or (exposure and exposure.rows))
@@ -126,14 +127,6 @@ class Shape:
             for column in self.table.columns
             if (name := spelled(column.name, self.fields))
         }
-
-    @cached_property
-    def image(self) -> sa.TextClause:
-        return self.listing(self.fields)
-
-    @cached_property
-    def returning(self) -> list[sa.ColumnElement[Any]]:
-        return [sa.literal_column(self.stored(name)) for name in self.fields]
 
     @cached_property
     def plain_table(self) -> sa.Table:

@@ -16,12 +16,18 @@ def reading_bad_text(connection: Connection, batch: Sequence[BoundCall]) -> Iter
     if connection.dialect.name != "sqlite" or any(call.action.function for call in batch):
         yield
         return
-    driver: Any = connection.connection.driver_connection
+    with lenient_text(connection.connection.driver_connection):
+        yield
+
+
+@contextmanager
+def lenient_text(driver: Any) -> Iterator[None]:
+    earlier = driver.text_factory
     driver.text_factory = lambda stored: stored.decode(errors="replace")
     try:
         yield
     finally:
-        driver.text_factory = str
+        driver.text_factory = earlier
 
 
 def inexact(shape: Shape, values: Iterable[Any]) -> bool:

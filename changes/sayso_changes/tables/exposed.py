@@ -12,7 +12,7 @@ from sayso_changes.tables.arguments import validate
 from sayso_changes.tables.reads import Concealer
 from sayso_core.actions.catalog import Action, Arguments, BoundCall
 from sayso_core.actions.tables import Exposure, Operation
-from sayso_core.errors import Contended, Misconfigured, Stale
+from sayso_core.errors import Misconfigured, Outdated, Stale
 from sayso_core.values import JsonObject
 from sayso_storage.database import Database
 
@@ -60,7 +60,7 @@ class ExposedTables:
                 self._check_usable(schema, table.name)
                 if all(a.version != call.action.version for a in self._offered[table.name][1]):
                     changed = f"The columns of {table.name} have changed."
-                    raise Stale(changed) if committing else Contended(changed)
+                    raise Stale(changed) if committing else Outdated(changed)
         return schema
 
     def _adopt(self, schema: Schema) -> None:

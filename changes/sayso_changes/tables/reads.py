@@ -57,9 +57,9 @@ class Concealer:
         result: Any = execution.invoke_statement()
         names = result.keys() if getattr(result, "returns_rows", True) else ()
         hidden = [str(name).casefold() in self._folded for name in names]
-        # Rows with a joined collection cannot be read before the app has called unique().
-        if any(hidden) and not result._unique_filter_state:
-            frozen = result.freeze()
+        if any(hidden):
+            # Rows with a joined collection can be read only after unique(). This one drops none.
+            frozen = result.unique(lambda _: object()).freeze()
             for row in frozen():
                 visible = compress(row, map(not_, hidden))
                 ctx.glimpsed.update(_secrets(ctx, list(compress(row, hidden)), visible))

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
+from sayso_changes.capture.reading import Reader
 from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.rows import Rows
@@ -40,10 +41,10 @@ def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
     return value
 
 
-def read_ref(rows: Rows, ref: RowKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
+def read_ref(reader: Reader, ref: RowKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
     """The row in each table that the class maps. One out of scope is like one that is not there."""
     mapper: Any = sa.inspect(ref.model)
-    found = []
+    rows, found = reader.rows, []
     for table in mapper.tables:
         if (id := rows.schema.find(table)) is None:
             raise Misconfigured(f"{action} takes a row of {table.fullname}, which does not exist.")
@@ -54,7 +55,8 @@ def read_ref(rows: Rows, ref: RowKey, action: str, *, lock: bool) -> list[tuple[
         pairs = zip(own or table.primary_key, _identity(ref), strict=True)
         where = [rows.rebased(shape, column == value) for column, value in pairs]
         try:
-            seen = rows.matching(shape, where, lock=lock) if _fits(ref) else []
+            whole = frozenset(shape.fields)
+            seen = list(reader.matching(shape, where, whole, lock).values()) if _fits(ref) else []
         except sa.exc.DataError:
             seen = []  # a key beyond the range of its column
         if not seen or not seen[0].in_scope:

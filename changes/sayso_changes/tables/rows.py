@@ -1,10 +1,10 @@
-"""Reading rows for one requester: within their scope, locked, and never more than a limit."""
+"""Which rows exist for one requester."""
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.sql.expression import Grouping
@@ -15,36 +15,26 @@ from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape, spelled
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
-from sayso_changes.tables.bad_text import inexact
 from sayso_changes.tables.coercion import bind, for_comparing
 from sayso_changes.tables.stored import Image, Key
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, Misconfigured, SaysoError
 
 _Item = TypeVar("_Item")
-_CHUNK = 200
 
 
-class Seen(NamedTuple):
-    image: Image
-    in_scope: bool
-
-
-class Overflow(Exception):
-    """More rows match than may be loaded."""
-
-    def __init__(self, count: int) -> None:
-        self.count = count
-
-
-def chunks(items: Collection[_Item]) -> Iterator[list[_Item]]:
+def chunks(items: Collection[_Item], size: int = 200) -> Iterator[list[_Item]]:
     listed = list(items)
-    return (listed[start : start + _CHUNK] for start in range(0, len(listed), _CHUNK))
+    return (listed[start : start + size] for start in range(0, len(listed), size))
+
+
+def _tables_in(condition: Any) -> list[sa.FromClause]:
+    return sa.select(condition).columns_clause_froms
 
 
 def about(table: Any, condition: Any) -> Condition:
     """Keep other tables that a condition names from multiplying the rows of this one."""
-    if any(source != table for source in condition._from_objects):
+    if any(source != table for source in _tables_in(condition)):
         return sa.exists().where(condition).correlate(table)
     return Grouping(condition)
 
@@ -100,7 +90,7 @@ class Rows:
         family = self.schema.lineage(shape.id)
         twins = {
             source
-            for source in condition._from_objects
+            for source in _tables_in(condition)
             if isinstance(source, sa.Table)
             and source != shape.table
             and self.schema.find(source) in family
@@ -112,65 +102,6 @@ class Rows:
             return None
 
         return replacement_traverse(condition, {}, swap) if twins else condition
-
-    def matching(
-        self,
-        shape: Shape,
-        where: Sequence[Any],
-        *,
-        most: int | None = None,
-        lock: bool = True,
-        source: Any = None,
-        parameters: Any = None,
-    ) -> list[Seen]:
-        """Rows in key order, in scope or not. `source` is the Table that `where` is written on."""
-        table = shape.table if source is None else source
-        if shape.scoped and table != shape.table:
-            found = self._fetch(shape, table, where, [], most, lock, parameters)
-            keys = [shape.key_of(row.image) for row in found]
-            return list(self.by_key(shape, keys, lock=False).values())
-        return self._fetch(shape, table, where, self.scope(shape), most, lock, parameters)
-
-    def _fetch(
-        self,
-        shape: Shape,
-        table: Any,
-        where: Sequence[Any],
-        scope: list[Condition],
-        most: int | None,
-        lock: bool,
-        parameters: Any = None,
-    ) -> list[Seen]:
-        if len(where) == 1 and shape.key and where[0] is shape.one_row and not scope:
-            query = _one_row_query(shape, lock)
-        else:
-            query = _query(shape, table, most, lock).where(*where)
-            if scope:
-                query = query.add_columns(sa.case((scope[0], 1), else_=0))
-        found = self.connection.execute(query, parameters).all()
-        if most is not None and len(found) > most:
-            counting = sa.select(sa.func.count()).select_from(table).where(*where)
-            raise Overflow(self.connection.execute(counting, parameters).scalar_one())
-        seen = [Seen(self.image(shape, row), not scope or bool(row[-1])) for row in found]
-        if len(seen) > 1:
-            seen.sort(key=lambda row: shape.order(row.image))
-        keys = {shape.key_of(row.image) for row in seen}
-        unusable = any(None in key or inexact(shape, key) for key in keys)
-        if shape.key and (len(keys) < len(seen) or unusable):
-            raise SaysoError(
-                Code.REFUSED,
-                f"Some of these rows of {shape.name} have an unreadable, null or repeated key, "
-                "so they cannot be told apart. Give each its own key.",
-            )
-        return seen
-
-    def by_key(self, shape: Shape, keys: Collection[Key], *, lock: bool = True) -> dict[Key, Seen]:
-        found = {}
-        for chunk in chunks(keys):
-            where, parameters = shape.having(chunk)
-            for row in self.matching(shape, [where], lock=lock, parameters=parameters):
-                found[shape.key_of(row.image)] = row
-        return found
 
     def check_references(
         self, action: str, changes: Iterable[tuple[Shape, Image | None, Image | None]]
@@ -198,36 +129,11 @@ class Rows:
                             f"{parent.name} outside the requester's scope.",
                         )
 
-    def image(self, shape: Shape, row: Sequence[Any]) -> Image:
-        image = dict(zip(shape.fields, row, strict=False))
-        if shape.hidden:
-            texts = (
-                image[n] for n in shape.hidden if shape.fields[n].kind in ("text", "uuid", None)
-            )
-            self.ctx.secrets |= only_hidden(texts, map(image.get, shape.visible), self.ctx)
-        return image
-
 
 def only_hidden(hidden: Iterable[Any], visible: Iterable[Any], ctx: Context) -> set[str]:
     """Hidden text is no secret if the same row shows it, as when a fax number is the phone's."""
     shown = {value for value in visible if isinstance(value, str)}
     return {value for value in hidden if isinstance(value, str)} - shown - {ctx.tenant}
-
-
-@lru_cache(maxsize=1024)
-def _query(shape: Shape, table: Any, most: int | None, lock: bool) -> Any:
-    query = sa.select(shape.image).select_from(table)
-    if most is not None:
-        query = query.limit(most + 1)
-    elif shape.postgres:
-        query = query.order_by(*map(shape.column, shape.key))  # the order of locking
-    return query.with_for_update() if lock and shape.relation.lockable else query
-
-
-@lru_cache(maxsize=1024)
-def _one_row_query(shape: Shape, lock: bool) -> Any:
-    """Building a statement costs more than running it, and most batches are about one row."""
-    return _query(shape, shape.table, None, lock).where(shape.one_row)
 
 
 @lru_cache(maxsize=1024)

@@ -1,89 +1,101 @@
 """Recording what it would take to undo a batch."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from graphlib import CycleError, TopologicalSorter
-
-from sayso_changes.capture.entries import Entry
-from sayso_changes.capture.outcome import UNSEEN, Outcome, changed_columns
-from sayso_changes.schema.shapes import Shape
+from sayso_changes.capture.entries import Entry, values_of
+from sayso_changes.capture.keys import key_columns
+from sayso_changes.capture.outcome import Outcome
+from sayso_changes.comparison.marks import difference
+from sayso_changes.drivers.capture import LARGE_OBJECTS
+from sayso_changes.drivers.cells import Digest
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
 from sayso_changes.tables.bad_text import inexact
-from sayso_changes.tables.stored import Image, Key, pack
+from sayso_changes.tables.stored import Key, pack
+from sayso_changes.undo.order import in_undoing_order
+from sayso_changes.undo.steps import INVERSE_VERSION, Step
 from sayso_core.values import JsonObject
 
-INVERSE_VERSION = 1
 
+class Inverse:
+    """A row that a trigger only added stays, unless it keeps a new row from being deleted."""
 
-def why_irreversible(outcome: Outcome) -> str | None:
-    for tally in outcome.tallies:
-        if tally.source == UNSEEN:
-            return f"A trigger or raw SQL wrote to {tally.table}, and those rows were not recorded."
-    entries = [entry for entries in outcome.entries for entry in entries]
-    for entry in entries:
-        if not entry.shape.key and entry.op != "delete" and not entry.follows:
-            return f"{entry.shape.name} has no primary key, so its rows cannot be found again."
-        if entry.shape.relation.inherited and entry.op == "delete":
-            return (
-                f"Rows deleted from {entry.shape.name} may belong to tables that inherit from it."
-            )
-        if entry.before and inexact(entry.shape, map(entry.before.get, changed_columns(entry))):
-            return f"{entry.shape.name} held text that is not UTF-8, which cannot be put back."
-    return None if entries else "The run changed no rows."
+    def __init__(self, schema: Schema, outcome: Outcome) -> None:
+        self._schema, self._outcome = schema, outcome
+        added = [entry for entry in outcome.entries if entry.by_trigger and not entry.before]
+        new_keys = self._new_keys() if added else set()
+        self._staying = {entry for entry in added if not self._is_in_the_way(entry, new_keys)}
 
-
-def inverse_of(schema: Schema, outcome: Outcome) -> JsonObject:
-    steps = [
-        {
-            "table": entry.shape.id,
-            "from": entry.after and {name: pack(value) for name, value in entry.after.items()},
-            "to": entry.before and {name: pack(value) for name, value in entry.before.items()},
-            "follows": entry.follows and entry.op == "update",
-            "counted": entry.counted,
+    def _new_keys(self) -> set[tuple[Link, Key]]:
+        return {
+            (link, values_of(entry.after, link.referred))
+            for entry in self._outcome.entries
+            if not (entry.before or entry.by_trigger)
+            for link in self._schema.incoming.get(entry.shape.id, ())
+            if link.on_delete == "refuse"
         }
-        for entries in reversed(outcome.entries)
-        for entry in _in_undoing_order(schema, entries)
-    ]
-    return {"version": INVERSE_VERSION, "steps": steps}
+
+    def _is_in_the_way(self, entry: Entry, new_keys: set[tuple[Link, Key]]) -> bool:
+        links = self._schema.outgoing.get(entry.shape.id, ())
+        return any((link, values_of(entry.after, link.columns)) in new_keys for link in links)
+
+    def obstacle(self, by_app_code: set[str]) -> str | None:
+        """Why the batch cannot be undone, if it cannot. `by_app_code` holds ids of actions."""
+        for tally in self._outcome.unwatched:
+            if tally.table == LARGE_OBJECTS and tally.op == "delete":
+                return "It deleted a large object, which cannot be put back."
+            if tally.op != "create" or tally.action in by_app_code:
+                return f"It wrote to {tally.table}, which is unwatched, so no rows were recorded."
+        entries = [entry for entry in self._outcome.entries if entry not in self._staying]
+        return next(filter(None, map(_obstacle, entries)), None) or (
+            None if entries else "The run changed no rows."
+        )
+
+    def stored(self) -> JsonObject:
+        steps = [
+            self._step(entry).stored()
+            for entries in reversed(self._outcome.steps)
+            for entry in in_undoing_order(
+                self._schema, [e for e in entries if e not in self._staying]
+            )
+        ]
+        staying: dict[str, list[list[object]]] = {}
+        for entry in self._outcome.entries:
+            if entry in self._staying:
+                keys = staying.setdefault(entry.shape.id, [])
+                keys += [list(map(pack, entry.shape.key_of(entry.first)))] if entry.row else []
+        return {"version": INVERSE_VERSION, "steps": steps, "staying": staying}
+
+    def _step(self, entry: Entry) -> Step:
+        shape, before, after = entry.shape, entry.before, entry.after
+        totals = []
+        if before and after and (entry.by_trigger or len(entry.writes) > 1):
+            own = [write for write in entry.writes if write.writer == entry.writer]
+            for name in set(entry.changed) - key_columns(self._schema, shape):
+                set_here = any(w.old and w.new and w.old[name] != w.new[name] for w in own)
+                numeric = difference(shape.fields[name], before[name], after[name]) is not None
+                if numeric and (entry.by_trigger or not set_here):
+                    totals.append(name)
+        by_trigger = entry.by_trigger and before is not None
+        return Step(shape, after, before, _follows(entry), entry.counted, by_trigger, (*totals,))
 
 
-def _in_undoing_order(schema: Schema, entries: list[Entry]) -> list[Entry]:
-    """Last first, except that a parent comes back before its children and leaves after them."""
-    backwards = entries[::-1]
-    if len(entries) < 2:
-        return backwards
-    owners: dict[tuple[Link, Key, bool], Entry] = {}
-    for entry in entries:
-        for link in schema.incoming.get(entry.shape.id, ()):
-            old, new = values_of(entry.before, link.referred), values_of(entry.after, link.referred)
-            if old != new:
-                owners[link, old, True] = owners[link, new, False] = entry
-    waits: list[tuple[Entry, Entry, bool]] = []  # who, for whom, and whether a null can stand in
-    changed = set(entries)
-    for entry in entries:
-        # Under a collation, a child's key need not be spelled like its parent's.
-        if entry.cause and entry.cause in changed:
-            waits.append((entry, entry.cause, False))
-        for link in schema.outgoing.get(entry.shape.id, ()):
-            old, new = values_of(entry.before, link.columns), values_of(entry.after, link.columns)
-            if old and (parent := owners.get((link, old, True), entry)) is not entry:
-                waits.append((entry, parent, not new and bool(nullable_columns(entry.shape, link))))
-            parent = owners.get((link, new, False), entry)
-            if new and parent is not entry and parent.before is None:
-                waits.append((parent, entry, False))
-    for needed in (waits, [wait for wait in waits if not wait[2]]):
-        sorter = TopologicalSorter[Entry](dict.fromkeys(backwards, ()))
-        for entry, earlier, _ in needed:
-            sorter.add(entry, earlier)
-        with suppress(CycleError):
-            return list(sorter.static_order())
-    return backwards
+def _follows(entry: Entry) -> bool:
+    """Whether the row changed only because its parent's key did."""
+    link, cause = entry.link, entry.cause
+    return bool(link and cause and cause.after and link.on_update == "cascade")
 
 
-def nullable_columns(shape: Shape, link: Link) -> list[str]:
-    return [name for name in link.columns if shape.key and shape.fields[name].nullable]
-
-
-def values_of(image: Image | None, names: Sequence[str]) -> Key:
-    return tuple(image[name] for name in names) if image else ()
+def _obstacle(entry: Entry) -> str | None:
+    shape, before = entry.shape, entry.before or {}
+    if entry.concealed or entry.withheld:
+        return f"It changed rows of {shape.name} that Sayso's role may not read."
+    restorable = entry.op == "delete" and not entry.by_trigger
+    if not (shape.key or restorable or _follows(entry)):
+        return f"{shape.name} has no primary key, so its rows cannot be found again."
+    if shape.relation.inherited and entry.op == "delete":
+        return f"Rows deleted from {shape.name} may belong to tables that inherit from it."
+    olds = [before[name] for name in entry.changed] if before else []
+    if inexact(shape, olds):
+        return f"{shape.name} held text that is not UTF-8, which cannot be put back."
+    if entry.op == "delete" and Digest in map(type, olds):
+        return f"A large value of {shape.name} was not recorded."
+    return None

@@ -45,10 +45,17 @@ class TableOptions(Input):
     columns: tuple[str, ...] | None = None  # if given, every other column is hidden
     hide: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()  # volatile columns, whose changes do not make a review stale
+    generated: tuple[str, ...] = ()  # picked anew at commit, in a way that Sayso cannot recognise
     aliases: tuple[str, ...] = ()
     max_rows: PositiveInt = 25
     tenant_column: str | None = None
     shared: bool = False  # every tenant may reach every row
+
+
+class DatabaseOptions(Input):
+    """`[database]` in sayso.toml, or `App(database=...)`."""
+
+    unwatched: tuple[str, ...] = ()  # These tables get no trigger, and are compared by count.
 
 
 @dataclass(frozen=True)

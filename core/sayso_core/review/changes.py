@@ -43,7 +43,10 @@ class Change(Value):
     hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
     # Paths to values that show as [redacted] on both sides and do change: a column, then JSON keys.
     masked_changes: tuple[tuple[str, ...], ...] = ()
-    cause: str | None = None  # the change whose foreign key cascade reached this row
+    cause: str | None = None  # the change whose cascade or trigger reached this row
+    # Running totals, such as {"balance": "+20"}. Only the difference is approved, since other
+    # traffic may move `before` and `after` while the review waits.
+    deltas: dict[str, str] = {}  # noqa: RUF012
     references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
 
 
@@ -65,13 +68,13 @@ class Row(Value):
 
 
 class Tally(Value):
-    """Writes that are shown and compared only by table and count."""
+    """Rows that show only as a count. Only those of an unwatched table are compared by it too."""
 
     action: str
     table: str
     op: Op
     count: int
-    source: Literal["cascade", "unexposed", "trigger or raw SQL"]
+    source: Literal["cascade", "unexposed", "trigger or raw SQL"]  # The last means unwatched.
 
 
 class ReviewedEffect(Value):
@@ -97,6 +100,8 @@ class Preview(Value):
     tallies: tuple[Tally, ...] = ()
     effects: tuple[RehearsedEffect, ...] = ()
     pins: Any = None  # keys and fingerprints that execution is held to; never shown
+    losses: tuple[str, ...] = ()  # sentences on what an undo does not bring back
+    already_so: bool = False  # Every action would set values that its rows hold.
 
 
 class Applied(Value):
@@ -106,3 +111,4 @@ class Applied(Value):
     tallies: tuple[Tally, ...] = ()
     inverse: Any = None  # what undo needs, hidden columns included; never shown
     irreversible: str | None = None  # why there is no inverse
+    already_so: bool = False

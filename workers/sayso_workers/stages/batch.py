@@ -2,6 +2,8 @@
 
 import copy
 import logging
+import random
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +17,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Kind
 from sayso_core.actions.context import Context
 from sayso_core.actions.found import Found
-from sayso_core.errors import Ask, Code, SaysoError, Unavailable
+from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError, Unavailable
 from sayso_core.lazy import lazy
 from sayso_core.review.changes import Change, Preview, ReviewedEffect, Row
 from sayso_core.review.rulings import Reputation, Step
@@ -30,6 +32,9 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.stages import outbox
 
 log = logging.getLogger("sayso")
+
+ALREADY_SO = "That is already so. Nothing was changed."
+_REHEARSALS = 8  # A rehearsal that meets locks, or gives way to the app, is tried this often.
 
 Shown = TypeVar("Shown", Change, Row)
 
@@ -50,6 +55,10 @@ class Batch:
             if not runtime.tables.refresh():
                 raise
         return runtime.catalog_for(request).bind(self._calls, runtime.limits)
+
+    @property
+    def only_writes(self) -> bool:
+        return len(self.of_kind("write")) == len(self.calls)
 
     def of_kind(self, kind: Kind) -> list[BoundCall]:
         return [call for call in self.calls if call.action.kind == kind]
@@ -93,6 +102,23 @@ class Batch:
 
     def rehearse(self) -> Preview:
         """Run the writes in a transaction that is rolled back, and return what they changed."""
+        give_up = time.monotonic() + self.runtime.limits.batch_deadline / 2
+        for attempt in range(_REHEARSALS):
+            try:
+                return self._rehearse_once()
+            except Outdated:
+                raise
+            except Contended:
+                if time.monotonic() > give_up:
+                    break
+                time.sleep(random.uniform(0.5, 1) * min(0.05 * 2**attempt, 2))
+        raise SaysoError(
+            Code.BUSY,
+            "The rows are busy: other transactions kept needing them, and a request that nobody "
+            "has approved gives way. Nothing was changed. Try again later, or with fewer rows.",
+        )
+
+    def _rehearse_once(self) -> Preview:
         ctx = self.context(rehearsing=True)
         with self.runtime.store.database.rehearsal() as connection:
             preview = self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))

@@ -27,7 +27,7 @@ from sayso_runs.advance import route
 from sayso_runs.control import budgets
 from sayso_runs.runtime import Runtime
 from sayso_workers.stages import findings, lookups, outbox
-from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.references import as_reviewed
 
@@ -72,16 +72,21 @@ def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
     if work.decided.only:
         preview, kept = subsets.narrow(preview or Preview(), work.decided.only)
         calls = [call for call in calls if call.id in kept]
+    _check_policy(batch, calls, votes, preview)
+    return calls
 
+
+def _check_policy(
+    batch: Batch, calls: list[BoundCall], votes: Sequence[Vote], preview: Preview | None
+) -> None:
     def reviewed() -> Preview:
         if preview is None:
             raise Stale("Policy now asks what the batch would change.")
         return preview
 
-    requirements = (*batch.judge(calls, reviewed).requirements, *work.decided.required)
+    requirements = (*batch.judge(calls, reviewed).requirements, *batch.run.work.decided.required)
     if not quorum.is_met(requirements, votes, batch.run):
         raise Stale("Policy now asks for approval that the batch does not have.")
-    return calls
 
 
 def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Record:
@@ -150,6 +155,12 @@ def _apply(
     applied = runtime.tables.apply(
         connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
     )
+    if applied.already_so and batch.only_writes:
+        raise _Stopped(lifecycle.answer(run, Result(text=ALREADY_SO)))
+    if (shown := run.work.resolved.preview) and any(change.deltas for change in applied.changes):
+        # Running totals may have moved since the review, so policy sees their real values.
+        real = shown.model_copy(update={"changes": applied.changes, "tallies": applied.tallies})
+        _check_policy(batch, calls, votes, real)
     results = lookups.read(batch, connection, ctx, reads)
     charge(applied)
     if ctx.facts != batch.facts:

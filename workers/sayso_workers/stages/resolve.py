@@ -9,7 +9,7 @@ from sayso_runs import conversations
 from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages import findings, lookups
-from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.review import build_review
@@ -66,6 +66,8 @@ def _park_or_approve(batch: Batch) -> Record:
     needs_review = judgement.requirements or batch.run.work.decided.required or batch.run.generation
     if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
         preview()
+    if previews and previews[0].already_so and batch.only_writes:
+        return lifecycle.answer(batch.run, Result(text=ALREADY_SO))
     run = batch.run.with_work(batch=batch.frozen(), facts=batch.facts)
     run = run.with_resolved(basis=batch.basis, preview=previews[0] if previews else None)
     run = run.with_proposed(transcript=(), attachments=())

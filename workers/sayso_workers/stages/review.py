@@ -30,7 +30,9 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         requester=run.requester,
         intent=run.request.shown_intent,
         reason=run.request.shown_reason or "",
-        explanation=redactor.text(work.proposed.explanation),
+        explanation=redactor.text(
+            " ".join(filter(None, (work.proposed.explanation, *preview.losses)))
+        ),
         expires_at=moment(run.now() + (judgement.expires or default.expires)),
         quorum=max(requirement.quorum for requirement in requirements),
         requirements=requirements,

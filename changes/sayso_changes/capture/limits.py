@@ -1,0 +1,50 @@
+"""Holding every row that an action changes to a `max_rows`."""
+
+from collections import Counter
+
+from sayso_changes.capture.entries import Entry
+from sayso_changes.schema.shapes import UNEXPOSED, Shape
+from sayso_changes.schema.snapshot import Schema
+from sayso_core.errors import Code, SaysoError
+
+UNLIMITED = 2**59
+_LOG_ROWS = 10  # A trigger may write this many rows of an unexposed table for each of the action's.
+
+
+def room_for(schema: Schema, own_rows: int) -> int:
+    """How many writes the database lets happen before it stops the action by itself.
+
+    This is well above what the limits allow, since one row can be written several times.
+    """
+    largest = max((shape.options.max_rows for shape in schema.exposed.values()), default=0)
+    return 5 * UNEXPOSED.max_rows + 2 * _LOG_ROWS * own_rows + 2 * largest
+
+
+def check_limits(action: str, entries: list[Entry]) -> None:
+    """A cascade counts toward the table that it starts from, and a trigger's row toward its own."""
+    own = Counter(entry.root.shape for entry in entries if not entry.by_trigger)
+    for shape, count in own.items():
+        if count > shape.options.max_rows:
+            cascades = any(e.source == "cascade" and e.root.shape is shape for e in entries)
+            raise too_many(action, shape, f"{count} rows" + ", cascades included" * cascades)
+    total = own.total()
+    for shape, count in Counter(entry.shape for entry in entries if entry.by_trigger).items():
+        limit = max(shape.options.max_rows, total if shape.exposure else _LOG_ROWS * total)
+        if count > limit:
+            raise too_many(action, shape, f"{count} rows through triggers", limit)
+
+
+def too_many(action: str, shape: Shape, rows: str, limit: int | None = None) -> SaysoError:
+    return SaysoError(
+        Code.TOO_MANY_ROWS,
+        f"{action} would change {rows}, and the limit for {shape.name} is "
+        f"{limit or shape.options.max_rows}. Narrow the request, or raise max_rows.",
+    )
+
+
+def out_of_room(action: str) -> SaysoError:
+    return SaysoError(
+        Code.TOO_MANY_ROWS,
+        f"{action} would change thousands of rows more than max_rows allows, its cascades and "
+        "triggers included, so it was stopped. Narrow the request, or raise max_rows.",
+    )

@@ -1,0 +1,129 @@
+"""Reading the rows that a batch is about to change: by key, in scope, and under a weak lock."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from sayso_changes.drivers.capture import CaptureDriver
+from sayso_changes.drivers.cells import Digest
+from sayso_changes.schema.shapes import Shape
+from sayso_changes.tables.bad_text import inexact
+from sayso_changes.tables.rows import Rows, chunks, only_hidden
+from sayso_changes.tables.stored import Image, Key
+from sayso_core.errors import Code, SaysoError
+
+_Item = TypeVar("_Item")
+NOTHING_WHOLE: frozenset[str] = frozenset()
+
+
+class Seen(NamedTuple):
+    image: Image
+    in_scope: bool
+
+
+def key_chunks(shape: Shape, items: Collection[_Item]) -> Iterator[list[_Item]]:
+    """As many rows as one statement should name. A key of several columns makes longer SQL."""
+    return chunks(items, 2000) if len(shape.key) == 1 else chunks(items)
+
+
+def lacks(image: Image, whole: Collection[str]) -> bool:
+    return any(type(image[name]) is Digest for name in whole)
+
+
+class Reader:
+    """A large value comes back as its digest, unless its column is named in `whole`."""
+
+    def __init__(self, rows: Rows, driver: CaptureDriver) -> None:
+        self.rows, self.driver = rows, driver
+        self.connection, self.schema, self.ctx = rows.connection, rows.schema, rows.ctx
+
+    def keys(self, shape: Shape, where: Sequence[Any], most: int) -> list[Key]:
+        """Search without locks, since a search can take long."""
+        query = sa.select(shape.listing(shape.key)).select_from(shape.table)
+        keys = [tuple(row) for row in self.connection.execute(query.where(*where).limit(most))]
+        _check_distinct(shape, keys)
+        return keys
+
+    def count(self, shape: Shape, where: Sequence[Any]) -> int:
+        query = sa.select(sa.func.count()).select_from(shape.table).where(*where)
+        return self.connection.execute(query).scalar_one()
+
+    def by_key(
+        self,
+        shape: Shape,
+        keys: Collection[Key],
+        *,
+        whole: frozenset[str] = NOTHING_WHOLE,
+        lock: bool = True,
+        where: Sequence[Any] = (),
+    ) -> dict[Key, Seen]:
+        if lock and len(keys) > 1:  # Every batch locks rows in the same order.
+            keys = sorted(keys, key=lambda k: shape.order(dict(zip(shape.key, k, strict=True))))
+        found: dict[Key, Seen] = {}
+        for chunk in key_chunks(shape, keys):
+            having, parameters = shape.having(chunk)
+            found |= self.matching(shape, [having, *where], whole, lock, parameters)
+        return {key: found[key] for key in keys if key in found} | found
+
+    def matching(
+        self,
+        shape: Shape,
+        where: Sequence[Any],
+        whole: frozenset[str],
+        lock: bool,
+        parameters: Any = None,
+    ) -> dict[Key, Seen]:
+        """`where` must narrow the table down by its key."""
+        scope = self.rows.scope(shape)
+        if len(where) == 1 and where[0] is shape.one_row and not scope:
+            query = _one_row_query(self.driver, shape, whole, lock)
+        else:
+            query = _query(self.driver, shape, whole, lock).where(*where)
+            if scope:
+                query = query.add_columns(sa.case((scope[0], 1), else_=0))
+        found = [
+            Seen(self.image(shape, whole, row), not scope or bool(row[-1]))
+            for row in self.connection.execute(query, parameters)
+        ]
+        keys = [shape.key_of(row.image) for row in found]
+        _check_distinct(shape, keys)
+        return dict(zip(keys, found, strict=True))
+
+    def image(self, shape: Shape, whole: frozenset[str], row: Sequence[Any]) -> Image:
+        image = self.driver.image(shape, whole, row)
+        self.keep_secret(shape, image)
+        return image
+
+    def keep_secret(self, shape: Shape, image: Image) -> None:
+        """Note a row's hidden values, so that they can be kept out of logs and errors."""
+        if shape.hidden:
+            kinds = ("text", "uuid", "other", None)
+            texts = (image[name] for name in shape.hidden if shape.fields[name].kind in kinds)
+            self.ctx.secrets |= only_hidden(texts, map(image.get, shape.visible), self.ctx)
+
+
+def _check_distinct(shape: Shape, keys: list[Key]) -> None:
+    if len(set(keys)) < len(keys) or any(None in key or inexact(shape, key) for key in keys):
+        raise SaysoError(
+            Code.REFUSED,
+            f"Some of these rows of {shape.name} have an unreadable, null or repeated key, "
+            "so they cannot be told apart. Give each its own key.",
+        )
+
+
+@lru_cache(maxsize=1024)
+def _query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool) -> Any:
+    columns = sa.text(", ".join(driver.selection(shape, whole)).replace(":", "\\:"))
+    query = sa.select(columns).select_from(shape.table)
+    if not (lock and shape.relation.lockable):
+        return query
+    # This is FOR NO KEY UPDATE, which lets the app go on adding rows that refer to these.
+    return query.order_by(*map(shape.column, shape.key)).with_for_update(key_share=True)
+
+
+@lru_cache(maxsize=1024)
+def _one_row_query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool) -> Any:
+    """Building a statement costs more than running it, and most batches are about one row."""
+    return _query(driver, shape, whole, lock).where(shape.one_row)

@@ -1,0 +1,1 @@
+"""Turning a rehearsal into a review and its pins, and holding the commit to them."""

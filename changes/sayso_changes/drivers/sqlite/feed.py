@@ -1,0 +1,142 @@
+"""SQLite's feed: temporary triggers report rows, and leave nothing in the database's file."""
+
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Connection
+
+from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Write, Writer
+from sayso_changes.drivers.cells import shrink
+from sayso_changes.drivers.sqlite.log import LOG, NO_ROOM, TableLog, create_log
+from sayso_changes.schema.shapes import Shape
+from sayso_changes.schema.snapshot import Schema
+from sayso_changes.tables.bad_text import lenient_text
+from sayso_changes.tables.stored import Image
+from sayso_core.review.changes import Op
+
+_OPS: dict[int, Op] = {
+    sqlite3.SQLITE_INSERT: "create",
+    sqlite3.SQLITE_UPDATE: "update",
+    sqlite3.SQLITE_DELETE: "delete",
+}
+
+
+class SqliteFeed(Feed):
+    def __init__(
+        self, connection: Connection, schema: Schema, log_of: Callable[[str], TableLog]
+    ) -> None:
+        self._connection, self._schema, self._log_of = connection, schema, log_of
+        self._driver: Any = connection.connection.driver_connection
+        self._began = time.time()
+        self._logs: list[TableLog] = []
+        self._position = 0
+        self._compiling: tuple[str, Op] | None = None
+        self._aimed_at: set[tuple[str, Op]] = set()
+        self._chosen_keys: set[tuple[str, int]] = set()
+
+    def start(self, room: int, tables: Collection[str] | None = None) -> None:
+        relations = self._schema.relations
+        wanted = {id for id in tables or relations if not (relations[id].view or relations[id].own)}
+        if not wanted <= {log.shape.id for log in self._logs}:
+            self.close()
+            self._logs = [self._log_of(id) for id in sorted(wanted)]
+            create_log(self._driver, self._logs)
+        self._driver.execute(f"DELETE FROM {LOG}")
+        self._position = 0
+        self._driver.execute(f"UPDATE {NO_ROOM} SET room = ?", (room,))
+        self._aimed_at.clear()
+        self._driver.set_authorizer(self._compiled)
+        self._driver.set_trace_callback(self._started)
+
+    def _compiled(self, action: int, table: str, _: Any, file: str, trigger: str | None) -> int:
+        """The first write that SQLite compiles for a statement is the statement's own."""
+        if action in _OPS and self._compiling is None and file == "main" and not trigger:
+            self._compiling = table, _OPS[action]
+        return sqlite3.SQLITE_OK
+
+    def _started(self, _: str) -> None:
+        if self._compiling:
+            self._aimed_at.add(self._compiling)
+            self._compiling = None
+
+    def take(self) -> list[Write]:
+        aimed_at = {table for table, _ in self._aimed_at}
+        writes: list[Write] = []
+        # Each of these rows stood in the way of an INSERT or UPDATE, which may have replaced it.
+        doomed: dict[tuple[str, Any], Write] = {}
+        old: Image | None = None
+        old_place = None
+        with lenient_text(self._driver):
+            lines = self._driver.execute(
+                f"SELECT rowid, * FROM {LOG} WHERE rowid > {self._position}"
+            )
+            for position, number, kind, rowid, *values in lines:
+                self._position = position
+                shape = self._logs[number].shape
+                if kind == "chosen":
+                    self._chosen_keys.add((shape.id, rowid))
+                    continue
+                image = dict(zip(shape.fields, values, strict=False))
+                place = shape.id, shape.key_of(image) if rowid is None else rowid
+                writer = Writer.STATEMENT if shape.id in aimed_at else Writer.CASCADE_OR_TRIGGER
+                if kind == "in the way":
+                    doomed[place] = _write(shape, image, place, None, None, writer)
+                elif kind == "old":
+                    old, old_place = image, place
+                    doomed.pop(place, None)
+                elif kind == "delete":
+                    doomed.pop(place, None)
+                    writes.append(_write(shape, image, place, None, None, writer))
+                else:
+                    writes += [doomed.pop(place)] if place in doomed else []
+                    writes.append(_write(shape, old, old_place, image, place, writer))
+                    old = old_place = None
+        replaced = [
+            w for (id, at), w in doomed.items() if not self._log_of(id).has(self._driver, at)
+        ]
+        return writes + replaced
+
+    def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
+        self._stop_listening()
+        self._driver.execute(f"UPDATE {NO_ROOM} SET room = NULL")
+        # No trigger can go on a virtual table. What a view's triggers write is reported.
+        return Counter(
+            (id, op)
+            for id, op in self._aimed_at
+            if (table := self._schema.relations.get(id)) and table.view and not table.triggered
+        )
+
+    def surroundings(self, inserted: Collection[str] = ()) -> Surroundings:
+        return Surroundings(self._began, time.time())
+
+    def was_drawn(self, shape: Shape, column: str, value: Any) -> bool:
+        field = shape.fields[column]
+        numbered = shape.key == (column,) and field.kind == "integer" and field.default
+        return bool(numbered) and (shape.id, value) not in self._chosen_keys
+
+    def close(self) -> None:
+        self._stop_listening()
+        if self._logs and self._driver.in_transaction:
+            query = "SELECT type, name FROM sqlite_temp_master WHERE name GLOB 'sayso_capture*'"
+            for kind, name in reversed(self._driver.execute(query).fetchall()):
+                self._driver.execute(f"DROP {kind} temp.{name}")
+        self._logs = []
+
+    def _stop_listening(self) -> None:
+        if self._logs:
+            self._driver.set_authorizer(None)
+            self._driver.set_trace_callback(None)
+
+
+def _write(
+    shape: Shape, old: Image | None, was_at: Any, new: Image | None, is_at: Any, writer: Writer
+) -> Write:
+    """SQLite has no row versions, so a row's place and content stand for one."""
+    old_version = (was_at, hash(tuple(old.values()))) if old else None
+    new_version = (is_at, hash(tuple(new.values()))) if new else None
+    if old and new:
+        shrink(old, new)
+    return Write(shape, old, new, writer, old_version, new_version)
