@@ -46,6 +46,9 @@ def test_a_stored_database_opens_and_its_runs_finish(release, database_url, redi
                 approver.approve(review)
         client.settle(runs["uncertain effect"], "e1", "skip", "It never arrived.")
         ended = {name: client.wait(run) for name, run in runs.items()}
+        for name in ("parked", "approved"):  # A review of rows by another release is made anew.
+            if ended[name].state == "parked":
+                ended[name] = client.wait(client.approve(ended[name]))
         assert {name: run.state for name, run in ended.items() if run.state != "executed"} == {
             "answered": "answered",
             "unread": "answered",
