@@ -8,7 +8,7 @@ from tests.support.http import ask, batch, decide, refused, verdict, wait
 from tests.support.shop import Gate, call, eventually, set_email
 
 KEY = {"Idempotency-Key": "ticket-77"}
-HALT = {"reason": "Looping.", "agent": "bot"}
+HALT = {"reason": "Looping.", "agent": "bot", "force": True}
 
 
 def halts(shop):
