@@ -64,3 +64,20 @@ def test_a_run_ends_though_a_part_that_the_app_brought_hangs(shop, monkeypatch, 
         silent.gate.opened.set()
     assert error.code == "deadline"
     assert error.message.startswith(f"The {part} took over 3 s")
+
+
+@pytest.mark.parametrize("in_a_task", [False, True])
+def test_an_index_that_exits_fails_its_run_and_no_other(shop, in_a_task):
+    class Exiting:
+        async def relevant(self, actions, query, limit):
+            async def leave():
+                raise SystemExit(1)
+
+            if "exit" in query:
+                await (asyncio.ensure_future(leave()) if in_a_task else leave())
+            return actions[:limit]
+
+    client = shop.start(provider=Model(DONE), limits={"tools": 1}, index=Exiting()).client()
+    run = client.ask("exit", timeout=30)
+    assert run.state == "failed" and "SystemExit" in run.error.message
+    assert client.ask("hello", timeout=30).state == "answered"

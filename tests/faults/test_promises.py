@@ -1,14 +1,33 @@
-import re
-from pathlib import Path
+import subprocess
+import sys
+from xml.etree import ElementTree
 
-ROOT = Path(__file__).parents[2]
+import pytest
+
+from tests.faults.without_guards import REMOVALS, ROOT, chosen_tests, named_tests
 
 
-def test_each_promise_names_tests_that_exist():
-    promises = re.split(r"^### \d+\. ", (ROOT / "docs/promises.md").read_text("utf-8"), flags=re.M)
-    assert len(promises[1:]) == 10
-    for promise in promises[1:]:
-        named = re.findall(r"`(tests/\S+)::(\w+)`", promise)
-        assert named, promise
-        for file, test in named:
-            assert f"def {test}(" in (ROOT / file).read_text("utf-8"), test
+def test_each_promise_names_tests_that_exist_and_has_a_guard_to_remove():
+    assert named_tests().keys() == REMOVALS.keys()
+    for promise, tests in named_tests().items():
+        assert tests, promise
+        for file, name in (test.split("::") for test in tests):
+            assert f"def {name}(" in (ROOT / file).read_text("utf-8"), name
+
+
+@pytest.mark.timeout(600)
+@pytest.mark.usefixtures("postgres_server", "redis_server")
+def test_each_promises_test_fails_without_its_guard(tmp_path):
+    report, tests = tmp_path / "report.xml", chosen_tests()
+    options = ["-p", "tests.faults.without_guards", "-p", "no:cacheprovider", "-k", "not embedded"]
+    command = [sys.executable, "-m", "pytest", *options, f"--junitxml={report}", *tests.values()]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    # Only a failed assertion counts. Any other error may mean that the removal itself is broken.
+    failed = {
+        case.get("name").partition("[")[0]
+        for case in ElementTree.parse(report).iter("testcase")
+        for failure in case.iter("failure")
+        if failure.get("message").startswith(("assert", "AssertionError", "Failed: DID NOT RAISE"))
+    }
+    unguarded = [promise for promise, test in tests.items() if test.split("::")[1] not in failed]
+    assert not unguarded, done.stdout[-5000:]

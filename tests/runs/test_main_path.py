@@ -91,11 +91,13 @@ def test_a_parked_run_resumes_in_another_process_with_an_empty_redis(shop):
     assert shop.email(1) == "new@shop.example"
 
 
-def test_each_stage_can_have_its_own_worker(shop, backend):
-    if backend == "embedded":
-        with pytest.raises(SaysoError, match="no queue 'commit'"):
-            shop.start(workers=["commit"])
-        return
+def test_a_worker_for_a_queue_that_does_not_exist_is_refused(shop):
+    with pytest.raises(SaysoError, match="no queue 'commit'"):
+        shop.start(workers=["commit"])
+
+
+def test_each_stage_can_have_its_own_worker(shop, real_redis_url):
+    shop.redis_url = real_redis_url  # Several apps cannot meet in an embedded Redis.
     for queue in ("propose", "resolve", "execute"):
         shop.start(workers=[queue], provider=Script(call("nothing"), call("record", note="split")))
     client = shop.start(workers=False).client()

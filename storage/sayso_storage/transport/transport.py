@@ -21,13 +21,13 @@ from sayso_storage.transport.connection import (
     reaching_redis,
     script,
 )
+from sayso_storage.transport.requirements import check_usable
 from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
 _CHANGED = "sayso:changed"
 _CANCELLED = "sayso:cancelled"  # apart, so that workers need not hear of every change
 _METRICS = "sayso:metrics"
-_PROBE = "sayso:probe"
 _WORKERS = "sayso:workers"
 _LEASE, _LIST, _COUNT = script("lease"), script("list_reviews"), script("count")
 
@@ -49,9 +49,7 @@ class Transport:
         check(self.client)
 
     def check_writable(self) -> None:
-        """A full Redis, or a replica, still answers PING. This write leaves no key."""
-        with reaching_redis():
-            self._redis.set(_PROBE, "", xx=True)
+        check_usable(self.client, _CHANGED)
 
     def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
         """In one round trip: enqueue, update the review streams, drop leases, and wake waiters."""
