@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 import workload
 from sayso import App, AsyncApprover, Call, Context, Prompt, Reply, Review, Ruling, Step, deny
+from sayso.cli.workers import tune_collector
 from workload import Config, Peer
 
 PROCESSES = (2, 2)
@@ -56,6 +57,8 @@ class SaysoPeer:
 
     async def start(self) -> None:
         self.app.start(workers=True, migrate=True)
+        if workload.knob("TUNE", 1):  # as `sayso worker` does
+            tune_collector()
         self.client = self.app.async_client(tenant=self.tenant)
         token = self.app.create_token("approver", ["approve"], tenant=self.tenant)
         self.approver = AsyncApprover(os.environ["REDIS_URL"], token)

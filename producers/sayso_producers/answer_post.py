@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 from sayso_core.access.signing import Acknowledgement, Answer, Token
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.review.reviews import Decision
-from sayso_core.threads import start_thread
 from sayso_core.values import new_id
 from sayso_runs.batcher import Batcher, settle
 from sayso_storage.transport.streams import Streams, reply_channel
@@ -39,7 +38,7 @@ class AnswerPost:
         self._closed = threading.Event()
         self._outgoing = Batcher("answers", self._add_all)
         self._replies = Subscription(client, reply_channel(self._name), self._hear, 1)
-        start_thread("resend", self._resend)
+        threading.Thread(target=self._resend, name="sayso-resend", daemon=True).start()
 
     def send(self, run_id: str, decision: Decision) -> Future[None]:
         id, token = new_id(), self._token

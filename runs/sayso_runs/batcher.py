@@ -8,7 +8,6 @@ from concurrent.futures import Future
 from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
-from sayso_core.threads import start_thread
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -48,7 +47,8 @@ class Batcher(Generic[Item, Outcome]):
         self._waiting = queue.SimpleQueue()
         self._closed = False
         self._closing = threading.Lock()
-        self._thread = start_thread(name, self._serve)
+        self._thread = threading.Thread(target=self._serve, name=f"sayso-{name}", daemon=True)
+        self._thread.start()
 
     def submit(self, item: Item) -> Future[Outcome]:
         future: Future[Outcome] = Future()

@@ -1,7 +1,6 @@
 """The life of a server process: starting the app, listening, and draining on a signal."""
 
 import asyncio
-import gc
 import logging
 import math
 import resource
@@ -78,8 +77,6 @@ def running(
     app.start(workers=workers, migrate=migrate)
     if not app.runtime.catalog.actions:
         log.warning("The app has no actions. List a table in sayso.toml, or run `sayso init`.")
-    gc.freeze()  # so that the collector never walks what was imported
-    gc.set_threshold(20_000)  # runs in flight are not garbage, and walking them is dear
     try:
         yield stopping
         log.info("Draining.")

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import Phase, settings
@@ -39,7 +40,7 @@ REMOVALS = {
     5: {"sayso_workers.answers.is_signed": lambda *_: True},
     6: {"sayso_storage.database.Database.lock_tenant": lambda *_, **__: None},
     7: {"sayso_workers.claims.Claims.drop": lambda *_: None},
-    8: {"sayso_core.text.redaction._replace_secrets": lambda text, _: text},
+    8: {"sayso_runs.submit.Redactor": lambda: SimpleNamespace(learn=len, text=str)},
     9: {
         "sayso_core.actions.catalog.Catalog.get": lambda catalog, name: (
             _get(catalog, name) or _get(catalog, "record")

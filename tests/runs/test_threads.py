@@ -1,10 +1,11 @@
+import gc
+import os
 import queue
 import threading
 
 from sayso_core.errors import Unavailable
-from sayso_core.threads import start_thread
-from sayso_workers.threads import Pool, Repeater
-from tests.support.shop import eventually
+from sayso_workers.threads import Pool, Repeater, start_thread
+from tests.support.shop import call, eventually
 
 
 def test_slow_items_do_not_hold_up_the_rest_until_every_thread_is_taken():
@@ -41,3 +42,13 @@ def test_a_repeater_outlives_a_failure_that_comes_before_its_constructor_returns
     repeater.stop()
     repeater.join()
     assert len(tries) == 2
+
+
+def test_an_app_leaves_its_hosts_collector_and_scheduler_alone(shop):
+    def settings():
+        policy = os.sched_getscheduler(0) if hasattr(os, "sched_getscheduler") else None
+        return {"frozen": gc.get_freeze_count(), "at": list(gc.get_threshold()), "policy": policy}
+
+    before, app = settings(), shop.app()
+    app.lookup(lambda ctx: settings(), name="settings")
+    assert shop.start(app).client().ask(actions=[call("settings")]).result.records == [before]

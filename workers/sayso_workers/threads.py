@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
 from sayso_core.text.logs import describe
-from sayso_core.threads import start_thread
 
 log = logging.getLogger("sayso")
 
@@ -18,6 +17,12 @@ Item = TypeVar("Item")
 
 _EAGER = 2
 _STALL, _STINT = 0.02, 0.15  # seconds
+
+
+def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
+    thread = threading.Thread(target=target, name=f"sayso-{name}", daemon=True)
+    thread.start()
+    return thread
 
 
 class Pool(Generic[Item]):

@@ -2,13 +2,13 @@
 
 import logging
 import queue
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sayso_core.metrics import DROPPED, Metrics
 from sayso_core.state.events import AuditEntry, AuditSink, Event, Observer
 from sayso_core.text.logs import describe
-from sayso_core.threads import start_thread
 
 log = logging.getLogger("sayso")
 
@@ -19,7 +19,8 @@ class _Feed:
     def __init__(self, receiver: Callable[[Any], None], metrics: Metrics) -> None:
         self._receiver, self._metrics = receiver, metrics
         self._waiting: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        self._thread = start_thread("observer", self._deliver)
+        self._thread = threading.Thread(target=self._deliver, name="sayso-observer", daemon=True)
+        self._thread.start()
 
     def add(self, items: Sequence[Any]) -> None:
         if self._waiting.qsize() >= _MOST_WAITING:

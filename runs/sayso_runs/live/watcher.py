@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from sayso_core.errors import Unavailable
 from sayso_core.state.records import Record
 from sayso_core.state.runs import WORKING, State
-from sayso_core.threads import start_thread
 from sayso_runs.batcher import settle
 from sayso_runs.runtime import Runtime
 
@@ -37,7 +36,8 @@ class Watcher:
         self._under_way: set[str] = set()
         self._closed = False
         self._subscription = runtime.transport.listen(self._hear)
-        self._thread = start_thread("watcher", self._watch)
+        self._thread = threading.Thread(target=self._watch, name="sayso-watcher", daemon=True)
+        self._thread.start()
 
     def wait(
         self,

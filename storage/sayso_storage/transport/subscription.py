@@ -6,8 +6,6 @@ from typing import Any
 
 import redis
 
-from sayso_core.threads import start_thread
-
 
 class Subscription:
     def __init__(
@@ -17,7 +15,7 @@ class Subscription:
         self._channel, self._hear, self._poll = channel, hear, poll
         self._closed = threading.Event()
         self._tried = threading.Event()
-        start_thread("subscription", self._listen)
+        threading.Thread(target=self._listen, name="sayso-subscription", daemon=True).start()
         self._tried.wait()
 
     def _listen(self) -> None:

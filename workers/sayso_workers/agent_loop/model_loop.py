@@ -1,6 +1,7 @@
 """The one event loop on which a worker's model calls share a thread."""
 
 import asyncio
+import threading
 from collections.abc import Callable, Coroutine, Mapping
 from contextlib import AsyncExitStack, suppress
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
 from sayso_core.models.agents import Agents
-from sayso_core.threads import start_thread
 from sayso_storage.transport.throttle import RedisThrottle
 from sayso_storage.transport.transport import Transport
 from sayso_workers.providers.failover import Failover
@@ -36,7 +36,8 @@ class ModelLoop:
         self._parts = _parts(agents)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._loop = asyncio.new_event_loop()
-        self._thread = start_thread("models", self._run)
+        self._thread = threading.Thread(target=self._run, name="sayso-models", daemon=True)
+        self._thread.start()
 
     def start(self, work: Mapping[str, Callable[[], Coroutine[Any, Any, None]]]) -> None:
         """Start a task for each run id. The whole list costs one wake-up of the loop."""

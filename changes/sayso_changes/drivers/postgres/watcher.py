@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection
 
 from sayso_core.errors import Contended, SaysoError
-from sayso_core.threads import start_thread
 from sayso_storage.database import Database
 
 log = logging.getLogger("sayso")
@@ -54,7 +53,11 @@ class _Watcher:
             self._rehearsals.add(rehearsal)
             if not self._running:
                 self._running = True
-                start_thread("rehearsal-watcher", lambda: self._watch(database))
+                threading.Thread(
+                    target=lambda: self._watch(database),
+                    name="sayso-rehearsal-watcher",
+                    daemon=True,
+                ).start()
 
     def remove(self, rehearsal: _Rehearsal) -> None:
         with self._lock:
