@@ -13,9 +13,9 @@ from sayso_changes.tables.conditions import parts_of
 from sayso_changes.tables.filters import matching, selected
 from sayso_changes.tables.joins import Joins, slot
 from sayso_changes.tables.long_values import LongValues
-from sayso_changes.tables.queries import Query, Term
 from sayso_changes.tables.relations import end_of
 from sayso_changes.tables.rows import Rows
+from sayso_changes.tables.terms import Query, Term
 from sayso_core.actions.found import Found
 from sayso_core.errors import Code, SaysoError
 from sayso_core.values import JsonObject

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from sayso_changes.drivers.tables import Condition, Expression
 from sayso_changes.schema.shapes import Shape, reference
 from sayso_changes.tables.filters import in_scope, key_columns
-from sayso_changes.tables.queries import Term
 from sayso_changes.tables.relations import Route, end_of
 from sayso_changes.tables.rows import Rows
+from sayso_changes.tables.terms import Term
 
 
 def slot(place: int) -> str:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from sayso_changes.drivers.tables import TableDriver
-from sayso_changes.tables.queries import Query, Term
 from sayso_changes.tables.stored import show
+from sayso_changes.tables.terms import Query, Term
 from sayso_core.actions.found import shortened
 from sayso_core.values import JsonObject
 

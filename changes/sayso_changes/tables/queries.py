@@ -1,6 +1,6 @@
 """Validating what a find asks for: its columns, groups, measures and order."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, get_args
 
 from sayso_changes.schema.shapes import Shape, spelled
@@ -9,6 +9,7 @@ from sayso_changes.schema.structure import Field
 from sayso_changes.tables.conditions import GROUPS, Conditions, OnRead, group_in
 from sayso_changes.tables.mistakes import list_of, object_with, refuse_secret, wrong
 from sayso_changes.tables.relations import Route, locate, names_of, route_for
+from sayso_changes.tables.terms import Query, Term
 from sayso_core.actions.tables import Period
 from sayso_core.values import JsonObject, did_you_mean
 
@@ -18,51 +19,6 @@ _MOST_TABLES = 10  # that one find joins
 _LONGEST_NAME = 100
 _WITHOUT_EXTREMES = ("json", "array", "bytes", "boolean", "uuid", "other")
 _ORDER_KEYS = ("column", "measure", "via", "direction", "descending", "desc")
-
-
-@dataclass(frozen=True)
-class Term:
-    """A value in a find's records: a column of some table, or a measure of one."""
-
-    route: Route
-    source: Field | None  # This is None for a count of rows.
-    name: str = field(compare=False)
-    period: Period | None = None
-    op: str | None = None
-
-    @property
-    def result(self) -> Field:
-        """The type of its values."""
-        source = self.source
-        if source is None or self.op in ("count", "count_distinct"):
-            return Field(self.name, "integer", size=64, derived=True)
-        if self.period:
-            return Field(self.name, "text", "TEXT")
-        if self.op is None:
-            return source
-        if source.money or (self.op == "avg" and source.kind == "integer"):
-            source = Field(self.name, "decimal")
-        size = None if self.op in ("sum", "avg") else source.size
-        return replace(source, name=self.name, size=size, nullable=True, derived=True)
-
-    @property
-    def multiplies_rows(self) -> bool:
-        return any(step.to_many for step in self.route)
-
-
-@dataclass
-class Query:
-    shown: list[Term]  # in the order of each record
-    groups: list[Term]
-    measures: list[Term]
-    per_row: bool  # Each row is a group of its own, with measures of its related rows.
-    chosen: bool  # The caller named the columns.
-    having: list[JsonObject] = field(default_factory=list)
-    order: list[tuple[Term, bool]] = field(default_factory=list)  # each with whether it descends
-
-    @property
-    def grouped(self) -> bool:
-        return bool(self.groups or self.measures)
 
 
 class QueryReader:
