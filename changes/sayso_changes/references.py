@@ -83,7 +83,7 @@ def _links(schema: Schema, shape: Shape) -> list[Link]:
         link
         for link in schema.outgoing.get(shape.id, ())
         if (parent := schema.exposed.get(link.parent))
-        and parent.options.operations
+        and "find" in parent.options.operations
         and shape.visible.keys() >= set(link.columns)
         and parent.visible.keys() >= set(link.referred)
     ]

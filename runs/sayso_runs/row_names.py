@@ -27,4 +27,10 @@ def rows_named(runtime: Runtime, tenant: str, table: str, key: str | None) -> Ro
         return Rows(tenant, name)
     if not columns:
         raise SaysoError(Code.INVALID_REQUEST, f"{name} has no primary key to name a row by.")
-    return Rows(tenant, name, parse_key(name, columns, key))
+    if name not in exposed or not (tenant_key := exposed[name].tenant_key):
+        return Rows(tenant, name, parse_key(name, columns, key))
+    # A change's key holds the tenant's column, which a person need not type.
+    try:
+        return Rows(tenant, name, parse_key(name, (tenant_key, *columns), key))
+    except SaysoError:
+        return Rows(tenant, name, {tenant_key: tenant, **parse_key(name, columns, key)})

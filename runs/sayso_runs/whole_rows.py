@@ -9,15 +9,16 @@ from sayso_core.review.changes import Row
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import State
 from sayso_core.text.redaction import Redactor
-from sayso_policies import access
+from sayso_policies import access, quorum
 from sayso_runs.runtime import Runtime
 
 
 def whole_row(runtime: Runtime, acting: Acting, run_id: str, change_id: str) -> Row:
     """Only an open review gives this, so an old run is no window on today's data."""
     run = access.readable(acting, runtime.store.queries.one(run_id))
-    if not access.sees_details(acting, run):
-        raise access.values_withheld("Reading the rows of someone else's run")
+    # A requester who only asks for a change gets no way round a policy on finds.
+    if not (access.sees_all_values(acting) or quorum.may_decide(acting, run)):
+        raise access.values_withheld("Reading a whole row of a review that is not yours to answer")
     if run.state is not State.PARKED or run.review is None:
         raise SaysoError(Code.SETTLED, f"The run is {run.state}, so no review is open.")
     change = next((each for each in run.review.changes if each.id == change_id), None)

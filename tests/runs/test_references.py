@@ -76,7 +76,7 @@ def test_each_change_names_its_rows_through_those_that_have_no_name(start):
     "options",
     [
         {"person": None},
-        {"person": {"operations": []}},
+        {"person": {"operations": ["create"]}},
         {"person": {"hide": ["name"]}},
         {"person": {"rows": lambda ctx, person: person.c.team == "blue"}},
         {"bill": {"hide": ["person_id"]}},
@@ -103,8 +103,20 @@ def test_the_whole_row_is_for_those_who_may_see_values_while_the_review_is_open(
     app = start(person={"hide": ["pin"]})
     run = app.client("ana").ask(actions=[update("person", {"team": "green"}, id=1)])
     assert app.client("bo").whole_row(run, "c1").values == {"id": 1, "name": "Luís", "team": "red"}
-    with pytest.raises(SaysoError, match="agents:audit"):
-        scoped(app, "cy", "read").whole_row(run, "c1")
+    for caller in (scoped(app, "cy", "read"), scoped(app, "ana", "submit")):
+        with pytest.raises(SaysoError, match="agents:audit"):
+            caller.whole_row(run, "c1")
     app.client("bo").reject(run, "No.")
     with pytest.raises(SaysoError, match="no review is open"):
         app.client("bo").whole_row(run, "c1")
+
+
+def test_a_key_that_holds_the_tenant_leads_to_the_rows_history_with_or_without_it(shop):
+    shop.sql("CREATE TABLE seat (org TEXT, id INTEGER, note TEXT, PRIMARY KEY (org, id))")
+    shop.sql("INSERT INTO seat VALUES ('default', 1, 'old')")
+    app = shop.app()
+    app.expose("seat", operations=EVERY, tenant_column="org")
+    client = shop.start(app).client()
+    run = client.wait(client.approve(client.ask(actions=[update("seat", {"note": "new"}, id=1)])))
+    for key in (run.result.receipt.changes[0].key, {"id": 1}, 1):
+        assert [entry.run_id for entry in client.audit(table="seat", key=key).entries] == [run.id]

@@ -4,7 +4,7 @@ import pytest
 
 from sayso import confirm, deny
 from sayso.cli.views.changes import values_diff
-from sayso.cli.views.run import run_lines
+from sayso.cli.views.run import next_steps, run_lines
 from sayso_core import exact_json
 from tests.support.scoped import scoped
 from tests.support.shop import call
@@ -85,6 +85,7 @@ def test_a_stale_review_shows_the_rows_added_dropped_changed_and_left_out(shop):
     assert [ids[id] for id in revision.left_out] == [1]
     for text in ("[new]", "[changed]", "[left out last time]", "No longer part of it"):
         assert text in terminal(run)
+    assert next(next_steps(run)).plain.endswith("--only c2,c3")
     assert scoped(shop.apps[0], "di", "read").get(run).review.revision is None
     (decided,) = client.audit(run=run.id, kind="decided").entries
     assert decided.detail["left_out"] == ["customer 1"]
@@ -98,10 +99,8 @@ def test_progress_counts_each_rule_and_says_who_is_missing(shop):
     run = app.client("fay", roles=["finance"]).approve(run)
     assert (run.progress.given, run.progress.needed) == (1, 2)
     assert [each.by for each in run.progress.requirements if not each.approvers] == [("legal",)]
-    assert (
-        "1 of 2 approvals.\nNeeds 1 more approval, from an approver with the role legal"
-        in terminal(run)
-    )
+    for text in ("1 of 2 approvals", "role finance. So far: fay.", "role legal. So far: nobody."):
+        assert text in terminal(run)
 
 
 def test_a_split_vote_stays_in_the_inboxes_of_those_who_can_settle_it(shop):

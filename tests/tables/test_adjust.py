@@ -31,7 +31,7 @@ def test_numbers_are_worked_out_exactly_for_each_row(shop):
     ]
     (bound,) = shop.bind(dearer)
     assert bound.action.summarize(bound.arguments.json) == (
-        'Update orders where customer_id is 1: set status to "dearer", multiply total by 1.05'
+        'Update orders where customer id is 1: set status to "dearer", multiply total by 1.05'
     )
 
 

@@ -85,6 +85,7 @@ def _info(schema: Schema, shape: Shape) -> TableInfo:
         operations if shape.key or not operations else ("find",),
         shape.options.aliases,
         shape.label,
+        next((name for name in shape.key if name not in key and name in shape.visible), None),
     )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from sayso_core import exact_json
 from sayso_core.actions.tables import Operation
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 
 _OPERATORS = {
@@ -25,6 +26,7 @@ _LONGEST_VALUE = 80
 
 
 def summarize(operation: Operation, table: str, arguments: JsonObject) -> str:
+    table = readable(table)
     sentence = f"{operation.title()} {table}"
     if operation == "create":
         values = _listed(arguments.get("values"), " ")
@@ -47,12 +49,14 @@ def _condition(condition: JsonObject) -> str:
     words = ""
     if "column" in condition:
         value = f" {_brief(condition['value'])}" if "value" in condition else ""
+        if condition["op"] == "in":
+            value = value.replace("[", "", 1).removesuffix("]")
         words = f"{_subject(condition)} {_OPERATORS[condition['op']]}{value}"
     elif parts := condition.get("any", condition.get("all")):
         words = f"({(' or ' if 'any' in condition else ' and ').join(map(_condition, parts))})"
     if "via" not in condition:
         return words
-    *through, table = condition["via"]
+    *through, table = map(readable, condition["via"])
     related = f"it has {'no' if condition.get('none') else 'some'} {table}"
     related += f" (through {', '.join(through)})" if through else ""
     return f"{related} whose {words}" if words else related
@@ -69,13 +73,17 @@ def _adjustment(adjustment: JsonObject) -> str:
 
 def _subject(part: JsonObject) -> str:
     path: Sequence[Any] = part.get("path", ())
-    return ".".join(map(str, [part["column"], *path]))
+    return ".".join(map(str, [readable(part["column"]), *path]))
 
 
 def _listed(values: JsonObject | None, joint: str) -> str:
-    return ", ".join(f"{name}{joint}{_brief(value)}" for name, value in (values or {}).items())
+    return ", ".join(
+        f"{readable(name)}{joint}{_brief(value)}" for name, value in (values or {}).items()
+    )
 
 
 def _brief(value: Any) -> str:
+    if isinstance(value, dict):
+        return "a document"  # The review shows it path by path.
     text = exact_json.spaced(value)
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."

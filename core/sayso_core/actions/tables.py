@@ -87,3 +87,4 @@ class TableInfo:
     operations: tuple[Operation, ...]
     aliases: tuple[str, ...] = ()
     label: tuple[str, ...] = ()  # the columns that name a row to a person
+    tenant_key: str | None = None  # This tenant column is in the primary key, and not in `key`.

@@ -46,6 +46,19 @@ def left_out(review: Review, only: Collection[str] | None) -> tuple[str, ...]:
     return (*actions, *(change.id for change in changes))
 
 
+def carried_over(review: Review) -> list[str]:
+    """If the last approval left something out, a choice that omits it again, and any new row."""
+    if not (review.revision and review.revision.left_out):
+        return []
+    skipped = {*review.revision.left_out, *review.revision.added}
+    kept = []
+    for action in review.actions:
+        roots = [c.id for c in review.changes if c.action == action.id and not c.cause]
+        parts = roots if action.divisible and roots else [action.id]
+        kept += [id for id in parts if skipped.isdisjoint((id, action.id))]
+    return kept
+
+
 def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]:
     """The same in words: a row by its table and key, and any other action by its name."""
     dropped = set(left_out(review, only))

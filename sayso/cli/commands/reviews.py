@@ -1,6 +1,6 @@
 """Commands for those who answer reviews."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
@@ -17,6 +17,9 @@ from sayso.cli.parameters import (
     json_option,
     words,
 )
+
+if TYPE_CHECKING:
+    from sayso_core.state.runs import Run
 
 commands = typer.Typer()
 command = commands.command(rich_help_panel="Review")
@@ -91,12 +94,7 @@ def approve(
     session = Session(as_json, requester, conversation)
     shown = session.reviewed(run_id, digest)
     if not (yes or digest):
-        question = f"Approve only {', '.join(chosen)}?" if chosen else "Approve?"
-        if edits and shown.progress and shown.progress.editing_costs_vote:
-            question = "Edit this, for a new review that you cannot approve yourself?"
-        elif edits:
-            question = "Edit this, for a new review?"
-        session.confirm(shown, question)
+        session.confirm(shown, _question(shown, chosen, is_edit=bool(edits)))
     decided = session.client.approve(
         shown, reason, only=chosen, edit=edits, requester=requester, conversation=conversation
     )
@@ -105,6 +103,21 @@ def approve(
         stop("The edit was refused, and the review stands as it was.", Exit.FAILED)
     if outcome.state is State.PARKED and decided.state is not State.PARKED and not edits:
         stop("The review went stale, so nothing committed. A new one is open.", Exit.STILL_OPEN)
+
+
+def _question(run: "Run", only: list[str] | None, *, is_edit: bool) -> str:
+    from sayso_core.review.subsets import normalise
+
+    if is_edit and run.progress and run.progress.editing_costs_vote:
+        return "Edit this, for a new review that you cannot approve yourself?"
+    if is_edit:
+        return "Edit this, for a new review?"
+    question = f"Approve only {', '.join(only)}?" if only else "Approve?"
+    if run.review and any(
+        each.only != normalise(run.review, only) for each in run.review.approvals
+    ):
+        return f"An earlier approval chose other rows, and will not add up with this. {question}"
+    return question
 
 
 @command

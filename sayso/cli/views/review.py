@@ -117,17 +117,15 @@ def _revised_change(review: Review, change: Change) -> Iterator[Text]:
 def _quorum_lines(review: Review, progress: Progress | None) -> Iterator[Text]:
     if progress and progress.needed > 1:
         yield text((f"It has {progress.given} of {progress.needed} approvals.", "bold"))
-    given = (
-        {(each.quorum, each.by): each.approvers for each in progress.requirements}
-        if progress
-        else {}
-    )
+    standing = progress.requirements if progress and review.approvals else ()
+    given = {(each.quorum, each.by): each.approvers for each in standing}
     for requirement in review.requirements:
-        missing = requirement.quorum - len(given.get((requirement.quorum, requirement.by), ()))
-        if missing > 0:
-            each = "each " * (missing > 1)
-            approvals = counted(missing, "more approval" if review.approvals else "approval")
-            yield text(f"Needs {approvals}, {each}from {describe(requirement)}.")
+        each = "each " * (requirement.quorum > 1)
+        needs = (
+            f"Needs {counted(requirement.quorum, 'approval')}, {each}from {describe(requirement)}."
+        )
+        names = given.get((requirement.quorum, requirement.by))
+        yield text(needs, "" if names is None else f" So far: {', '.join(names) or 'nobody'}.")
     for approval in review.approvals:
         part = f", and {left_out_line(review, approval.only)}" if approval.only else ""
         ids = f" (--only {','.join(approval.only)})" if approval.only else ""

@@ -11,6 +11,7 @@ from sayso.cli.views.review import edit_lines, left_out_line, review_lines
 from sayso.cli.views.terminal import Piece, fits, hint, literal, relative, table, text
 from sayso_core import exact_json
 from sayso_core.oversight.control import Inventory
+from sayso_core.review import subsets
 from sayso_core.state.runs import Receipt, Result, Run, State
 
 _COLOURS = {
@@ -70,7 +71,10 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     talk = ["--conversation", run.conversation] if run.conversation else []
     if run.state is State.PARKED and run.review:
         answering = [run.id, *acting, *(talk if requester else [])]
-        yield hint("Approve", "approve", *answering, "--digest", run.review.compute_digest())
+        approval = ["approve", *answering, "--digest", run.review.compute_digest()]
+        if same := subsets.carried_over(run.review):
+            yield hint("Same", *approval, "--only", ",".join(same))
+        yield hint("Approve", *approval)
         yield hint("Reject", "reject", *answering, "--reason", "say why")
     elif not run.ended:
         yield hint("Follow", "show", run.id, *acting, "--wait")

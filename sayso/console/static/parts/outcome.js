@@ -70,7 +70,10 @@ export function laterWords(run) {
 /** After an edit the requester's words no longer say what will happen, so the actions do. */
 export function titleOf(run) {
   const actions = run.review?.actions ?? run.result?.receipt?.actions ?? [];
-  const summary = actions.map(actionTitle).join("; ");
+  const summary =
+    actions.length > 2
+      ? `${actionTitle(actions[0])}, and ${actions.length - 1} more actions`
+      : actions.map(actionTitle).join("; ");
   if (run.review?.edits?.length) return `${summary} (edited)`;
   return firstWords(run) || summary || `Run ${shortId(run.id)}`;
 }

@@ -33,7 +33,7 @@ export function historyLink(row) {
 
 export const rowName = ({ table, key, label }) => [
   h("b", term(table)),
-  rowKey(key),
+  rowKey(key, table),
   label && h("bdi.label", label),
 ];
 

@@ -79,8 +79,12 @@ export function outline(data) {
   return h(data.some(isDocument) ? "ul.outline" : "ul.outline.flat", items);
 }
 
-export const rowKey = (key) =>
-  Object.entries(key).map(([name, data]) => h("span.key", term(name), " ", value(data, true)));
+/** Beside its table's name, a key such as "invoice id" is only "id". */
+export const rowKey = (key, table) =>
+  Object.entries(key).map(([name, data]) => {
+    const label = readable(name) === `${readable(table)} id` ? "id" : term(name);
+    return h("span.key", label, " ", value(data, true));
+  });
 
 export const json = (data) =>
   h(

@@ -136,10 +136,12 @@ export function footprint({ actions = [], changes = [], tallies = [], effects = 
 
 /** The names of the rows that a batch changes. A row with no name goes by its owner's. */
 export function namesIn({ changes = [] }) {
-  const names = changes
-    .filter((change) => !change.cause)
-    .map(({ label, references = [] }) => label || references.find((each) => each.label)?.label);
-  const distinct = [...new Set(names.filter(Boolean))];
+  const roots = changes.filter((change) => !change.cause);
+  const names = roots.flatMap(({ label, references = [] }) => {
+    const owners = references.map((each) => each.label).filter(Boolean);
+    return label || (roots.length > 1 ? owners.slice(0, 1) : owners);
+  });
+  const distinct = [...new Set(names)];
   const more = distinct.length > 3 ? ` and ${distinct.length - 3} more` : "";
   return distinct.slice(0, 3).join(", ") + more;
 }

@@ -37,7 +37,7 @@ export function editor(label, data, schema) {
   const isJson =
     !isPlain(data) ||
     ["object", "array"].includes(schema.type) ||
-    schema.description === "any JSON";
+    schema.description?.startsWith("any JSON");
   return isJson ? jsonEditor(label, data) : scalarEditor(label, data, schema);
 }
 

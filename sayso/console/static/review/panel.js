@@ -7,7 +7,7 @@ import { answersTo } from "./answers.js";
 import { Choice } from "./choice.js";
 import { isEditable } from "./edit.js";
 import { approvalProgress } from "./quorum.js";
-import { requestDetails } from "./request.js";
+import { requestDetails, scrolling } from "./request.js";
 import { reviewRows } from "./rows.js";
 
 // Approve turns on this long after a review appears, or after a press that came too early.
@@ -92,7 +92,7 @@ export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
     update(latest);
     announce(`${choice.kept.length} of ${choice.all.length} ticked`);
   };
-  const title = h("h2", { tabindex: -1 }, titleOf(run));
+  const title = scrolling(h("h2", { tabindex: -1 }, titleOf(run)));
   const element = h(
     "article.review",
     { "aria-label": "Review" },

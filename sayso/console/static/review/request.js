@@ -7,8 +7,17 @@ import { firstWords, laterWords } from "../parts/outcome.js";
 import { prose, runLink } from "../parts/widgets.js";
 import { footprint } from "./diff.js";
 
+const LONG_TEXT = 80; // characters
+
 const fact = (name, content) => content && h("div", h("dt", name), h("dd", content));
-const passage = (title, content) => h("div", h("h3", title), content);
+
+/** Long text scrolls, so that it cannot push the rows out of sight. The keyboard must reach it. */
+export function scrolling(element) {
+  if (element.textContent.length > LONG_TEXT) element.tabIndex = 0;
+  return element;
+}
+
+const passage = (title, ...texts) => h("div", h("h3", title), texts.flat().map(scrolling));
 
 export function requestDetails(run) {
   const { id, agent, created_at, review } = run;

@@ -18,7 +18,6 @@ const OPERATORS = {
   add: "goes up by",
   multiply: "is multiplied by",
   append: "gets this added at the end",
-  replace: "has this replaced",
   copy: "is copied from",
   set: "becomes",
   remove: "is removed",
@@ -31,15 +30,31 @@ export function tableEditor(data, schema) {
 
   /** A condition or an adjustment. Only its value can be edited. */
   function clause(given) {
-    if (given.any) {
-      const { element, read } = framed("Any of these", together(given.any.map(clause)));
-      return { element, read: () => ({ ...given, any: read() }) };
+    const nested = ["any", "all"].find((name) => given[name]);
+    if (nested) {
+      const about = given.via
+        ? ` in ${given.none ? "no" : "some"} ${readable(given.via.at(-1))}`
+        : "";
+      const clauses = together(given[nested].map(clause));
+      const { element, read } = framed(`${words(nested)} of these${about}`, clauses);
+      return { element, read: () => ({ ...given, [nested]: read() }) };
     }
-    const { column = "", op = "eq", via = [], path = [], none } = given;
-    const subject = pathName([...[...via, column].filter(Boolean).map(readable), ...path]);
+    if (!given.column) {
+      return unchangeable(given, `Has ${given.none ? "no" : "some"} ${readable(given.via.at(-1))}`);
+    }
+    const { column, op = "eq", via = [], path = [], none } = given;
+    const subject = pathName([...[...via, column].map(readable), ...path]);
     const label = `${none ? `No ${subject}` : words(subject)} ${OPERATORS[op] ?? readable(op)}`;
     if (given.value == null) return unchangeable(given, label);
-    const isOwnValue = !via.length && !path.length && !/contains|with$|copy/.test(op);
+    if (op === "replace") {
+      const labels = [`In ${subject}, replace`, "With"];
+      const { element, read } = together(
+        given.value.map((text, place) => editor(labels[place], text, {})),
+      );
+      return { element, read: () => ({ ...given, value: read() }) };
+    }
+    const isOwnValue =
+      !via.length && !path.length && !/contains|matches|with$|copy|multiply/.test(op);
     const one = { ...(isOwnValue && columnSchema(column)), nullable: false };
     const { element, read } = editor(
       label,
