@@ -67,8 +67,8 @@ def test_dates_move_by_a_span(bench):
 def test_one_path_of_a_document_changes_and_the_rest_keeps_its_digits(bench):
     kind = "JSONB" if bench.is_postgres else "JSON"
     bench.sql(
-        f"CREATE TABLE t (id INTEGER PRIMARY KEY, j {kind}); INSERT INTO t VALUES (2, NULL),"
-        """ (1, '{"a": 1.000000000000000001, "b": {"x": 1, "y": [1]}, "c": 10.00}')"""
+        f"CREATE TABLE t (id INTEGER PRIMARY KEY, j {kind}); INSERT INTO t VALUES"
+        """ (1, '{"a": 1.000000000000000001, "b": {"x": 1, "y": [1]}, "c": 10.00}'), (2, NULL)"""
     )
     bench.expose("t")
     edits = [

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from dramatiq.middleware import SkipMessage
 
-from sayso_core.errors import Code, SaysoError, Unavailable
+from sayso_core.errors import Code, Outdated, SaysoError, Unavailable
 from sayso_core.metrics import STAGE_SECONDS
 from sayso_core.state import lifecycle
 from sayso_core.state.places import Wait
@@ -108,6 +108,8 @@ def _needs_no_write(run: Record) -> bool:
 def _after_error(run: Record, error: SaysoError) -> Record:
     if interrupted := _interrupted_effect(run):
         return interrupted
+    if isinstance(error, Outdated):
+        return lifecycle.requeue(run)
     if isinstance(error, Unavailable):
         return lifecycle.retry_later(run, error)
     return lifecycle.fail(run, error)

@@ -114,7 +114,7 @@ class Rows:
                 if new and new != old and None not in new:
                     wanted[link].add(new)
         for link, keys in wanted.items():
-            if (parent := self.schema.exposed.get(link.parent)) and parent.tenant:
+            if link.parent in self.schema.scoped and (parent := self.shape(link.parent)).tenant:
                 foreign = parent.column(parent.tenant).is_not(None) & ~self._tenant(parent)[0]
                 for chunk in chunks(keys):
                     query = (
