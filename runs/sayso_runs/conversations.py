@@ -12,11 +12,11 @@ from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import OPEN
 from sayso_core.text.redaction import redact
 from sayso_policies import access
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import Runtime, StageRuntime
 from sayso_storage.record import audit, run_search
 
 
-def join(runtime: Runtime, run: Record, said: str) -> list[Exchange]:
+def join(runtime: StageRuntime, run: Record, said: str) -> list[Exchange]:
     """Add a run to its conversation, compact what came before it, and return that."""
     key, memory = _key_of(run), runtime.agents.memory
     own = _exchange(runtime, run, [said])
@@ -34,19 +34,21 @@ def join(runtime: Runtime, run: Record, said: str) -> list[Exchange]:
     return kept
 
 
-def note(runtime: Runtime, run: Record) -> None:
+def note(runtime: StageRuntime, run: Record) -> None:
     """For a run that no model takes part in, such as an undo."""
     names = ", ".join(call.name for call in run.work.batch)
     join(runtime, run, run.request.shown_intent or redact(f"Run {names}"))
 
 
-def begin_with(runtime: Runtime, run: Record, conversation: str) -> None:
+def begin_with(runtime: StageRuntime, run: Record, conversation: str) -> None:
     """Make a run that was in no conversation the first of one."""
     key = ConversationKey(run.tenant, run.requester, conversation)
     runtime.agents.memory.add(key, _exchange(runtime, run, [run.request.shown_intent or ""]))
 
 
-def remember(runtime: Runtime, run: Record, said: Sequence[str], steps: Sequence[Message]) -> None:
+def remember(
+    runtime: StageRuntime, run: Record, said: Sequence[str], steps: Sequence[Message]
+) -> None:
     exchange = _exchange(runtime, run, said).model_copy(update={"steps": tuple(steps)})
     if not run.request.plan:
         runtime.agents.memory.revise(_key_of(run), compact([exchange], runtime.limits))
@@ -91,13 +93,13 @@ def _key_of(run: Record) -> ConversationKey:
     return ConversationKey(run.tenant, run.requester, str(run.conversation))
 
 
-def _exchange(runtime: Runtime, run: Record, said: Sequence[str]) -> Exchange:
+def _exchange(runtime: StageRuntime, run: Record, said: Sequence[str]) -> Exchange:
     share = runtime.limits.memory_bytes // 4 // len(said)
     texts = tuple(clipped(text, share) for text in said)
     return Exchange(run_id=run.id, at=moment(run.created_at), said=texts)
 
 
-def _with_endings(runtime: Runtime, exchanges: Sequence[Exchange]) -> list[Exchange]:
+def _with_endings(runtime: StageRuntime, exchanges: Sequence[Exchange]) -> list[Exchange]:
     """The record knows how each run ended, whoever ended it and wherever."""
     unknown = [exchange.run_id for exchange in exchanges if exchange.ending is None]
     runs = runtime.store.queries.load(unknown, work=False) if unknown else {}

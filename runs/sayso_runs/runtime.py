@@ -28,24 +28,20 @@ class DeclaredEffect(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runtime:
+class StageRuntime:
+    """What a stage may use. It has no way to send or announce a run: that is the actor's job."""
+
     limits: Limits
     store: Store
-    transport: Transport
     metrics: Metrics
-    observers: Observers
     tables: Tables
     catalogs: Catalogs
     policies: Sequence[Policy]
     default_confirm: Ruling
     budgets: Sequence[Budget]
     agents: Agents
-    effects: Mapping[str, DeclaredEffect]  # by import path
-    perform_effects: bool
-    sources: Mapping[str, Source]
+    effects: Mapping[str, DeclaredEffect]  # Each is keyed by its import path.
     standing: Callable[[Acting], bool] | None
-    chores: Sequence[Callable[["Runtime"], bool | None]]  # repeated by each worker
-    public_url: str | None
     secret: bytes = field(repr=False)
 
     @property
@@ -53,7 +49,7 @@ class Runtime:
         return self.catalogs.current()
 
     def catalog_for(self, request: Request) -> Catalog:
-        """What the run may use. The agent, the token and the overrides can each only narrow it."""
+        """Return what the run may use. Its agent, token and overrides can each only narrow that."""
         if request.undoes:
             return Catalog([self.tables.undo_action])
         submission = request.submission
@@ -64,3 +60,13 @@ class Runtime:
                 raise SaysoError(Code.INVALID_REQUEST, f"There is no agent {name!r}.{hint}")
             catalog = catalog.narrowed(agent.actions)
         return catalog.narrowed(submission.overrides.actions) if submission.overrides else catalog
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runtime(StageRuntime):
+    transport: Transport
+    observers: Observers
+    perform_effects: bool
+    sources: Mapping[str, Source]
+    chores: Sequence[Callable[["Runtime"], bool | None]]  # Each worker repeats these.
+    public_url: str | None

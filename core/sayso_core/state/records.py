@@ -11,7 +11,6 @@ import orjson
 from sayso_core.review.reviews import Review
 from sayso_core.state.events import AuditEntry, Event, EventKind
 from sayso_core.state.payloads import Decided, Executed, Outcome, Proposed, Request, Resolved, Work
-from sayso_core.state.places import ACTORS as ACTORS
 from sayso_core.state.places import Queue, Wait, queue_for
 from sayso_core.state.runs import Stage, State, Successor
 from sayso_core.values import Value

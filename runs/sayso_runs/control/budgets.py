@@ -13,13 +13,13 @@ from sayso_core.oversight.control import Meter
 from sayso_core.review.changes import Applied
 from sayso_core.state.records import Record
 from sayso_policies.budgets import meters, over_budget
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_storage.record.spending import Spent
 
 _CALL_LAPSES_AFTER = 180  # seconds; a dead worker's calls stop counting as in flight
 
 
-def meters_of(runtime: Runtime, run: Record, *kinds: str) -> list[Meter]:
+def meters_of(runtime: StageRuntime, run: Record, *kinds: str) -> list[Meter]:
     if not runtime.budgets:
         return []
     found = meters(runtime.budgets, run.tenant, (*run.request.agents, *run.work.proposed.children))
@@ -28,7 +28,7 @@ def meters_of(runtime: Runtime, run: Record, *kinds: str) -> list[Meter]:
 
 @contextmanager
 def _spending(
-    runtime: Runtime, connection: Connection, drawn_on: Sequence[Meter]
+    runtime: StageRuntime, connection: Connection, drawn_on: Sequence[Meter]
 ) -> Iterator[list[tuple[Meter, Spent]]]:
     """Lock meters, and save what the block did to them unless it raises."""
     locked = [(meter, runtime.store.spending.lock(connection, meter)) for meter in drawn_on]
@@ -43,19 +43,19 @@ def _check_left(meter: Meter, spent: Spent, *kinds: str) -> None:
             raise over_budget(meter, kind)
 
 
-def charge_run(runtime: Runtime, connection: Connection, run: Record) -> None:
+def charge_run(runtime: StageRuntime, connection: Connection, run: Record) -> None:
     if run.request.plan and run.request.submission.actions is not None:
         return  # it neither calls a model nor changes a row
     _count_run(runtime, connection, meters_of(runtime, run))
 
 
-def charge_child(runtime: Runtime, connection: Connection, run: Record, agent: str) -> None:
+def charge_child(runtime: StageRuntime, connection: Connection, run: Record, agent: str) -> None:
     """The tenant has paid for the run already, so only the child's own budgets do."""
     own = [meter for meter in meters(runtime.budgets, run.tenant, [agent]) if meter.agent]
     _count_run(runtime, connection, own)
 
 
-def _count_run(runtime: Runtime, connection: Connection, drawn_on: Sequence[Meter]) -> None:
+def _count_run(runtime: StageRuntime, connection: Connection, drawn_on: Sequence[Meter]) -> None:
     with _spending(runtime, connection, drawn_on) as locked:
         for meter, spent in locked:
             _check_left(meter, spent, "runs", "rows")
@@ -63,7 +63,7 @@ def _count_run(runtime: Runtime, connection: Connection, drawn_on: Sequence[Mete
 
 
 def before_writes(
-    runtime: Runtime, connection: Connection, run: Record, writes: Sequence[BoundCall]
+    runtime: StageRuntime, connection: Connection, run: Record, writes: Sequence[BoundCall]
 ) -> Callable[[Applied], None]:
     """Call what this returns once the batch has run, to charge for the rows that it changed."""
     if not meters_of(runtime, run, "rows"):
@@ -80,7 +80,7 @@ def before_writes(
     return charge
 
 
-def charge_rows(runtime: Runtime, connection: Connection, run: Record, rows: int) -> None:
+def charge_rows(runtime: StageRuntime, connection: Connection, run: Record, rows: int) -> None:
     with _spending(runtime, connection, meters_of(runtime, run, "rows")) as locked:
         for meter, spent in locked:
             spent.rows += rows
@@ -88,7 +88,7 @@ def charge_rows(runtime: Runtime, connection: Connection, run: Record, rows: int
                 raise over_budget(meter, "rows")
 
 
-def begin_call(runtime: Runtime, drawn_on: Sequence[Meter]) -> bool:
+def begin_call(runtime: StageRuntime, drawn_on: Sequence[Meter]) -> bool:
     """False means wait: calls in flight, if as large as the largest yet, would use up the rest."""
     with (
         runtime.store.database.transaction() as connection,
@@ -119,7 +119,7 @@ def _is_spoken_for(meter: Meter, spent: Spent) -> bool:
     )
 
 
-def end_call(runtime: Runtime, drawn_on: Sequence[Meter], usage: Usage | None) -> None:
+def end_call(runtime: StageRuntime, drawn_on: Sequence[Meter], usage: Usage | None) -> None:
     """`usage` is None when the call failed without saying what it cost."""
     with (
         runtime.store.database.transaction() as connection,

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.oversight.overview import Fleet, OpenRuns, Point, WaitBucket, Waits
-from sayso_core.state.records import ACTORS, moment
+from sayso_core.state.places import ACTORS
+from sayso_core.state.records import moment
 from sayso_core.state.runs import OPEN, State
 from sayso_policies import access
 from sayso_runs.runtime import Runtime

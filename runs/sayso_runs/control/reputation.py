@@ -8,18 +8,20 @@ from sayso_core.review.rulings import Reputation
 from sayso_core.state.records import Record
 from sayso_core.state.runs import State
 from sayso_policies.reputation import UNDO_WEIGHT, reputation
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 
 log = logging.getLogger("sayso")
 
 
-def look_up(runtime: Runtime, tenant: str, agent: str | None) -> dict[tuple[str, str], Reputation]:
+def look_up(
+    runtime: StageRuntime, tenant: str, agent: str | None
+) -> dict[tuple[str, str], Reputation]:
     """By agent and action. With no agent, all of the tenant's."""
     days = runtime.store.reputations.days(tenant, agent)
     return {key: reputation(counts) for key, counts in days.items()}
 
 
-def learn(runtime: Runtime, saved: Sequence[Record]) -> None:
+def learn(runtime: StageRuntime, saved: Sequence[Record]) -> None:
     for run in saved:
         if run.request.agent or run.request.undoes:
             try:
@@ -28,7 +30,7 @@ def learn(runtime: Runtime, saved: Sequence[Record]) -> None:
                 log.warning("Reputation was not updated: %s", error, extra={"run_id": run.id})
 
 
-def _learn_from(runtime: Runtime, run: Record) -> None:
+def _learn_from(runtime: StageRuntime, run: Record) -> None:
     was, error = run.before.state, run.outcome.error
     if run.request.undoes:
         undone = was is State.APPROVED and run.state is State.EXECUTED
@@ -41,7 +43,7 @@ def _learn_from(runtime: Runtime, run: Record) -> None:
         _add(runtime, run, good=int(run.generation == 1 and run.work.decided.only is None))
 
 
-def _add(runtime: Runtime, run: Record, *, good: int = 0, bad: int = 0) -> None:
+def _add(runtime: StageRuntime, run: Record, *, good: int = 0, bad: int = 0) -> None:
     if (agent := run.request.agent) and (good or bad):
         actions = (runtime.catalog.get(call.name) for call in run.work.batch)
         names = [action.name for action in actions if action and action.kind == "write"]
