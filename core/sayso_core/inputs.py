@@ -31,7 +31,7 @@ def checked(model: type[Model], /, **fields: Any) -> Model:
 
 
 class Reasoned(Input):
-    """The least that a POST carries."""
+    """Every POST carries at least a reason."""
 
     reason: Reason
 

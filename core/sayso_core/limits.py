@@ -18,23 +18,23 @@ class Limits(Input):
     actions: PositiveInt = 100
     nesting: PositiveInt = 32
     turns: PositiveInt = 20
-    tools: PositiveInt = 32  # actions offered in one turn
+    tools: PositiveInt = 32  # A model is offered this many actions in one turn.
     context_bytes: PositiveInt = 16 * 1024
-    result_bytes: PositiveInt = 16 * 1024  # of one look-up, as a model is told it
+    result_bytes: PositiveInt = 16 * 1024  # A model is shown this much of one look-up.
     memory_bytes: PositiveInt = 32 * 1024
     memory_runs: PositiveInt = 50
-    submits_per_second: PositiveInt = 2000  # for each token, in each serving process
-    backlog: PositiveInt = 100_000  # queued runs of one tenant
+    submits_per_second: PositiveInt = 2000  # This applies to each token, in each serving process.
+    backlog: PositiveInt = 100_000  # One tenant may have this many queued runs.
 
-    model_calls: PositiveInt = 1000  # in flight in one worker
-    threads: PositiveInt = 8  # transactions at once in one worker
+    model_calls: PositiveInt = 1000  # One worker has this many calls in flight.
+    threads: PositiveInt = 8  # One worker runs this many transactions at once for each stage.
 
     batch_deadline: Seconds = 60
     read_deadline: Seconds = 15  # how long one find may run
     lock_timeout: Seconds = 5
-    claim: Seconds = 10  # how long a silent worker keeps its runs
+    claim: Seconds = 10  # A silent worker keeps its runs for this long.
     sweep: Seconds = 2
-    poll: Seconds = 1.5  # the longest that a blocking read on Redis waits
+    poll: Seconds = 1.5  # A blocking read on Redis waits at most this long.
     drain: Seconds = 25
 
     keep_runs: Seconds = 30 * 86400

@@ -25,19 +25,19 @@ class Completer(Protocol):
 
 class Embedder(Protocol):
     async def embed(self, texts: Sequence[str]) -> Sequence[Sequence[float]]:
-        """One vector for each text, in order."""
+        """Return one vector for each text, in order."""
 
 
 class Transcriber(Protocol):
     async def transcribe(self, audio: Attachment) -> str:
-        """The words of a voice note."""
+        """Return the words of a voice note."""
 
 
 class Speaker(Protocol):
     async def speak(self, text: str) -> Attachment:
-        """The text, read aloud."""
+        """Return the text, read aloud."""
 
 
 class Illustrator(Protocol):
     async def draw(self, description: str) -> Attachment:
-        """An image that fits the description."""
+        """Return an image that fits the description."""

@@ -15,7 +15,8 @@ class Metric:
     kind: Literal["counter", "gauge", "histogram"]
     help: str
     label: str = ""
-    values: tuple[str, ...] = ("",)  # all that the label can be, so that none grows without bound
+    # The label takes only these values, so no metric grows without bound.
+    values: tuple[str, ...] = ("",)
     buckets: tuple[float, ...] = ()
 
     @property
@@ -74,7 +75,7 @@ ALL = tuple(value for value in globals().values() if isinstance(value, Metric))
 
 
 class Metrics:
-    """Increments by series, named "metric|label" or, in a histogram, "metric|label|bucket"."""
+    """Counts are kept by series: "metric|label", or "metric|label|bucket" in a histogram."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

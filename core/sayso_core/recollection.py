@@ -11,11 +11,11 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import Result, State
 from sayso_core.values import Value
 
-_BRIEF = 400  # characters that an older exchange keeps of each text
+_BRIEF = 400  # An older exchange keeps this many characters of each text.
 
 
 def clipped(text: str, limit: int) -> str:
-    """At most about `limit` bytes, saying so if that is not all."""
+    """Cut the text to about `limit` bytes, and say so if it was cut."""
     encoded = text.encode()
     if len(encoded) <= limit:
         return text
@@ -31,7 +31,7 @@ def ending_of(run: Record) -> Ending:
     if result.question:
         return Ending(state=state, text=result.question, question=True, choices=result.choices)
     if result.receipt:
-        # From the receipt, since an approver may have chosen only part of the batch.
+        # This comes from the receipt, since an approver may have chosen only part of the batch.
         done = "; ".join(
             f"{c.name} {exact_json.dumps(c.arguments)}" for c in result.receipt.actions
         )
@@ -62,7 +62,8 @@ def compact(exchanges: Sequence[Exchange], limits: Limits) -> list[Exchange]:
     kept: list[Exchange] = []
     room = limits.memory_bytes
     for exchange in reversed(recent):
-        # A quarter is saved for brief ones, so that one large look-up does not push them all out.
+        # A quarter of the space is kept for brief exchanges, so that one large look-up does not
+        # push them all out.
         whole = _size(exchange) <= room - limits.memory_bytes // 4
         smaller = exchange if whole else _brief(exchange)
         if (room := room - _size(smaller)) < 0:
@@ -87,7 +88,7 @@ def _brief(exchange: Exchange) -> Exchange:
 
 
 def to_transcript(exchanges: Sequence[Exchange], catalog: Catalog) -> Iterator[Message]:
-    """For a model. Look-ups are left out unless the present run could have made them too."""
+    """Retell the exchanges for a model. Look-ups that this run could not make are left out."""
     for exchange in exchanges:
         yield Message(role="user", text="\n".join(exchange.said))
         if all(catalog.get(call.name) for step in exchange.steps for call in step.calls):
@@ -99,7 +100,7 @@ def to_transcript(exchanges: Sequence[Exchange], catalog: Catalog) -> Iterator[M
 
 
 def to_chat(exchanges: Sequence[Exchange]) -> Iterator[ChatMessage]:
-    """For a person."""
+    """Retell the exchanges for a person."""
     for exchange in exchanges:
         run_id, at = exchange.run_id, exchange.at
         for text in exchange.said:

@@ -16,7 +16,8 @@ from sayso_core import exact_json
 
 JsonObject = dict[str, Any]
 GivenJson = Annotated[JsonObject, AfterValidator(exact_json.with_numbers)]  # may hold Decimals
-PLAIN = frozenset({int, float, bool, type(None)})  # with no text or part that a walk could want
+# Values of these types hold no text, so redaction can skip them.
+PLAIN = frozenset({int, float, bool, type(None)})
 
 
 class Value(BaseModel):
@@ -51,7 +52,7 @@ def _check_name(name: str) -> str:
 
 Name = Annotated[str, AfterValidator(_check_name)]
 
-_LONGEST = 1e11  # seconds; much more would overflow a date
+_LONGEST = 1e11  # Many more seconds than this would overflow a date.
 _DURATION = re.compile(r"(\d+(\.\d+)?(ms|s|m|h|d|w))+")
 
 
@@ -70,12 +71,12 @@ Seconds = Annotated[float, BeforeValidator(seconds)]
 
 
 def new_id() -> str:
-    """Ids sort by time, which keeps index inserts at one edge."""
+    """Make an id that sorts by time, so that inserts stay at one end of an index."""
     return f"{time.time_ns() // 1_000_000:011x}{secrets.token_hex(7)}"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing when no spelling is close."""
+    """Return a sentence to append to an error, or nothing if no spelling is close."""
     spellings = {name.casefold(): name for name in known}
     close = get_close_matches(word[:100].casefold(), spellings, n=1)
     return f" Did you mean {spellings[close[0]]!r}?" if close else ""

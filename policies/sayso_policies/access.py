@@ -17,7 +17,7 @@ def require(acting: Acting, scope: Scope) -> None:
 
 
 def holds(acting: Acting, scope: Scope) -> bool:
-    """A backend's reach over other people's runs does not pass to the customer it speaks for."""
+    """Check a scope. A backend's access to others' runs does not pass to its customer."""
     return scope in acting.principal.scopes and not acting.for_another
 
 
@@ -46,7 +46,7 @@ def values_withheld(what: str) -> SaysoError:
 
 
 def in_reach(acting: Acting, run: Record | None) -> Record:
-    """Another tenant's run looks like one that does not exist."""
+    """Return the run. Another tenant's run is reported as if it did not exist."""
     check_acting(acting)
     if run is None or run.tenant != acting.principal.tenant:
         raise SaysoError(Code.NOT_FOUND, "There is no such run.")

@@ -12,7 +12,7 @@ from sayso_core.values import Input, Seconds
 
 
 class Budget(Input):
-    """Each tenant that matches has its own allowance. With `agent`, each matching agent has."""
+    """Each matching tenant has its own allowance. With `agent`, each matching agent has one."""
 
     tenant: str = "*"
     agent: str | None = None
@@ -30,7 +30,7 @@ class Budget(Input):
 
 
 def meters(budgets: Sequence[Budget], tenant: str, agents: Sequence[str]) -> list[Meter]:
-    """In a fixed order, since each is a row that gets locked. The tightest limit holds."""
+    """Return the meters in a fixed order, since each is locked. The tightest limit holds."""
     limits: dict[tuple[str, float], dict[str, float]] = {}
     for budget in budgets:
         if not matches(tenant, [budget.tenant]):

@@ -13,7 +13,7 @@ _LONGEST_NAME = 200
 def narrow(
     parent: Principal, name: str, scopes: Collection[Scope], actions: Sequence[str] | None
 ) -> Principal:
-    """The grantee is always an agent, so one person cannot become a quorum."""
+    """Make the grantee. It is always an agent, so that one person cannot become a quorum."""
     if len(parent.delegated_by) >= DEEPEST:
         raise SaysoError(Code.FORBIDDEN, f"Delegation goes {DEEPEST} grants deep at most.")
     if wider := set(scopes) - parent.scopes:

@@ -8,7 +8,7 @@ from sayso_core.state.records import Record
 
 
 def authors(run: Record, named: Mapping[str, Agent], call: BoundCall) -> list[str | None]:
-    """The run's agent, and each child that took part and may use the action. All need `allow`."""
+    """Return the run's agent, and each child that may use the action. All need `allow`."""
     found = [run.request.agent]
     for name in run.work.proposed.children:
         patterns = named[name].actions if name in named else None
@@ -18,7 +18,9 @@ def authors(run: Record, named: Mapping[str, Agent], call: BoundCall) -> list[st
 
 
 def sponsors(run: Record) -> list[tuple[str, str]]:
-    """As agent and requester: the grantors, and an agent's token that names another agent.
+    """Return the others whose rules restrict the run, each as an agent and a requester.
+
+    They are the grantors, and an agent whose token names another agent.
 
     What policy forbids them it forbids the run, but what it allows them does not pass on.
     """

@@ -6,12 +6,12 @@ from sayso_core.review.rulings import Reputation
 
 HALF_LIFE_DAYS = 30
 REMEMBERED_DAYS = 6 * HALF_LIFE_DAYS
-UNDO_WEIGHT = 2  # it cancels the approval that the run earned, and counts against it as well
+UNDO_WEIGHT = 2  # An undo cancels the approval that the run earned, and counts against it too.
 _HALF_CONFIDENT_AT = 10
 
 
 def reputation(days: Iterable[tuple[float, float, float]]) -> Reputation:
-    """Each day is its age, and the count of good and of bad outcomes."""
+    """Compute a reputation from days, each given as its age and its good and bad outcomes."""
     good = bad = 0.0
     for age, good_then, bad_then in days:
         weight = 0.5 ** (age / HALF_LIFE_DAYS)

@@ -25,7 +25,7 @@ Size = Annotated[Decimal, Field(ge=0)]
 
 
 class Rule(Input):
-    """It rules on an action that matches and meets all of its conditions."""
+    """A rule applies to an action that matches it and meets all of its conditions."""
 
     match: Patterns
     ruling: Annotated[Verdict, BeforeValidator(_lowered)]
@@ -36,9 +36,9 @@ class Rule(Input):
 
     rows_over: NonNegativeInt | None = None
     rows_at_most: NonNegativeInt | None = None
-    columns: Patterns | None = None  # any of these is written
-    only_columns: Patterns | None = None  # nothing else is
-    change_over: Size | None = None  # a number in `columns` moves by more than this
+    columns: Patterns | None = None  # At least one of these columns is written.
+    only_columns: Patterns | None = None  # No other column is written.
+    change_over: Size | None = None  # A number in `columns` moves by more than this.
     change_over_percent: Size | None = None
 
     @model_validator(mode="after")
@@ -65,7 +65,7 @@ class Rule(Input):
         )
 
     def names(self, name: str, aliases: Sequence[str]) -> bool:
-        """A rule that restricts holds under any of an action's names. One that allows does not."""
+        """A rule that restricts matches an action's aliases too. One that allows does not."""
         others = () if self.ruling == "allow" else aliases
         return any(matches(each, self.match) for each in (name, *others))
 

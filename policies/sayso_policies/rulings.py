@@ -12,7 +12,7 @@ log = logging.getLogger("sayso")
 
 
 class Interrupted(BaseException):
-    """Carries an error out through a policy that asked for a rehearsal, past its `except`."""
+    """This carries a rehearsal's error out past the `except` of the policy that asked for it."""
 
     def __init__(self, error: Exception) -> None:
         self.error = error
@@ -20,8 +20,8 @@ class Interrupted(BaseException):
 
 @dataclass(frozen=True, slots=True)
 class Judgement:
-    rulings: dict[str, Ruling]  # by action id
-    requirements: tuple[Requirement, ...]  # empty when nobody needs to approve
+    rulings: dict[str, Ruling]  # The keys are action ids.
+    requirements: tuple[Requirement, ...]  # There are none when nobody needs to approve.
     expires: float | None
 
 
@@ -68,11 +68,11 @@ def _postpone() -> None:
     raise _Postpone
 
 
-_Question = tuple[Step, Policy, list[Ruling]]  # and where its answer goes
+_Question = tuple[Step, Policy, list[Ruling]]  # The list collects the rulings on the step.
 
 
 def _consult(questions: Sequence[_Question], *, rehearse: bool) -> Iterator[_Question]:
-    """Yields those that have to wait for a rehearsal."""
+    """Ask the policies, and yield the questions that have to wait for a rehearsal."""
     for step, policy, heard in questions:
         step.before_rehearsal = None if rehearse else _postpone
         try:

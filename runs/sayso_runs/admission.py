@@ -12,7 +12,7 @@ from sayso_core.models.answer_schemas import AnswerSchema
 from sayso_core.state.runs import Submission
 from sayso_runs.runtime import Runtime
 
-BULK_FROM = 256  # queued runs of one tenant
+BULK_FROM = 256  # A tenant with this many queued runs uses the bulk queues.
 _RECOUNT_AFTER = 1  # seconds
 
 
@@ -70,13 +70,13 @@ class Admission:
             raise SaysoError(Code.RATE_LIMITED, message, retry_after=1)
 
     def join_backlog(self, tenant: str) -> bool:
-        """Count a run in, and say whether it belongs in the bulk lane."""
+        """Add a run to its tenant's backlog, and say whether it belongs in a bulk queue."""
         limit = self._runtime.limits.backlog
         with self._lock:
             if time.monotonic() - self._counted_at > _RECOUNT_AFTER:
                 self._counted_at, self._backlogs = time.monotonic(), {}
             backlog = self._backlogs.get(tenant)
-        # Between counts the figure only grows, so crossing a line waits for a true one.
+        # The estimate only grows between counts, so it is counted afresh when it reaches a limit.
         if backlog is None or backlog in (BULK_FROM, limit):
             backlog = self._runtime.store.queries.backlog(tenant)
         self._backlogs[tenant] = backlog + 1

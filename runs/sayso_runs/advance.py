@@ -107,12 +107,12 @@ def address(runs: Sequence[Record], claim: float) -> list[Record]:
 
 
 def _grace(claim: float, resends: int) -> float:
-    """How long a message may be out of its queue and unclaimed before it is sent again."""
+    """Return how long a run may be out of its queue and unclaimed before it is sent again."""
     return claim * (0.5 if resends < 2 else min(resends / 2, 3))
 
 
 def announce(runtime: Runtime, saved: Sequence[Record], *, release: Collection[str] = ()) -> None:
-    """The record already holds all this, so whatever Redis misses a sweeper repairs."""
+    """Notify observers and Redis. All of it is stored, so a sweeper repairs what Redis misses."""
     for run in saved:
         _report(runtime, run)
     try:

@@ -1,4 +1,4 @@
-"""Whatever is already waiting travels together."""
+"""Batching: the items that are already waiting share one statement or round trip."""
 
 import queue
 import threading
@@ -12,12 +12,12 @@ from sayso_core.errors import Unavailable
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-_COMPANY = 32  # items that are worth a round trip, however busy the worker is
+_FULL_ENOUGH = 32  # This many items are worth a round trip, however busy the worker is.
 _LONGEST_LINGER = 0.15  # seconds
 
 
 def linger(busy: Callable[[], bool]) -> None:
-    """Under a backlog, let company gather: a round trip for each run would only lengthen it."""
+    """Wait a moment while the worker is behind, so that the next batch is larger."""
     until = time.monotonic() + _LONGEST_LINGER
     while busy() and time.monotonic() < until:
         time.sleep(_LONGEST_LINGER / 15)
@@ -33,7 +33,10 @@ def settle(future: Future[Outcome], outcome: Outcome | Exception) -> None:
 
 
 class Batcher(Generic[Item, Outcome]):
-    """`work` gives each item's outcome or error, and must be safe to repeat."""
+    """A thread calls `work` on all the items that are waiting.
+
+    `work` returns each item's outcome or error, and must be safe to repeat.
+    """
 
     def __init__(
         self,
@@ -72,7 +75,7 @@ class Batcher(Generic[Item, Outcome]):
     def _serve(self) -> None:
         while not (self._closed and self._waiting.empty()):
             taken = [self._waiting.get()]
-            linger(lambda: self._busy() and self._waiting.qsize() < _COMPANY)
+            linger(lambda: self._busy() and self._waiting.qsize() < _FULL_ENOUGH)
             taken += (
                 self._waiting.get() for _ in range(min(self._waiting.qsize(), self._size - 1))
             )
@@ -88,5 +91,5 @@ class Batcher(Generic[Item, Outcome]):
         except Exception as error:
             if len(items) == 1 or isinstance(error, Unavailable):
                 return [error] * len(items)
-            # One bad item must not fail those that happened to travel with it.
+            # One bad item must not fail the others in its batch.
             return [self._outcomes([item])[0] for item in items]

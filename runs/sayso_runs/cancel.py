@@ -17,7 +17,7 @@ def cancel(runtime: Runtime, acting: Acting, run_id: str, reason: str) -> Record
 
 
 def supersede(runtime: Runtime, new: Record) -> None:
-    """If the older run has committed, the new one is refused: both must never happen."""
+    """Cancel the older run. If it has committed, refuse the new one, so both never happen."""
     acting = Acting(principal=new.request.principal, requester=new.requester)
     old_id = str(new.request.submission.supersedes)
     _cancel(runtime, acting, old_id, Code.SUPERSEDED, f"The run {new.id} replaced this one.")

@@ -35,7 +35,7 @@ def join(runtime: StageRuntime, run: Record, said: str) -> list[Exchange]:
 
 
 def note(runtime: StageRuntime, run: Record) -> None:
-    """For a run that no model takes part in, such as an undo."""
+    """Add to the conversation a run that no model takes part in, such as an undo."""
     names = ", ".join(call.name for call in run.work.batch)
     join(runtime, run, run.request.shown_intent or redact(f"Run {names}"))
 
@@ -100,7 +100,7 @@ def _exchange(runtime: StageRuntime, run: Record, said: Sequence[str]) -> Exchan
 
 
 def _with_endings(runtime: StageRuntime, exchanges: Sequence[Exchange]) -> list[Exchange]:
-    """The record knows how each run ended, whoever ended it and wherever."""
+    """Fill in how each run ended, which the database knows whoever ended it."""
     unknown = [exchange.run_id for exchange in exchanges if exchange.ending is None]
     runs = runtime.store.queries.load(unknown, work=False) if unknown else {}
     return [

@@ -24,7 +24,7 @@ class Ballot(NamedTuple):
     principal: Principal
     run_id: str
     decision: Decision
-    answer_id: str | None = None  # on the stream, where an answer may come twice
+    answer_id: str | None = None  # An answer on the stream has an id, because it may come twice.
 
     @property
     def voter(self) -> Acting:
@@ -40,7 +40,7 @@ def decide(
     just_read: dict[str, Record] | None = None,
     store: Advance | None = None,
 ) -> list[Record | SaysoError]:
-    """Each ballot's run as it then stands, or why the ballot did not count.
+    """Return each ballot's run as it then stands, or why the ballot did not count.
 
     A worker passes its own `store`, so that a run which is approved starts in that worker.
     """

@@ -42,7 +42,7 @@ def _keep_secrets(edited: Any, original: Any) -> Any:
     """An editor starts from the redacted arguments. What they left redacted stays as it was."""
     if isinstance(edited, dict) and isinstance(original, dict):
         if edited.get("column") != original.get("column"):
-            original = {}  # a filter's secret would show under another column's name
+            original = {}  # A filter's secret would otherwise show under another column's name.
         return {key: _keep_secrets(value, original.get(key)) for key, value in edited.items()}
     if isinstance(edited, list) and isinstance(original, list) and len(edited) == len(original):
         return list(map(_keep_secrets, edited, original))

@@ -49,9 +49,9 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
 
 
 def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | None) -> Draft:
-    """The same batch, rehearsed and ruled on afresh. No model is asked again."""
+    """Draft the same batch, to be rehearsed and ruled on afresh. No model is asked again."""
     run = _original(runtime, acting, run_id)
-    if _overdue(run):  # no sweeper has come by yet
+    if _overdue(run):  # No sweeper has expired it yet.
         run = change(runtime, run_id, lambda found: _expired(access.in_reach(acting, found)))
     if not run.outcome.error or run.outcome.error.code is not Code.EXPIRED:
         raise SaysoError(Code.CONFLICT, "Only a run whose review expired can be retried.")
@@ -70,7 +70,8 @@ def retry(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str |
     link = link_to(run, "retry")
     new, key = draft(runtime, acting, submission, key, link=link, undoes=run.request.undoes)
     work = run.work
-    # Whoever shaped the batch the first time is still not one of the "others".
+    # Whoever proposed or edited the batch the first time still cannot approve it as one of the
+    # "others".
     editors = (run.requester, run.request.principal.name, *work.decided.editors)
     # The batch is the edited one, so its edits still show. They opened none of this run's reviews.
     edits = tuple(edit.model_copy(update={"generation": 0}) for edit in work.decided.edits)

@@ -12,7 +12,7 @@ from sayso_runs.runtime import Runtime
 
 
 def steer(runtime: Runtime, acting: Acting, run_id: str, text: str) -> Record:
-    """A transition like any other, so a turn that began without these words can never land."""
+    """Steering is a transition, so a turn that began without these words is never stored."""
     access.require(acting, Scope.SUBMIT)
     limits = runtime.limits
     if not text.strip():

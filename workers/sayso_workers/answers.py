@@ -18,7 +18,7 @@ from sayso_runs.runtime import Runtime
 from sayso_storage.transport.streams import StreamEntry
 from sayso_workers.dispatch import safe_error
 
-_AT_ONCE = 64  # more would leave one worker with a queue while another has nothing
+_AT_ONCE = 64  # Taking more would leave one worker with a backlog while another is idle.
 _UNSIGNED = SaysoError(Code.UNAUTHENTICATED, "The answer is not signed by a valid token.")
 
 
@@ -31,7 +31,7 @@ def take_abandoned(runtime: Runtime) -> None:
 
 
 def _apply(runtime: Runtime, entries: Sequence[StreamEntry], store: Advance | None = None) -> None:
-    """Each entry is finished with, whatever it holds, unless the database is away."""
+    """Decide on the answers, and remove every entry unless the database is unavailable."""
     if not entries:
         return
     reach(Failpoint.AFTER_ANSWERS_READ)

@@ -17,7 +17,7 @@ from sayso_workers.claims import Claims
 
 _PAGE = 256
 _START = (0.0, "")
-_PRUNE_EVERY = 30  # sweeps
+_PRUNE_EVERY = 30  # Pruning happens once in this many sweeps.
 
 
 class Sweeper:
@@ -38,7 +38,7 @@ class Sweeper:
         runtime = self._runtime
         overdue = runtime.store.queries.overdue(_PAGE)
         ids = [run.id for run in overdue if run.waits_in in (Wait.TIMER, Wait.REVIEW)]
-        # Its own runs are known to be alive, even if a busy database kept it from saying so.
+        # This worker's own runs are alive, even if a busy database kept it from renewing them.
         ids += [r.id for r in overdue if r.waits_in is Wait.CLAIM and not self._claims.holds(r.id)]
         try:
             ids += self._lost_messages([run for run in overdue if isinstance(run.waits_in, Queue)])
@@ -82,7 +82,7 @@ class Sweeper:
         self._newly_parked = last
         last, more, found = self._list_missing_after(self._long_parked)
         self._long_parked = last if more else _START
-        # One missing review suggests that Redis was wiped, so the round hurries on.
+        # One missing review suggests that Redis was wiped, so the next page is checked at once.
         return more_new or found
 
     def _list_missing_after(self, after: tuple[float, str]) -> tuple[tuple[float, str], bool, bool]:

@@ -98,7 +98,7 @@ class Pool(Generic[Item]):
 
 
 class Repeater:
-    """Calls `work` until it is stopped, and outlives whatever that raises."""
+    """A thread calls `work` until it is stopped, and outlives whatever that raises."""
 
     def __init__(self, name: str, work: Callable[[], object], pause: float, retry: float) -> None:
         self._name, self._work, self._pause, self._retry = name, work, pause, retry

@@ -36,7 +36,7 @@ class Delegation(Value):
 
 
 class Grant(Value):
-    token: str | None = Field(repr=False)  # only in the first answer
+    token: str | None = Field(repr=False)  # Only the first answer holds the token.
     delegation: Delegation
 
 

@@ -41,9 +41,10 @@ class Principal(Value):
     scopes: frozenset[Scope] = frozenset()
     roles: tuple[Name, ...] = ()
     is_agent: bool = False
-    token_id: str | None = None  # None when the host application vouches for them
-    delegated_by: tuple[Name, ...] = ()  # the chain of grantors, root first
-    actions: tuple[str, ...] | None = None  # patterns that narrow the catalog; None is all of it
+    token_id: str | None = None  # This is None when the host application vouches for them.
+    delegated_by: tuple[Name, ...] = ()  # These are the grantors, starting with the first.
+    # These patterns narrow the catalog. None allows all of it.
+    actions: tuple[str, ...] | None = None
 
     @field_validator("scopes", mode="before")
     @classmethod

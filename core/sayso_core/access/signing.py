@@ -22,7 +22,7 @@ _ANSWER_DOMAIN = b"sayso answer 1\n"
 
 @dataclass(frozen=True)
 class Token:
-    """It carries its tenant, so that an approver knows which stream to read."""
+    """A token carries its tenant, so that an approver knows which stream to read."""
 
     id: str
     tenant: str
@@ -51,7 +51,7 @@ class Token:
 
     @property
     def public_key(self) -> str:
-        """All that is stored, so a copy of the database cannot approve anything."""
+        """Only this key is stored, so a copy of the database cannot approve anything."""
         return self.key.public_key().public_bytes_raw().hex()
 
     def sign(self, answer: bytes) -> str:
@@ -68,7 +68,7 @@ def is_signed(answer: bytes, signature: bytes, public_key: str) -> bool:
 
 
 def keyed_hash(key: bytes, data: bytes) -> bytes:
-    """HMAC-SHA256. `hmac.digest` would set the key up each time, and give up the GIL."""
+    """Compute HMAC-SHA256. `hmac.digest` would set the key up each time, and release the GIL."""
     keyed = _keyed(key).copy()
     keyed.update(data)
     return keyed.digest()
@@ -82,7 +82,7 @@ def _keyed(key: bytes) -> hmac.HMAC:
 class Answer(Input):
     """A decision on its way through the stream. It is signed whole."""
 
-    id: Name  # the same each time it is sent again
+    id: Name  # The id stays the same when the answer is sent again.
     token_id: Name
     run_id: Name
     reply_to: Name | None = None
@@ -91,5 +91,5 @@ class Answer(Input):
 
 class Acknowledgement(Value):
     id: str
-    code: Code | None = None  # None when the decision is in the database
+    code: Code | None = None  # The code is None when the decision was stored.
     message: str = ""

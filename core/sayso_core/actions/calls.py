@@ -6,7 +6,7 @@ from sayso_core.values import GivenJson, Input, Name
 
 
 class Call(Input):
-    id: Name | None = None  # Sayso numbers them a1, a2, ... unless the caller did
+    id: Name | None = None  # Sayso numbers the calls a1, a2, ... unless the caller did.
     name: str = Field(max_length=200)
     arguments: GivenJson = Field(default_factory=dict)
-    singular: bool = False  # the request meant one row, so several matches raise a question
+    singular: bool = False  # The request meant one row, so several matches raise a question.

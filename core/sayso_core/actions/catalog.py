@@ -28,9 +28,9 @@ class Read(NamedTuple):
 
 
 class Arguments(NamedTuple):
-    values: dict[str, Any]  # for the action, with each Ref as a RowKey
-    plain: dict[str, Any]  # for policies: Python values, with each Ref as its key
-    json: JsonObject  # for people: what will be used, after coercion and defaults
+    values: dict[str, Any]  # The action gets these, with each Ref as a RowKey.
+    plain: dict[str, Any]  # Policies get these Python values, with each Ref as its key.
+    json: JsonObject  # People see these: what will be used, after coercion and defaults.
     reads: tuple[Read, ...] = ()
 
 
@@ -39,12 +39,12 @@ class Action:
     name: str
     description: str
     kind: Kind
-    parameters: JsonObject  # JSON Schema
-    # Raises ValidationError, SaysoError or Ask.
+    parameters: JsonObject  # This is a JSON Schema.
+    # Validation raises ValidationError, SaysoError or Ask.
     validate: Callable[[JsonObject], Arguments]
-    summarize: Callable[[JsonObject], str]  # given the redacted JSON arguments
-    version: str  # changes when the code or schema does, which voids open approvals
-    function: Callable[..., Any] | None = None  # None for table actions
+    summarize: Callable[[JsonObject], str]  # It is given the redacted JSON arguments.
+    version: str  # The version changes with the code or schema, which voids open approvals.
+    function: Callable[..., Any] | None = None  # A table action has no function.
     preview: bool = False
     has_refs: bool = False
     aliases: tuple[str, ...] = ()
@@ -79,7 +79,7 @@ class Catalog:
         self._narrowed = lru_cache(maxsize=256)(self._narrow)
 
     def narrowed(self, patterns: Sequence[str] | None) -> "Catalog":
-        """The part of the catalog whose names match. None keeps all of it."""
+        """Return the actions whose names match. None keeps them all."""
         return self if patterns is None else self._narrowed(tuple(patterns))
 
     def _narrow(self, patterns: tuple[str, ...]) -> "Catalog":
@@ -109,7 +109,7 @@ class Catalog:
         return list(batch.values())
 
     def _table_allows(self, name: str) -> str:
-        """For a table that exists, the spelling of another table's action would be no help."""
+        """Say what the named table allows. Suggesting another table's action would not help."""
         operation, _, table = name.partition("_")
         operations = get_args(Operation)
         found = [a for each in operations if (a := self.get(f"{each}_{table}")) and a.table]

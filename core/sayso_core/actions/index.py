@@ -10,4 +10,4 @@ class Index(Protocol):
     """Like a provider, it may have `start(http)` and `async aclose()`, which the worker calls."""
 
     async def relevant(self, actions: Sequence[Action], query: str, limit: int) -> list[Action]:
-        """At most `limit` of `actions`, best first."""
+        """Return at most `limit` of `actions`, best first."""

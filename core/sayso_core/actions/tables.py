@@ -44,7 +44,7 @@ class TableOptions(Input):
     operations: tuple[Operation, ...] = ("find",)
     columns: tuple[str, ...] | None = None  # if given, every other column is hidden
     hide: tuple[str, ...] = ()
-    ignore: tuple[str, ...] = ()  # volatile columns, whose changes do not make a review stale
+    ignore: tuple[str, ...] = ()  # Changes to these columns do not make a review stale.
     generated: tuple[str, ...] = ()  # picked anew at commit, in a way that Sayso cannot recognise
     aliases: tuple[str, ...] = ()
     max_rows: PositiveInt = 25
@@ -60,9 +60,9 @@ class DatabaseOptions(Input):
 
 @dataclass(frozen=True)
 class Exposure:
-    target: Any  # a mapped class, a Table, or the name of a table to reflect
+    target: Any  # This is a mapped class, a Table, or the name of a table to reflect.
     options: TableOptions
-    # Returns a condition on the table. Also given the Table, if it takes a second argument.
+    # This returns a condition on the table. If it takes a second argument, it gets the Table.
     rows: Callable[[Context], Any] | Callable[[Context, Any], Any] | None = None
 
 
@@ -71,20 +71,20 @@ class ColumnInfo:
     name: str
     type: ColumnType
     nullable: bool = True
-    required: bool = False  # a create must give it
+    required: bool = False  # A create must give a value for it.
     writable: bool = True
     choices: tuple[str, ...] = ()
-    references: str | None = None  # the exposed table that it is a foreign key to
+    references: str | None = None  # The column is a foreign key to this exposed table.
 
 
 @dataclass(frozen=True)
 class TableInfo:
     """An exposed table without its hidden columns."""
 
-    name: str  # as in its actions' names
+    name: str  # The table's actions have this in their names.
     columns: tuple[ColumnInfo, ...]
     key: tuple[str, ...]
     operations: tuple[Operation, ...]
     aliases: tuple[str, ...] = ()
-    label: tuple[str, ...] = ()  # the columns that name a row to a person
+    label: tuple[str, ...] = ()  # These columns name a row to a person.
     tenant_key: str | None = None  # This tenant column is in the primary key, and not in `key`.

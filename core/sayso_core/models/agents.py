@@ -19,7 +19,8 @@ from sayso_core.values import JsonObject
 if TYPE_CHECKING:
     import httpx
 
-# Returns None to let the text pass, or the text to use instead. Raises Refuse to stop the run.
+# A guardrail returns None to let the text pass, or the text to use instead. It raises Refuse to
+# stop the run.
 Guardrail = Callable[[Context, str], str | Awaitable[str | None] | None]
 
 
@@ -27,14 +28,15 @@ Guardrail = Callable[[Context, str], str | Awaitable[str | None] | None]
 class Agent:
     name: str
     instructions: str = ""
-    actions: Sequence[str] | None = None  # patterns; None is the whole catalog
+    actions: Sequence[str] | None = None  # These are patterns. None allows the whole catalog.
     provider: Provider | None = None
     turns: int | None = None
     _: KW_ONLY
-    description: str = ""  # tells a parent agent what this one is for
-    answer: type[BaseModel] | JsonObject | None = None  # a model or a JSON Schema
-    children: Sequence[str] = ()  # agents that it may hand a task to
-    steps: Sequence[str | Sequence[str]] = ()  # makes it a pipeline; a list runs in parallel
+    description: str = ""  # This tells a parent agent what the agent is for.
+    answer: type[BaseModel] | JsonObject | None = None  # This is a model or a JSON Schema.
+    children: Sequence[str] = ()  # The agent may give tasks to these agents.
+    # Steps make the agent a pipeline. The agents in an inner list run in parallel.
+    steps: Sequence[str | Sequence[str]] = ()
     input_guardrails: Sequence[Guardrail] = ()
     output_guardrails: Sequence[Guardrail] = ()
 
@@ -54,20 +56,21 @@ class Agent:
 
     @property
     def stages(self) -> list[Sequence[str]]:
-        """The steps, each as the agents that run side by side."""
+        """Return the steps, each as the agents that run side by side."""
         return [[step] if isinstance(step, str) else step for step in self.steps]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Agents:
-    """All that the propose stage works with."""
+    """The agents, and the parts that the propose stage calls for them."""
 
     provider: Provider
     index: Index
     memory: Memory
     suggest: Callable[[Sequence[Action]], Suggestions]
     named: Mapping[str, Agent] = field(default_factory=dict)
-    tools: Mapping[str, Action] = field(default_factory=dict)  # each agent, as its parent sees it
+    # A parent sees each agent as one of these tools.
+    tools: Mapping[str, Action] = field(default_factory=dict)
     contexts: Catalog | None = None
     input_guardrails: Sequence[Guardrail] = ()
     output_guardrails: Sequence[Guardrail] = ()

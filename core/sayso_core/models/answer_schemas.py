@@ -17,7 +17,8 @@ class AnswerSchema:
                 schema,
                 validate_formats=True,
                 mask="the value",
-                # A caller wrote it: it may fetch nothing, and its patterns match in linear time.
+                # A caller wrote the schema, so it may fetch nothing, and its patterns match in
+                # linear time.
                 offline=True,
                 pattern_options=jsonschema_rs.RegexOptions(),
             )

@@ -32,9 +32,10 @@ class Exchange(Value):
 
     run_id: str
     at: datetime
-    said: tuple[str, ...]  # the intent, then any steering
-    steps: tuple[Message, ...] = ()  # look-ups and their results, until they are compacted
-    ending: Ending | None = None  # copied from the run once it has ended
+    said: tuple[str, ...]  # This is the intent, and then any steering.
+    # Look-ups and their results stay here until they are compacted.
+    steps: tuple[Message, ...] = ()
+    ending: Ending | None = None  # This is copied from the run once it has ended.
 
 
 class ChatMessage(Value):
@@ -44,7 +45,7 @@ class ChatMessage(Value):
     at: datetime
     role: Literal["user", "assistant"]
     text: str
-    state: State | None = None  # of the run, on an assistant's message
+    state: State | None = None  # An assistant's message carries its run's state.
     question: bool = False
     choices: tuple[Choice, ...] = ()
     code: Code | None = None
@@ -62,15 +63,15 @@ class ConversationInfo(Value):
     requester: str
     conversation: str
     runs: int
-    size: int  # characters stored
+    size: int  # The size is in stored characters.
     updated_at: datetime
 
 
 class Memory(Protocol):
-    """Called on worker threads, so it may block."""
+    """A memory is called on worker threads, so it may block."""
 
     def recall(self, key: ConversationKey) -> Sequence[Exchange]:
-        """The exchanges that have not expired, oldest first."""
+        """Return the exchanges that have not expired, oldest first."""
 
     def add(self, key: ConversationKey, exchange: Exchange) -> None:
         """Store an exchange, unless its run has one already."""
@@ -82,7 +83,7 @@ class Memory(Protocol):
         """Delete some exchanges."""
 
     def erase(self, key: ConversationKey) -> None:
-        """Delete them all."""
+        """Delete the whole conversation."""
 
     def listing(self, tenant: str, limit: int) -> Sequence[ConversationInfo]:
-        """The tenant's most recent conversations."""
+        """Return the tenant's most recent conversations."""

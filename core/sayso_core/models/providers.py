@@ -17,18 +17,18 @@ class Message(Value):
 
     role: Literal["user", "assistant", "tool"]
     text: str = ""
-    calls: tuple[Call, ...] = ()  # an assistant's, each with an id
-    call_id: str | None = None  # the call that a tool message answers
-    failed: bool = False  # the tool message reports an error
-    question: bool = False  # the assistant's text asked the requester something
+    calls: tuple[Call, ...] = ()  # An assistant's message has calls, each with an id.
+    call_id: str | None = None  # A tool message answers this call.
+    failed: bool = False  # The tool message reports an error.
+    question: bool = False  # The assistant's text asked the requester something.
     choices: tuple[Choice, ...] = ()  # These came with the question.
-    opaque: Any = None  # from the Reply, for the provider that wrote it
+    opaque: Any = None  # This comes from the Reply, and is for the provider that wrote it.
 
 
 class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
-    cached_tokens: int = 0  # the part of the input that the vendor had cached
+    cached_tokens: int = 0  # The vendor had cached this much of the input.
     cost: float = 0
 
     def __add__(self, other: "Usage") -> "Usage":
@@ -38,21 +38,22 @@ class Usage(Value):
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Prompt:
     intent: str
-    # Earlier runs of the conversation, then the intent as a user message, then this run's turns.
+    # These are the conversation's earlier runs, the intent, and then this run's turns.
     messages: Sequence[Message]
-    actions: Sequence[Action]  # a provider reads only their names, descriptions and schemas
-    catalog: Sequence[Action] | None = None  # all that the run may use; `actions` may be fewer
+    actions: Sequence[Action]  # A provider reads only their names, descriptions and schemas.
+    catalog: Sequence[Action] | None = None  # The run may use all of these. `actions` may be fewer.
     instructions: str = ""
-    context: str = ""  # changes from run to run, so it goes after what a vendor can cache
+    # The context changes from run to run, so it goes after what a vendor can cache.
+    context: str = ""
     selection: Selection | None = None
-    attachments: Sequence[Attachment] = ()  # they belong to the intent's message
+    attachments: Sequence[Attachment] = ()  # Attachments belong to the intent's message.
     answer_schema: JsonObject | None = None
-    on_text: Callable[[str], None] | None = None  # takes text as it streams
+    on_text: Callable[[str], None] | None = None  # This is given the text as it streams.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Reply:
-    """Calls, or else text or a question. With none of them, the run ends on its last result."""
+    """A reply has calls, text or a question. With none, the run ends on its last result."""
 
     calls: Sequence[Call] = ()
     text: str = ""
@@ -61,7 +62,7 @@ class Reply:
     # The values were copied from the request, so Sayso checks them against the data.
     as_typed: bool = False
     usage: Usage | None = None
-    opaque: Any = None  # JSON that the vendor wants back on the next turn
+    opaque: Any = None  # The vendor wants this JSON back on the next turn.
 
 
 class Provider(Protocol):
@@ -91,4 +92,4 @@ class ProviderError(SaysoError):
     ) -> None:
         super().__init__(code, message, retry_after=retry_after)
         self.retryable = retryable
-        self.usage = usage  # of a reply that came but cannot be used, for budgets
+        self.usage = usage  # Budgets are charged for a reply that came but cannot be used.

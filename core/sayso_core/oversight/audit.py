@@ -15,7 +15,8 @@ LARGEST_PAGE = 500
 _ASKED = dict.fromkeys(
     ("through", "agent", "intent", "actions", "reason", "undoes", "retries", "follows")
 )
-_ENDED = {"error": dict.fromkeys(("code", "stage"))}  # a message may quote a row
+# The message is left out, since it may quote a row.
+_ENDED = {"error": dict.fromkeys(("code", "stage"))}
 _EFFECT = dict.fromkeys(("id", "name", "state", "reason"))
 _PUBLIC: dict[str, dict[str, Any]] = {
     "submitted": _ASKED,
@@ -57,12 +58,12 @@ class LoggedEntry(Value):
     kind: str
     actor: str
     detail: JsonObject
-    withheld: bool = False  # part of the detail is not for this caller
+    withheld: bool = False  # Part of the detail is not for this caller.
 
 
 class AuditPage(Value):
     entries: tuple[LoggedEntry, ...]
-    next: str | None = None  # pass it back as `after`
+    next: str | None = None  # Pass this back as `after` to get the next page.
 
 
 def public_part(kind: str, detail: JsonObject) -> JsonObject:

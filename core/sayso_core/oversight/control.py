@@ -27,7 +27,7 @@ class SourceReport(Value):
 
 
 class Halt(Value):
-    agent: str | None  # None for the whole tenant
+    agent: str | None  # None means the whole tenant.
     by: str
     reason: str
     at: datetime
@@ -48,13 +48,13 @@ class TokenInfo(Value):
     created_at: datetime
     expires_at: datetime | None = None
     revoked: bool = False
-    valid: bool = True  # neither revoked nor expired
+    valid: bool = True  # A valid token is neither revoked nor expired.
 
 
 class Meter(NamedTuple):
     """One allowance: a tenant's, or one of its agents', in windows of a fixed length."""
 
     tenant: str
-    agent: str  # empty for the whole tenant
+    agent: str  # An empty name means the whole tenant.
     window: float
-    limits: dict[str, float]  # by "runs", "tokens", "cost" and "rows"
+    limits: dict[str, float]  # The keys are "runs", "tokens", "cost" and "rows".

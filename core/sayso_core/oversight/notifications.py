@@ -14,7 +14,7 @@ class Notification(Input):
     kind: Literal["webhook", "slack"]
     url: str | None = Field(None, repr=False)
     url_env: Variable | None = None
-    secret_env: Variable | None = None  # signs a webhook
+    secret_env: Variable | None = None  # This secret signs a webhook.
     tenant: str = "*"
     on: tuple[Occasion, ...] = Field(("opened", "expiring"), min_length=1)
     before_expiry: Seconds = 120

@@ -76,7 +76,7 @@ class Snapshot(Value):
     delegations: tuple[Delegation, ...]
     memory: tuple[ConversationInfo, ...]
     reputation: tuple[ActionReputation, ...]
-    partial: tuple[str, ...]  # the parts that were cut at their limit
+    partial: tuple[str, ...]  # These parts were cut off at their limit.
     next: str | None = None  # pass it back as `after` for more agents, memory and reputation
 
 
@@ -88,7 +88,7 @@ class Point(Value):
     answered: int
     cancelled: int
     failed: int
-    wait: float | None  # the median seconds from review to decision
+    wait: float | None  # This is the median wait from review to decision, in seconds.
 
 
 class WaitBucket(Value):
@@ -107,11 +107,11 @@ class Fleet(Value):
     at: datetime
     step: float
     points: tuple[Point, ...]
-    partial: bool  # older points were left out, and the first may be incomplete
+    partial: bool  # Older points were left out, and the first may be incomplete.
     waits: Waits
     runs: OpenRuns
     next_expiry: datetime | None
-    workers: dict[str, int] | None  # None when Redis cannot be reached
+    workers: dict[str, int] | None  # This is None when Redis cannot be reached.
 
 
 class Alerts(Value):

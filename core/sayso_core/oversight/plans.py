@@ -14,7 +14,7 @@ from sayso_core.values import Input, JsonObject, Name, Value
 
 LIFETIME = 600  # seconds
 
-# Unknown: a policy asks what the action changes, and no rehearsal was made.
+# "unknown" means that a policy asks what the action changes, and there was no rehearsal.
 Forecast = Verdict | Literal["unknown"]
 
 
@@ -49,14 +49,15 @@ class PlannedAction(Value):
 
 
 class Plan(Value):
-    id: str = ""  # its digest
+    id: str = ""  # The id is the plan's digest.
     tenant: str
     operator: str
     intent: str | None = None
     explanation: str = ""
     expires_at: datetime
     rehearsed: bool = False
-    verdict: Forecast | Literal["answer"]  # answer: the model had no batch, only a `result`
+    # "answer" means that the model had no batch, only a `result`.
+    verdict: Forecast | Literal["answer"]
     actions: tuple[PlannedAction, ...] = ()
     requirements: tuple[Requirement, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -64,7 +65,7 @@ class Plan(Value):
     tallies: tuple[Tally, ...] = ()
     effects: tuple[ReviewedEffect, ...] = ()
     result: Result | None = None
-    run_id: str  # the id that its one run will have
+    run_id: str  # The plan's one run will have this id.
     started: bool = False
 
     def named(self) -> Self:

@@ -6,7 +6,7 @@ from sayso_core.values import JsonObject, Value
 
 Op = Literal["create", "update", "delete"]
 
-GENERATED = "<generated>"  # stands for a value that the database or a default picks at commit
+GENERATED = "<generated>"  # This stands for a value that the database or a default picks at commit.
 
 # In stored JSON, all that lies under these fields is the app's data, whatever its keys are called.
 DATA_FIELDS = frozenset(
@@ -40,7 +40,7 @@ class Change(Value):
     before: JsonObject | None = None
     after: JsonObject | None = None
     generated: tuple[str, ...] = ()
-    hidden: tuple[str, ...] = ()  # hidden columns that change too: their names, never values
+    hidden: tuple[str, ...] = ()  # These hidden columns change too. Their values are never shown.
     # Paths to values that show as [redacted] on both sides and do change: a column, then JSON keys.
     masked_changes: tuple[tuple[str, ...], ...] = ()
     cause: str | None = None  # the change whose cascade or trigger reached this row
@@ -54,7 +54,7 @@ class ChangePage(Value):
     of: Literal["review", "receipt"]
     changes: tuple[Change, ...]
     total: int
-    next: str | None = None  # pass it back as `after`
+    next: str | None = None  # Pass this back as `after` to get the next page.
 
 
 class Row(Value):
@@ -99,7 +99,7 @@ class Preview(Value):
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     effects: tuple[RehearsedEffect, ...] = ()
-    pins: Any = None  # keys and fingerprints that execution is held to; never shown
+    pins: Any = None  # Execution is held to these keys and fingerprints, which are never shown.
     losses: tuple[str, ...] = ()  # sentences on what an undo does not bring back
     already_so: bool = False  # Every action would set values that its rows hold.
 
@@ -109,6 +109,6 @@ class Applied(Value):
 
     changes: tuple[Change, ...] = ()
     tallies: tuple[Tally, ...] = ()
-    inverse: Any = None  # what undo needs, hidden columns included; never shown
-    irreversible: str | None = None  # why there is no inverse
+    inverse: Any = None  # Undo needs this. It includes hidden columns, and is never shown.
+    irreversible: str | None = None  # If it is set, it says why there is no inverse.
     already_so: bool = False

@@ -22,7 +22,7 @@ class ReviewedAction(Value):
     ruling: Verdict
     reason: str = ""
     previewed: bool = False
-    divisible: bool = False  # whether `only` may pick among its changes
+    divisible: bool = False  # If it is true, `only` may pick among the action's changes.
     effects: tuple[int, ...] = ()  # It asks for these of the review's effects, counted from 0.
 
 
@@ -49,10 +49,10 @@ class Review(Value):
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     effects: tuple[ReviewedEffect, ...] = ()
-    differences: tuple[str, ...] = ()  # from the run's previous review
+    differences: tuple[str, ...] = ()  # These say what differs from the run's previous review.
     revision: Revision | None = None
     edits: tuple[Edit, ...] = ()
-    seal: str  # an HMAC of what is not shown: fingerprints and redacted values
+    seal: str  # This HMAC covers what is not shown: fingerprints and redacted values.
     digest: str = ""
     approvals: tuple[Approval, ...] = ()
 
@@ -100,7 +100,7 @@ class Decision(Input):
 
 
 class Vote(Value):
-    """An approval as the record keeps it, with the standing that is rechecked at commit."""
+    """A stored approval, with the voter, whose access is checked again at commit."""
 
     voter: Acting
     approval: Approval

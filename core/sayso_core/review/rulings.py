@@ -85,7 +85,7 @@ class Step:
     facts: Mapping[str, Any] = field(default_factory=dict)
     writes: bool = True
     previewed: bool = False
-    # Both cost a trip to the database, so they are fetched only if a policy looks.
+    # Each of these costs a trip to the database, so it is fetched only if a policy reads it.
     rehearse: Callable[[], Preview] = field(default=Preview, repr=False)
     look_up_reputation: Callable[[str], Reputation] = field(
         default=lambda _: Reputation(), repr=False
@@ -103,7 +103,7 @@ class Step:
 
     @property
     def changes(self) -> list[Change]:
-        """Each row that this action would change. Empty when it has no preview."""
+        """Return each row that this action would change. With no preview there are none."""
         return [change for change in self._preview().changes if change.action == self.id]
 
     @property
@@ -117,7 +117,7 @@ class Step:
 
     @property
     def row_count(self) -> int:
-        """All rows written, with those that show only as counts."""
+        """Count all the rows written, including those that show only as counts."""
         return len(self.changes) + sum(tally.count for tally in self.tallies)
 
     @property

@@ -77,7 +77,7 @@ def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]
 
 
 def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:
-    """The chosen part of a preview, and the ids of the actions that remain."""
+    """Return the chosen part of a preview, and the ids of the actions that remain."""
     changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
     actions = {*only, *(change.action for change in changes)}
     tallies = tuple(tally for tally in preview.tallies if tally.action in actions)

@@ -46,7 +46,8 @@ RowKeyText = Annotated[str, BeforeValidator(_key_text), Field(min_length=1, max_
 
 class TimeFilter(Value):
     since: Annotated[datetime, BeforeValidator(_start)] | None = None
-    until: Annotated[datetime, BeforeValidator(_end)] | None = None  # not included
+    # This time itself is not included.
+    until: Annotated[datetime, BeforeValidator(_end)] | None = None
 
 
 class RowFilter(Value):

@@ -11,13 +11,13 @@ EventKind = Literal["phase", "turn", "text", "tool", "usage", "child", "steer", 
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """Always redacted. Holds no arguments or row values."""
+    """An event is always redacted, and holds no arguments or row values."""
 
     run_id: str
     kind: EventKind
-    at: float  # seconds since the epoch
+    at: float  # This is in seconds since the epoch.
     data: JsonObject
-    id: int | None = None  # its place among the run's events, once it is read back
+    id: int | None = None  # Once it is read back, this is its place among the run's events.
 
     def without_text(self) -> "Event":
         """A model's words may quote rows, so they are for those who may see the rows."""
@@ -26,13 +26,13 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class AuditEntry:
-    """Always redacted."""
+    """An audit entry is always redacted."""
 
     tenant: str
     run_id: str | None
     kind: str
     actor: str
-    detail: str  # a JSON object
+    detail: str  # This is a JSON object.
 
 
 Observer = Callable[[Event], None]

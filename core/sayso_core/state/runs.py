@@ -50,7 +50,7 @@ class Attachment(Input):
     """An image or a voice note."""
 
     media_type: str = Field(pattern=r"^(image|audio)/[\w.+-]+$")
-    data: str = Field(pattern=r"^[A-Za-z0-9+/]+={0,2}$", repr=False)  # base64
+    data: str = Field(pattern=r"^[A-Za-z0-9+/]+={0,2}$", repr=False)  # The data is in base64.
 
 
 class Overrides(Input):
@@ -91,7 +91,7 @@ class RunError(Value):
 
 class Receipt(Value):
     committed_at: datetime
-    digest: str | None = None  # None when policy allowed the batch without a review
+    digest: str | None = None  # This is None when policy allowed the batch without a review.
     approvers: tuple[str, ...] = ()
     actions: tuple[Call, ...] = ()
     changes: tuple[Change, ...] = ()
@@ -105,9 +105,9 @@ class Result(Omitted):
     question: str | None = None
     choices: tuple[Choice, ...] = ()  # These are the answers that the question offers.
     commands: tuple[Call, ...] | None = None
-    answer: Any = None  # matches the submission's `answer_schema`
+    answer: Any = None  # The answer matches the submission's `answer_schema`.
     receipt: Receipt | None = None
-    refusal: RunError | None = None  # why a batch that the model tried first was turned down
+    refusal: RunError | None = None  # This says why a batch that the model tried first was refused.
 
 
 EffectState = Literal["pending", "sending", "done", "uncertain", "skipped"]
@@ -175,10 +175,10 @@ class Run(Value):
 
 class Events(Value):
     events: tuple[Event, ...]
-    ended: bool  # there will be no more
+    ended: bool  # If it is true, there will be no more events.
 
 
 class Page(Value):
     runs: tuple[Run, ...]
     total: int | None = None  # The first page counts all the runs that match.
-    next: str | None = None  # pass it back as `after`
+    next: str | None = None  # Pass this back as `after` to get the next page.

@@ -3,7 +3,7 @@
 import json
 import unicodedata
 
-# These count as printable, yet leave no mark.
+# These characters count as printable, yet cannot be seen.
 _BLANK = frozenset("\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0")
 
 

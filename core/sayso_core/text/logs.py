@@ -13,7 +13,7 @@ _LONGEST = 2000
 def describe(
     error: BaseException, given: Any = None, secrets: Iterable[str] = ()
 ) -> dict[str, str]:
-    """`given` is what the code that raised was handed, so that its secrets can be spotted."""
+    """Describe an error for the log. `given` is the failed code's input, which may hold secrets."""
     redactor = Redactor(secrets)
     redactor.learn(given)
     kind = type(error)

@@ -98,11 +98,11 @@ class Figure(str):
 
 
 class Redactor:
-    """Redacts by key, shape and value: a secret seen once is caught wherever it is copied."""
+    """A redactor goes by key, shape and value, so a secret seen once is caught in any copy."""
 
     def __init__(self, known: Iterable[str] = ()) -> None:
         self._known: set[str] = set()
-        self._lengths: dict[str, set[int]] = {}  # by how a secret starts
+        self._lengths: dict[str, set[int]] = {}  # The lengths are kept by how each secret starts.
         for secret in known:
             self._remember(secret)
 
@@ -131,7 +131,7 @@ class Redactor:
         return _replace_secrets(text, lambda _: REDACTED)
 
     def _without_known(self, text: str) -> str:
-        """One pass however many secrets there are. Those that overlap go together."""
+        """Remove the known secrets in one pass. Secrets that overlap are removed together."""
         parts, end = [], 0
         for start in range(len(text)):
             for length in self._lengths.get(text[start : start + _SHORTEST_SECRET], ()):
@@ -208,7 +208,7 @@ def redact(value: Any) -> Any:
 
 
 class Mask:
-    """Swaps an intent's secrets for placeholders that a model can copy into arguments."""
+    """A mask swaps an intent's secrets for placeholders that a model can copy into arguments."""
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}

@@ -22,7 +22,7 @@ class Idempotency:
         self._writes = Batcher("idempotency", self._write_all)
 
     def claim(self, principal: Principal, key: str, request: bytes) -> Future[KeyedRequest]:
-        """An entry with an answer to replay, or one without, which the caller now holds."""
+        """Return the key's earlier answer to replay, or else hold the key for the caller."""
         # A key belongs to its token, so that no other can collide with it or read its answer.
         owner = f"{principal.tenant}\n{principal.name}\n{principal.token_id}\n{key}"
         return self._writes.submit(KeyedRequest(_hash(owner.encode()), _hash(request), new_id()))
@@ -32,14 +32,14 @@ class Idempotency:
         return self._writes.submit(held._replace(status=status, answer=_TOKEN.sub("null", answer)))
 
     def release(self, held: KeyedRequest) -> None:
-        """Nothing was done, so the key is free again. This blocks."""
+        """Free the key of a request that did nothing. This call blocks."""
         self._records.release(held)
 
     def close(self) -> None:
         self._writes.close()
 
     def _write_all(self, entries: list[KeyedRequest]) -> list[KeyedRequest | SaysoError]:
-        # One entry for each key: its answer if that is among them, or else the first claim.
+        # Each key is written once: with its answer if there is one, or else with its first claim.
         chosen = {entry.id: entry for entry in reversed(entries)}
         chosen |= {entry.id: entry for entry in entries if entry.status is not None}
         holders = self._records.write(list(chosen.values()), LEASE)
@@ -66,6 +66,6 @@ def _hash(data: bytes) -> str:
 
 
 def prune(runtime: Runtime) -> bool:
-    """A chore. True while there is more to take."""
+    """Delete a batch of old records, and return True if more remain."""
     age = max(runtime.limits.keep_idempotency, LEASE)
     return runtime.store.retention.prune("idempotency", "id", "claimed_at", age, _PAGE) == _PAGE

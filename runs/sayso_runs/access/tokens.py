@@ -12,11 +12,12 @@ from sayso_policies import access, delegation
 from sayso_runs.runtime import Runtime
 from sayso_storage.record.store import Store
 
-OPERATOR = "operator"  # whoever can reach the database, as the command line does
+# This name stands for whoever can reach the database, as the command line does.
+OPERATOR = "operator"
 
 
 def create(store: Store, principal: Principal, lifetime: float | None = None) -> str:
-    """The only time that the token exists on this side."""
+    """Make a token. It is not stored, so this is the only time that it can be read."""
     token = Token.generate(principal.tenant)
     principal = principal.model_copy(update={"token_id": token.id})
     store.tokens.add(principal, token.public_key, OPERATOR, lifetime=lifetime)
@@ -71,7 +72,7 @@ def revoke(runtime: Runtime, acting: Acting, token_id: str, reason: str) -> Toke
 
 @lru_cache(maxsize=1024)
 def identify(text: str) -> tuple[str, str]:
-    """A token's id and public key."""
+    """Return a token's id and public key."""
     token = Token.parse(text)
     return token.id, token.public_key
 

@@ -16,7 +16,8 @@ from sayso_policies.budgets import meters, over_budget
 from sayso_runs.runtime import StageRuntime
 from sayso_storage.record.spending import Spent
 
-_CALL_LAPSES_AFTER = 180  # seconds; a dead worker's calls stop counting as in flight
+# After this many seconds, a dead worker's calls stop counting as in flight.
+_CALL_LAPSES_AFTER = 180
 
 
 def meters_of(runtime: StageRuntime, run: Record, *kinds: str) -> list[Meter]:
@@ -45,7 +46,7 @@ def _check_left(meter: Meter, spent: Spent, *kinds: str) -> None:
 
 def charge_run(runtime: StageRuntime, connection: Connection, run: Record) -> None:
     if run.request.plan and run.request.submission.actions is not None:
-        return  # it neither calls a model nor changes a row
+        return  # Such a plan neither calls a model nor changes a row.
     _count_run(runtime, connection, meters_of(runtime, run))
 
 
@@ -89,7 +90,11 @@ def charge_rows(runtime: StageRuntime, connection: Connection, run: Record, rows
 
 
 def begin_call(runtime: StageRuntime, drawn_on: Sequence[Meter]) -> bool:
-    """False means wait: calls in flight, if as large as the largest yet, would use up the rest."""
+    """Reserve a model call.
+
+    Return False if the caller must wait, because the calls in flight could use up the rest of the
+    budget.
+    """
     with (
         runtime.store.database.transaction() as connection,
         _spending(runtime, connection, drawn_on) as locked,
@@ -120,7 +125,7 @@ def _is_spoken_for(meter: Meter, spent: Spent) -> bool:
 
 
 def end_call(runtime: StageRuntime, drawn_on: Sequence[Meter], usage: Usage | None) -> None:
-    """`usage` is None when the call failed without saying what it cost."""
+    """Charge for a model call. `usage` is None if it failed without saying what it cost."""
     with (
         runtime.store.database.transaction() as connection,
         _spending(runtime, connection, drawn_on) as locked,

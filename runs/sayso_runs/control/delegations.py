@@ -17,7 +17,7 @@ def grant(runtime: Runtime, acting: Acting, asked: GrantRequest) -> Grant:
 
 
 def live(runtime: Runtime, acting: Acting, after: str | None) -> Delegations:
-    """All of the tenant's for a caller who may read, and otherwise the caller's own grants."""
+    """List the tenant's grants if the caller may read, and otherwise the caller's own."""
     principal = acting.principal
     if principal.token_id is None:
         access.require(acting, Scope.READ)

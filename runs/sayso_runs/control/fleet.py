@@ -14,8 +14,8 @@ from sayso_policies import access
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import figures
 
-MOST_COUNTED = 50_000  # runs of each outcome
-_MOST_WAITS = 1000  # of each outcome that a decision leads to
+MOST_COUNTED = 50_000  # At most this many runs of each outcome are counted.
+_MOST_WAITS = 1000  # At most this many waits are read for each outcome.
 _STEPS = {"1h": (60, 60), "24h": (1800, 48), "7d": (10800, 56), "30d": (43200, 60)}
 _WAIT_BOUNDS = (10, 30, 60, 300, 900, 3600, 14400)
 _ENDED = [state for state in State if state not in OPEN]

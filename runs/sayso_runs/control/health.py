@@ -21,7 +21,7 @@ from sayso_runs.runtime import Runtime
 
 
 def problems(runtime: Runtime) -> dict[str, str]:
-    """By service, why it is not ready. Empty when all is well."""
+    """Say why each service is not ready. The result is empty when all is well."""
     found = {}
     try:
         runtime.store.database.check_writable()
@@ -39,7 +39,7 @@ def problems(runtime: Runtime) -> dict[str, str]:
 
 
 def readings(runtime: Runtime) -> dict[str, float]:
-    """Every series that can be read now, named as in `Metrics`."""
+    """Return every series that can be read now, named as in `Metrics`."""
     series = {f"{metrics.UP.name}|{service}": 0.0 for service in ("database", "redis")}
     with suppress(SaysoError):
         totals, workers = runtime.transport.totals(), runtime.transport.workers()

@@ -52,7 +52,7 @@ def _check_known(runtime: Runtime, tenant: str, name: str) -> None:
 
 
 def restore(runtime: Runtime, acting: Acting, order: Switch) -> Inventory:
-    """New runs are taken again. Nothing that was stopped comes back."""
+    """Accept new runs again. Nothing that was stopped comes back."""
     access.require(acting, Scope.RESTORE)
     tenant, agent, reason = acting.principal.tenant, order.agent, order.reason
     halted = [switch.agent for switch in runtime.store.halts.active(tenant)]

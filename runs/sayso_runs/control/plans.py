@@ -33,7 +33,7 @@ def begin(runtime: Runtime, admission: Admission, acting: Acting, asked: PlanReq
 
 
 def collect(runtime: Runtime, run_id: str) -> Plan:
-    """Keep what that run came to, or stop it if it is late."""
+    """Store the plan that the run made, or stop the run if it is late."""
 
     def stop(run: Record | None) -> Record:
         if run is None:
@@ -105,7 +105,7 @@ def start(
     if isinstance(outcome, Record):
         return outcome
     if run := queries.one(plan.run_id):
-        return run  # a call beside this one was first
+        return run  # A concurrent call was first.
     raise outcome
 
 

@@ -16,7 +16,7 @@ log = logging.getLogger("sayso")
 def look_up(
     runtime: StageRuntime, tenant: str, agent: str | None
 ) -> dict[tuple[str, str], Reputation]:
-    """By agent and action. With no agent, all of the tenant's."""
+    """Return reputations by agent and action. With no agent, return all of the tenant's."""
     days = runtime.store.reputations.days(tenant, agent)
     return {key: reputation(counts) for key, counts in days.items()}
 

@@ -29,7 +29,7 @@ from sayso_runs.runtime import Runtime
 from sayso_storage.record import figures
 from sayso_storage.record.spending import Spent
 
-MOST_ATTRIBUTED = 5000  # open runs in each state that are counted toward their agents
+MOST_ATTRIBUTED = 5000  # This many open runs in each state are counted toward their agents.
 MOST_LISTED = 200
 _RUNS_SHOWN = 20
 

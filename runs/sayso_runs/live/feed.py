@@ -12,11 +12,11 @@ from sayso_runs.batcher import Batcher
 from sayso_runs.runtime import Runtime
 from sayso_storage.transport.subscription import Subscription
 
-Listener = Callable[[dict[str, State]], None]  # run ids with their states
+Listener = Callable[[dict[str, State]], None]  # A listener is given run ids with their states.
 
 
 class Feed:
-    """All listeners share one subscription and one query, and with none there is neither."""
+    """All listeners share one subscription and one query. With no listener, neither runs."""
 
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime

@@ -15,8 +15,8 @@ from sayso_runs.runtime import Runtime
 
 Seen = TypeVar("Seen")
 
-_TICK = 0.05  # seconds; how closely deadlines are kept
-_REMEMBERED = 4096  # runs that were last heard to be under way
+_TICK = 0.05  # Deadlines are kept to within this many seconds.
+_REMEMBERED = 4096  # The watcher remembers this many runs that were last heard to be under way.
 
 
 @dataclass(eq=False, slots=True)
@@ -56,19 +56,20 @@ class Watcher:
             if self._closed:
                 raise Unavailable("This app has been closed.")
             self._waiters.setdefault(run_id, []).append(waiter)
-            # What was last heard of it says that a read would be wasted, and more will be heard.
+            # The run was last heard to be under way, so a read would be wasted until it changes.
             if every_change or not seconds or run_id not in self._under_way:
                 self._dirty.add(run_id)
-            if self._dirty or len(self._waiters) == 1:  # with none, it was keeping no time
+            # With no waiters, the thread was sleeping without a deadline.
+            if self._dirty or len(self._waiters) == 1:
                 self._changed.notify()
         return waiter.future
 
     def expect(self, run_id: str) -> None:
-        """Of a run that is about to be stored, so that nothing can have been heard of it yet."""
+        """Note a run that is about to be stored, so that a wait on it can skip its first read."""
         self._hear({run_id: State.QUEUED})
 
     def close(self) -> None:
-        """Give every waiter its last look."""
+        """Answer every waiter with its run as it now stands."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -97,7 +98,7 @@ class Watcher:
                 if not self._dirty and not self._closed:
                     self._changed.wait(_TICK if self._waiters else None)
                 now = time.monotonic()
-                # Redis only hints, so every waiter also looks now and then.
+                # Messages on Redis can be lost, so every waiter's run is also read now and then.
                 if now >= next_poll or self._closed:
                     next_poll = now + self._runtime.limits.poll
                     self._dirty.update(self._waiters)
@@ -106,7 +107,7 @@ class Watcher:
                     self._dirty.update(
                         id for id, all in self._waiters.items() for w in all if w.deadline <= now
                     )
-                # Copied first: a waiter that comes later must not be shown this older read.
+                # The waiters are copied first, so that a later one is not shown this older read.
                 due = {id: self._waiters[id][:] for id in self._dirty if id in self._waiters}
                 self._dirty.clear()
             if due:

@@ -27,7 +27,7 @@ def note(
 
 
 def prune(database: Database, age: float, limit: int) -> int:
-    """A trigger refuses every other delete: the horizon exists only inside this transaction."""
+    """Delete old entries. A trigger allows that only beside the horizon that is set here."""
     with database.transaction() as connection:
         ((horizon,),) = database.run(
             connection,

@@ -18,7 +18,9 @@ from sayso_storage.record.search_sql import SearchSql
 # it is quicker to test this many entries in order, so that is tried first.
 TESTED_FIRST = 4000
 _LAST_ID = 2**63 - 1
-_SKEW = 600  # seconds; a statement's time is taken before it waits for locks and draws its id
+# Ids and times can disagree by this many seconds, since a statement takes its time before it waits
+# for locks and draws its id.
+_SKEW = 600
 _SELECT = "SELECT id, at, run_id, kind, actor, detail FROM sayso.audit AS entry"
 
 

@@ -32,7 +32,7 @@ def open_counts(database: Database, tenant: str) -> dict[str, int]:
 def open_by_agent(
     database: Database, tenant: str, state: State, newest: int
 ) -> list[tuple[list[str], int]]:
-    """Each combination of agents among the newest runs in a state, and how many runs it has."""
+    """Count the newest runs in a state by the agents that took part in them."""
     found = database.read(
         f"""SELECT agents, count(*)
             FROM (SELECT agents {_IN_STATE} ORDER BY id DESC LIMIT :newest) AS run GROUP BY 1""",
@@ -44,7 +44,7 @@ def open_by_agent(
 
 
 def reach_back(database: Database, tenant: str, state: State, since: float, most: int) -> float:
-    """`since`, or a later time if more than `most` runs in this state began after it."""
+    """Return `since`, or a later time if more than `most` runs in this state began after it."""
     found = database.read(
         f"SELECT id {_IN_STATE} AND id >= :since ORDER BY id DESC LIMIT 1 OFFSET :most",
         tenant=tenant,
@@ -58,7 +58,7 @@ def reach_back(database: Database, tenant: str, state: State, since: float, most
 def counts_between(
     database: Database, tenant: str, state: State, spans: Sequence[tuple[float, float]]
 ) -> list[int]:
-    """How many of the runs in a state began in each span."""
+    """Count the runs in a state that began in each span."""
     found = database.read(
         f"""SELECT (SELECT count(*) {_IN_STATE} AND id >= given.low AND id < given.high)
             FROM $rows(:spans, low text, high text) ORDER BY given.low""",
@@ -72,7 +72,7 @@ def counts_between(
 def waits(
     database: Database, tenant: str, state: State, since: float, newest: int
 ) -> list[tuple[float, float]]:
-    """Of the newest runs in a state, when each began and how long its last review waited."""
+    """Return when each of the newest runs in a state began, and how long its review waited."""
     found = database.read(
         f"""SELECT id, (SELECT max(at) FROM sayso.audit WHERE run_id = run.id AND kind = 'decided')
                        - parked_at

@@ -10,7 +10,7 @@ class KeyedRequest(NamedTuple):
     id: str
     fingerprint: str
     holder: str
-    status: int | None = None  # None while the request is in progress
+    status: int | None = None  # The status is None while the request is in progress.
     answer: str | None = None
 
 

@@ -17,7 +17,7 @@ from sayso_core.values import JsonObject
 from sayso_storage.database import Database, as_json
 from sayso_storage.record import changes, payloads, rows
 
-_BATCH = 500  # runs
+_BATCH = 500  # This many runs are indexed at once.
 
 # PostgreSQL refuses a tsvector of over 1 MB, so a history stops growing well before that.
 UPSERT = """

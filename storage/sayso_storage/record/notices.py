@@ -24,7 +24,7 @@ class Notice(NamedTuple):
 
 
 def unseen(database: Database, channel: str, since: float, limit: int) -> list[Opened]:
-    """Open reviews that the channel has no notices for, oldest first."""
+    """Return the open reviews that the channel has no notices for, oldest first."""
     found = database.read(
         """SELECT id, generation, tenant, parked_at, due_at FROM sayso.runs AS run
            WHERE state = 'parked' AND parked_at >= :since AND due_at + 0 > $now AND NOT EXISTS (
@@ -39,7 +39,7 @@ def unseen(database: Database, channel: str, since: float, limit: int) -> list[O
 
 
 def add(database: Database, channel: str, owed: Sequence[tuple[Opened, str, float | None]]) -> None:
-    """Each is a review, a kind of notice, and when it is due. None means never."""
+    """Add notices, each given as a review, a kind and a due time. None means never."""
     database.write(
         f"""INSERT INTO sayso.notices ({_KEY}, due_at, expires_at)
             SELECT :channel, run_id, generation, kind, due_at, expires_at FROM $rows(:owed,

@@ -17,7 +17,7 @@ class StoredPlan(NamedTuple):
     request: Request
     work: Work
     expired: bool
-    halted: bool  # a switch has covered it at some time since it was asked for
+    halted: bool  # A kill switch has covered the plan at some time since it was asked for.
 
 
 def keep(

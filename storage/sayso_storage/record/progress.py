@@ -10,14 +10,14 @@ _OURS = "id = :id AND version = :version"
 
 
 def checkpoint(database: Database, run: Record) -> bool:
-    """Keep the turns so far for whoever takes the run next. False if the claim is gone."""
+    """Store the turns so far for whoever takes the run next. Return False if the claim is gone."""
     statement = f"UPDATE sayso.runs SET work = :work WHERE {_OURS} RETURNING 1"
     work = payloads.dump_work(run.work)
     return bool(database.write(statement, work=work, id=run.id, version=run.version))
 
 
 def is_halted(database: Database, run: Record, agent: str) -> bool:
-    """Whether a halt would cover the run if `agent` took part in it."""
+    """Say whether a halt would cover the run if `agent` took part in it."""
     halted = database.read(
         f"""SELECT {rows.halted("child", ":created_at")}
             FROM (SELECT CAST(:tenant AS text) AS tenant, CAST(:agent AS text) AS agents) child""",
@@ -29,7 +29,7 @@ def is_halted(database: Database, run: Record, agent: str) -> bool:
 
 
 def enlist(database: Database, connection: Connection, run: Record, agent: str) -> bool:
-    """From now on a halt of `agent` covers the run. True only the first time, whatever crashes."""
+    """Make a halt of `agent` cover the run. Return True only the first time."""
     added = database.run(
         connection,
         f"""UPDATE sayso.runs SET agents = agents || :agent

@@ -16,7 +16,7 @@ from sayso_storage.database import Database, as_json
 from sayso_storage.record import rows, run_search
 from sayso_storage.record.tokens import VALID
 
-_KEPT = "request IS NOT NULL"  # a pruned run keeps only its key
+_KEPT = "request IS NOT NULL"  # A pruned run keeps only its key.
 
 
 class Waiting(NamedTuple):
@@ -50,7 +50,7 @@ class Queries:
     def answered(
         self, answers: Collection[tuple[str, str]]
     ) -> tuple[dict[str, Signer], dict[str, Record]]:
-        """Given token ids and run ids, the tokens that are valid and their runs, in one read."""
+        """Given token ids and run ids, read the valid tokens and the runs in one statement."""
         given = [{"token_id": token_id, "run_id": run_id} for token_id, run_id in answers]
         found = self._database.read(
             f"""SELECT token_id, principal, public_key, {rows.WHOLE}
@@ -64,7 +64,7 @@ class Queries:
         try:
             return signers, {row[3]: rows.to_record(row[3:]) for row in found if row[3]}
         except ValueError:
-            return signers, {}  # `decide` loads them again, so that the one at fault fails alone
+            return signers, {}  # `decide` loads them again, so that the run at fault fails alone.
 
     def one(self, id: str) -> Record | None:
         return self.load([id]).get(id)
@@ -118,7 +118,7 @@ class Queries:
         return int(self._database.read(statement, tenant=tenant)[0][0])
 
     def overdue(self, limit: int) -> list[Waiting]:
-        """The longest overdue in each place. A run whose transaction is open is passed over."""
+        """Return the longest overdue runs in each place, except those in an open transaction."""
         scans = " UNION ALL ".join(
             f"""SELECT * FROM (
                 SELECT id, waits_in, message_id FROM sayso.runs
@@ -143,7 +143,7 @@ class Queries:
     def parked_since(
         self, after: tuple[float, str], older_than: float, limit: int
     ) -> list[tuple[float, str, int]]:
-        """When each was parked, its id and its generation, in that order."""
+        """Return when each run was parked, its id and its generation, in that order."""
         found = self._database.read(
             """SELECT parked_at, id, generation FROM sayso.runs
                WHERE state = 'parked' AND (parked_at, id) > (:at, :id) AND parked_at < $now - :age
@@ -163,7 +163,7 @@ class Queries:
         return {id for (id,) in found}
 
     def counts(self) -> dict[str, int]:
-        """How many runs wait in each queue, in review and for settlement, across tenants."""
+        """Count the runs in each queue, in review and in settlement, across tenants."""
         places = (*Queue, Wait.REVIEW, Wait.SETTLEMENT)
         found = self._database.read(
             "SELECT waits_in, count(*) FROM sayso.runs WHERE waits_in $in(:places) GROUP BY 1",

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 from sayso_storage.database import Database, as_json
 
-Days = list[tuple[float, float, float]]  # age, good, bad
+# Each day is its age, and its counts of good and bad outcomes.
+Days = list[tuple[float, float, float]]
 
 
 class Reputations:
@@ -28,7 +29,7 @@ class Reputations:
         )
 
     def days(self, tenant: str, agent: str | None = None) -> dict[tuple[str, str], Days]:
-        """By agent and action."""
+        """Return the daily counts by agent and action."""
         found = self._database.read(
             """SELECT agent, action, CAST($now / 86400 AS integer) - day, good, bad
                FROM sayso.reputation WHERE tenant = :tenant AND :agent IN ('', agent)""",

@@ -38,7 +38,7 @@ class Retention:
         return len(found)
 
     def prune_all(self, limits: Limits, reputation_age: float, limit: int) -> bool:
-        """One batch of each kind. True if any was full."""
+        """Prune one batch of each kind, and return True if any batch was full."""
         database = self._database
         taken = [
             self.prune_runs(limits.keep_runs, limit),
@@ -55,7 +55,7 @@ class Retention:
         return max(taken) >= limit
 
     def prune(self, table: str, key: str, time: str, age: float, limit: int) -> int:
-        """For a table that needs no care. `key` lists its key columns; `time` is in seconds."""
+        """Delete a table's old rows. `key` lists its key columns, and `time` is in seconds."""
         old = f"SELECT {key} FROM sayso.{table} WHERE {time} < $now - :age LIMIT :limit"
         statement = f"DELETE FROM sayso.{table} WHERE ({key}) IN ({old}) RETURNING 1"
         return len(self._database.write(statement, age=age, limit=limit))

@@ -17,9 +17,9 @@ class Spent:
     tokens: int = 0
     cost: float = 0
     rows: int = 0
-    calls: int = 0  # to a model, in flight
+    calls: int = 0  # This many model calls are in flight.
     called_at: float = 0
-    peak_tokens: int | None = None  # of the largest call so far
+    peak_tokens: int | None = None  # The largest call so far used this many tokens.
     peak_cost: float | None = None
     now: float = 0
 
@@ -62,11 +62,11 @@ class Spending:
         )
 
     def rows_written(self, connection: Connection) -> int:
-        """The database's own count. Only a difference within one transaction has a meaning."""
+        """Read the database's count of written rows. Compare it only within one transaction."""
         return int(self._database.run(connection, self._database.driver.rows_written)[0][0])
 
     def of_tenant(self, tenant: str) -> dict[tuple[str, float], Spent]:
-        """By agent and window length."""
+        """Return the tenant's spending by agent and window length."""
         found = self._database.read(
             f"SELECT agent, length, {_COLUMNS}, $now FROM sayso.spending WHERE tenant = :tenant",
             tenant=tenant,

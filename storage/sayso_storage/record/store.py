@@ -28,7 +28,7 @@ class Store:
         self.retention = Retention(database)
 
     def secret(self, name: str) -> bytes:
-        """A random key that the whole fleet shares. The first to ask makes it."""
+        """Return a random key that the whole fleet shares. The first process to ask makes it."""
         (row,) = self.database.write(
             """INSERT INTO sayso.secrets (name, value) VALUES (:name, :value)
                ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value""",

@@ -33,7 +33,7 @@ class Tokens:
         """A grant never outlives its parent."""
         database = self._database
         with database.transaction() as connection:
-            # Shared with commits, so that a revocation cannot miss a grant that is being made.
+            # The tenant's lock keeps a revocation from missing a grant that is being made.
             database.lock_tenant(connection, principal.tenant, shared=True)
             ends = (
                 []
@@ -78,7 +78,7 @@ class Tokens:
     def grants(
         self, tenant: str, parent_id: str | None, after: str | None, limit: int
     ) -> list[TokenInfo]:
-        """Those that are still valid, by id."""
+        """Return the grants that are still valid, ordered by id."""
         found = self._database.read(
             f"""{_SELECT} WHERE tenant = :tenant AND parent_id IS NOT NULL AND revoked_at IS NULL
                 AND expires_at > $now AND :parent IN ('', parent_id) AND id > :after

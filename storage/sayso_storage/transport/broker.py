@@ -73,7 +73,8 @@ def _message(queue: str, id: str, run_ids: Sequence[str]) -> Message[Any]:
 class _BlockingConsumer(Consumer):
     def __init__(self, broker: Broker, queue: str, prefetch: int, timeout: int) -> None:
         self._broker, self._queue, self._seconds = broker, queue, timeout / 1000
-        self._room = threading.Semaphore()  # no prefetch: what waits, waits in Redis
+        # Nothing is prefetched, so waiting runs stay in Redis for any worker to take.
+        self._room = threading.Semaphore()
 
     def __next__(self) -> MessageProxy | None:
         if not self._room.acquire(timeout=self._seconds):
@@ -82,7 +83,7 @@ class _BlockingConsumer(Consumer):
             taken = self._take()
         except redis.RedisError:
             taken = []
-            time.sleep(self._seconds)  # the heartbeat reports the outage
+            time.sleep(self._seconds)  # The heartbeat reports the outage.
         run_ids: list[str] = []
         for data in taken:
             if ids := _run_ids(data):
@@ -90,7 +91,8 @@ class _BlockingConsumer(Consumer):
             else:
                 self._broker.metrics.count(DROPPED, "message")
         if run_ids:
-            # Rebuilt from the ids alone: whoever can write to Redis chooses nothing else.
+            # The message is rebuilt from the ids, so whoever can write to Redis chooses nothing
+            # else.
             return MessageProxy(_message(self._queue, "", run_ids))
         self._room.release()
         return None
@@ -120,7 +122,7 @@ class _BlockingConsumer(Consumer):
     nack = ack
 
     def requeue(self, messages: Iterable[MessageProxy]) -> None:
-        """Left to the sweeper, which sends again whatever is neither queued nor claimed."""
+        """Do nothing, since a sweeper sends again whatever is neither queued nor claimed."""
 
 
 def _run_ids(data: bytes) -> list[str] | None:

@@ -27,21 +27,21 @@ def pipelined(client: redis.Redis, *commands: Command, raise_on_error: bool = Tr
 
 
 def script(name: str) -> bytes:
-    """Sent whole with EVAL, which unlike EVALSHA survives a restart in mid-pipeline."""
+    """Load a script for EVAL, which unlike EVALSHA survives a restart in mid-pipeline."""
     lines = (Path(__file__).parent / "lua" / f"{name}.lua").read_text("utf-8").splitlines()
     return "\n".join(line.strip() for line in lines if not line.startswith("--")).encode()
 
 
 def connect(url: str | None, longest_block: float = 1) -> redis.Redis:
     if url is None:
-        import fakeredis  # a fleet never needs it
+        import fakeredis  # A fleet never needs it.
 
         return fakeredis.FakeRedis(server=fakeredis.FakeServer(), protocol=2)
     options: dict[str, Any] = {
         "protocol": 2,
         "socket_connect_timeout": 2,
         "socket_timeout": longest_block + 3,
-        # Once, for a pooled connection that has died. The sweeper repairs anything longer.
+        # One retry replaces a pooled connection that has died. The sweeper repairs longer outages.
         "retry": Retry(NoBackoff(), 1, (redis.ConnectionError,)),
     }
     try:

@@ -10,8 +10,8 @@ from sayso_storage.transport.connection import pipelined, reaching_redis, script
 LISTED = "sayso:listed"
 DECISIONS = "sayso:decisions"
 _GROUP = "sayso"
-_CONSUMER = "worker"  # one name for all, so that dead workers leave none behind
-_MOST_ANSWERS = 100_000  # approvers send again, so trimming loses nothing
+_CONSUMER = "worker"  # All workers use one name, so that dead workers leave no consumer behind.
+_MOST_ANSWERS = 100_000  # Approvers send their answers again, so trimming loses nothing.
 _UNLISTED = script("unlisted")
 
 
@@ -40,7 +40,7 @@ class Streams:
             return _entries(self._client.xread({review_stream(tenant): after}, limit, block))
 
     def unlisted(self, parked: Sequence[tuple[str, int]]) -> list[str]:
-        """Of these run ids and generations, the ids whose review is missing."""
+        """Given run ids and generations, return the ids whose review is missing from the stream."""
         with reaching_redis():
             found = self._client.eval(_UNLISTED, 1, LISTED, *(x for run in parked for x in run))
         return [id.decode() for id in found]
@@ -67,7 +67,7 @@ class Streams:
                 return []
 
     def abandoned_answers(self, limit: int, idle: float) -> list[StreamEntry]:
-        """Those that a worker read and never finished with."""
+        """Take over the answers that a worker read and never finished with."""
         with reaching_redis():
             try:
                 found = self._client.xautoclaim(

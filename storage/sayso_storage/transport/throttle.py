@@ -18,16 +18,16 @@ from sayso_core.values import new_id
 
 log = structlog.get_logger()
 
-_POLL = 0.05  # how soon a worker notices a slot that another worker freed
-_PATIENCE = 2.0  # how long a call waits for Redis to answer
-_REST = 5.0  # how long Redis is left alone after it failed
+_POLL = 0.05  # A worker notices within this many seconds that another has freed a slot.
+_PATIENCE = 2.0  # A call waits this many seconds for Redis to answer.
+_REST = 5.0  # Redis is left alone for this many seconds after it fails.
 
 
 @dataclass
 class _Gate:
     """This worker's calls under one name."""
 
-    keys: list[str]  # as throttle.lua lists them
+    keys: list[str]  # The keys are in the order that throttle.lua lists them.
     # Only the first in line asks Redis, so a thousand waiters cost as much as one.
     line: asyncio.Lock = field(default_factory=asyncio.Lock)
     freed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -97,7 +97,7 @@ class RedisThrottle:
             return True
 
     def _own_wait(self, gate: _Gate, rate: int, concurrency: int) -> float:
-        """How long this worker's own calls keep the limit full."""
+        """Return how long this worker's own calls will keep the limit full."""
         horizon = time.monotonic() - self._window
         while gate.starts and gate.starts[0] <= horizon:
             gate.starts.popleft()
@@ -124,7 +124,7 @@ class RedisThrottle:
         return partial(self._script, gate.keys, [verb, round(self._lapse * 1000), *arguments])
 
     def _send(self, command: Callable[[], Any]) -> int:
-        """Redis's answer, or 0, which admits the call, while Redis fails."""
+        """Return Redis's answer. While Redis fails, return 0, which admits the call."""
         if time.monotonic() < self._resting_until:
             return 0
         try:

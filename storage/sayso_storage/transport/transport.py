@@ -26,14 +26,15 @@ from sayso_storage.transport.streams import LISTED, Streams, review_stream
 from sayso_storage.transport.subscription import Subscription
 
 _CHANGED = "sayso:changed"
-_CANCELLED = "sayso:cancelled"  # apart, so that workers need not hear of every change
+# Cancellations have their own channel, so that workers need not hear of every change.
+_CANCELLED = "sayso:cancelled"
 _METRICS = "sayso:metrics"
 _WORKERS = "sayso:workers"
 _LEASE, _LIST, _COUNT = script("lease"), script("list_reviews"), script("count")
 
 
 class Transport:
-    """Raises Unavailable for whatever goes wrong. With no URL, it is embedded."""
+    """Every failure raises Unavailable. With no URL, Redis is embedded in the process."""
 
     def __init__(self, url: str | None, limits: Limits, metrics: Metrics) -> None:
         self.embedded = url is None
@@ -65,7 +66,7 @@ class Transport:
         self.send(runs, *commands)
 
     def send(self, runs: Sequence[Record], *beside: Command) -> None:
-        """Enqueue those that wait in a queue. With no heartbeat to take them, counts go too."""
+        """Enqueue the runs that wait in a queue. A process with no heartbeat adds its metrics."""
         messages: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
         for run in runs:
             if isinstance(run.waits_in, Queue) and run.message_id:
@@ -94,7 +95,7 @@ class Transport:
             self._redis.eval(_LIST, 1, LISTED, *listing)
 
     def lease(self, ids: Sequence[str], how: Literal["take", "renew"]) -> set[str]:
-        """Return the ids whose lease another worker holds."""
+        """Take or renew leases, and return the ids whose lease another worker holds."""
         with reaching_redis():
             conflicts = self._redis.execute_command(*self._change_leases(ids, how))
         return {ids[place - 1] for place in conflicts}
@@ -106,7 +107,7 @@ class Transport:
     def listen(
         self, hear: Callable[[dict[str, str]], None], *, only_cancelled: bool = False
     ) -> Subscription:
-        """Hear run ids with their new states. It is a hint to read the record, and no more."""
+        """Listen for run ids with their new states. A message is only a hint to read the run."""
 
         def parse(data: bytes) -> None:
             words = (word.partition(":") for word in data.decode(errors="replace").split())
@@ -117,7 +118,7 @@ class Transport:
         )
 
     def totals(self) -> dict[str, float]:
-        """The fleet's counters and histograms, by series."""
+        """Return the fleet's counters and histograms, by series."""
         self.send_counts()
         with reaching_redis():
             found = self._redis.hgetall(_METRICS)
@@ -133,7 +134,7 @@ class Transport:
         self.send_counts()
 
     def workers(self) -> list[list[str]]:
-        """The queues that each live worker serves."""
+        """Return the queues that each live worker serves."""
         with reaching_redis():
             found = self._redis.zrangebyscore(_WORKERS, self._redis.time()[0], "+inf")
         return [name.decode(errors="replace").split()[1:] for name in found]

@@ -19,14 +19,15 @@ async def words(proposal: Proposal, task: Task, text: str) -> str:
 
 
 async def typed(proposal: Proposal, task: Task, text: str, schema: JsonObject) -> Any:
-    """Raises INVALID_ANSWER, for the model to try again."""
+    """Parse a typed answer, or raise INVALID_ANSWER so that the model tries again."""
     redactor, hidden = proposal.secrets.redactor, proposal.runtime.tables.hidden
 
     def read(text: str) -> Any:
         try:
             answer = AnswerSchema(schema).read(text)
             if isinstance(model := task.agent.answer, type) and task.answer_schema is None:
-                model.model_validate_json(text)  # for validators that no schema can express
+                # This runs the validators that no schema can express.
+                model.model_validate_json(text)
         except ValidationError as error:
             raise invalid_answer(redactor.text(problems(error))) from None
         except SaysoError as error:

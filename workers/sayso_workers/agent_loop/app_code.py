@@ -12,11 +12,11 @@ from sayso_core.limits import Limits
 
 Found = TypeVar("Found")
 
-PATIENCE = 10  # batch deadlines
+PATIENCE = 10  # A part that calls a model of its own gets this many batch deadlines.
 
 
 async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
-    """The loop's few threads bound how much runs at once, and each is free again on time.
+    """Run blocking code with a deadline. The loop's few threads must be free again on time.
 
     So the work itself gets a thread of its own, which can be left behind.
     """
@@ -40,7 +40,7 @@ async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
 
 
 async def in_the_end(limits: Limits, what: str, work: Awaitable[Found]) -> Found:
-    """For a part that may wait on a slow model of its own. It only must not hang for ever."""
+    """Await a part that may call a slow model of its own, but not for ever."""
     seconds = PATIENCE * limits.batch_deadline
     try:
         async with asyncio.timeout(seconds) as deadline:

@@ -24,7 +24,7 @@ from sayso_workers.agent_loop.results import bounded
 
 WorkOn = Callable[[Proposal, Task], Awaitable[Conclusion]]
 
-# A parent may find another way round these. Anything else ends the run.
+# A parent may find a way round these errors. Any other error ends the run.
 _THE_CHILDS_OWN = turns.WORTH_ANOTHER_TRY | {Code.TURN_LIMIT, Code.HALTED}
 _JOINED = "These join your batch when you finish. Do not repeat them."
 
@@ -32,7 +32,7 @@ _JOINED = "These join your batch when you finish. Do not repeat them."
 async def hand_over(
     proposal: Proposal, parent: Task, name: str, call: Call, work_on: WorkOn
 ) -> tuple[Message, Sequence[Call]]:
-    """The tool's result for the parent's model, and the child's writes."""
+    """Give a child its task. Return the result for the parent's model, and the child's writes."""
     runtime, secrets = proposal.runtime, proposal.secrets
     try:
         reads.check(proposal, Catalog([runtime.agents.tools[name]]), [call])

@@ -17,7 +17,7 @@ log = logging.getLogger("sayso")
 
 
 async def guard(proposal: Proposal, guardrails: Sequence[Guardrail], text: str) -> str:
-    """The text to go on with. A guardrail that breaks or hangs stops the run too."""
+    """Return the text to go on with. A guardrail that breaks or hangs stops the run too."""
     deadline = proposal.runtime.limits.batch_deadline
     for guardrail in guardrails if text else ():
         name = getattr(guardrail, "__name__", type(guardrail).__name__)

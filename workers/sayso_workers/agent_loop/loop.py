@@ -48,13 +48,13 @@ def _begin_turn(proposal: Proposal, task: Task) -> None:
 
 
 def _out_of_turns(task: Task, count: int) -> SaysoError:
-    if task.refusal:  # it says more than the count does
+    if task.refusal:  # The refusal says more than the count does.
         return turns.Refused(task.refusal)
     return SaysoError(Code.TURN_LIMIT, f"The model had no batch or answer after {count} turns.")
 
 
 async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
-    """None means that the model has something new to go on."""
+    """Take one turn. Return None if the model has something new to go on, and needs another."""
     number = proposal.run.work.proposed.turns
     prompt, reply, text = await _ask(proposal, task)
     if reply.question:
@@ -89,7 +89,7 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
 
 
 async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
-    """The prompt, the reply, and the reply's words as they may be shown."""
+    """Call the model. Return the prompt, the reply, and the reply's words as they may be shown."""
     provider = task.agent.provider or proposal.runtime.agents.provider
     stream = TextStream(proposal.secrets) if task.answers_caller else None
 
@@ -138,7 +138,7 @@ async def _use_tools(
     calls = [secrets.real(call, task.catalog) for call in given if call.name not in tools]
     kinds = [(action := task.catalog.get(call.name)) and action.kind for call in calls]
     is_batch = any(kind != "read" for kind in kinds)
-    if is_batch and task.lineage:  # the run's own batch is checked by the resolve stage
+    if is_batch and task.lineage:  # The resolve stage checks the run's own batch.
         reads.check(proposal, task.catalog, calls)
     if calls and not is_batch:
         results = await reads.look_up(proposal, task, calls)
@@ -158,8 +158,8 @@ async def _use_tools(
 
 
 async def _checkpoint(proposal: Proposal, task: Task) -> None:
-    """So that steering, or a worker that dies, does not cost the turns already made."""
+    """Store the turns so far, so that steering or a worker's death does not lose them."""
     proposal.keep(task)
     database = proposal.runtime.store.database
     if not await asyncio.to_thread(progress.checkpoint, database, proposal.run):
-        raise asyncio.CancelledError  # the run was cancelled, steered or given to another worker
+        raise asyncio.CancelledError  # The run was cancelled, steered or given to another worker.

@@ -33,6 +33,6 @@ async def call_model(proposal: Proposal, task: Task, provider: Provider, prompt:
         runtime.metrics.count(PROVIDER_TOKENS, "cached", usage.cached_tokens)
         seconds = round(time.monotonic() - began, 4)
         proposal.emit("usage", **dict(usage), seconds=seconds, **task.label)
-    for call in reply.calls:  # before anything walks them
+    for call in reply.calls:  # The depth is checked before anything walks the arguments.
         check_nesting(call.arguments, runtime.limits.nesting, "An argument from the model")
     return reply

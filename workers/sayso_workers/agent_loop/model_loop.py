@@ -15,7 +15,7 @@ from sayso_workers.providers.failover import Failover
 
 
 def start_models(agents: Agents, transport: Transport, metrics: Metrics, limits: Limits) -> None:
-    """Keys are read here, before anything is migrated. The loop closes what this starts."""
+    """Start the providers, which read their keys. The model loop closes them later."""
     for part in _parts(agents):
         if isinstance(part, Failover):
             throttle = RedisThrottle(transport.client)
@@ -75,7 +75,8 @@ class ModelLoop:
             self._tasks[id].cancel()
 
     async def _close_parts(self) -> None:
-        async with AsyncExitStack() as closing:  # one that fails does not keep the rest open
+        # A part that fails to close does not keep the rest open.
+        async with AsyncExitStack() as closing:
             for part in self._parts:
                 if aclose := getattr(part, "aclose", None):
                     closing.push_async_callback(aclose)

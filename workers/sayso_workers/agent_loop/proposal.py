@@ -20,7 +20,7 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.agent_loop.secrets import Secrets
 from sayso_workers.agent_loop.text_stream import TextStream
 
-# Stores a claimed run's new events at once, and returns the run without them.
+# This stores a claimed run's new events at once, and returns the run without them.
 Publish = Callable[[Record], Record]
 Found = TypeVar("Found")
 
@@ -29,7 +29,7 @@ PUBLISH_AFTER = 0.1
 
 
 class Proposal:
-    """Only the model loop's thread changes it."""
+    """A run while its agents work on it. Only the model loop's thread changes it."""
 
     def __init__(self, runtime: Runtime, run: Record, publish: Publish) -> None:
         self.runtime, self.run, self._publish = runtime, run, publish
@@ -45,7 +45,7 @@ class Proposal:
         return asyncio.Lock()
 
     def run_for(self, task: "Task") -> Record:
-        """The run with only the children that this task is, or works for."""
+        """Return the run with only the child agents that this task is, or works for."""
         return (
             self.run.with_proposed(children=task.lineage)
             if self.run.work.proposed.children
@@ -89,22 +89,22 @@ class Task:
     agent: Agent
     catalog: Catalog
     intent: str
-    lineage: tuple[str, ...] = ()  # from the first child down to this one; empty at the top
+    lineage: tuple[str, ...] = ()  # These agents lead from the first child down to this one.
     history: Sequence[Message] = ()
-    given: str = ""  # earlier steps' answers
-    answers_caller: bool = False  # so its words stream
-    answer_schema: JsonObject | None = None  # the caller's, which wins over the agent's
+    given: str = ""  # These are the answers of earlier steps.
+    answers_caller: bool = False  # If it is true, the agent's words stream to the caller.
+    answer_schema: JsonObject | None = None  # The caller's schema wins over the agent's.
     output_guardrails: Sequence[Guardrail] = ()
     transcript: list[Message] = field(default_factory=list)
     turns: int = 0
     refusal: RunError | None = None
     records: list[Any] | None = None
     omitted: Omitted | None = None
-    pending: tuple[Call, ...] = ()  # its children's writes
+    pending: tuple[Call, ...] = ()  # Its children have proposed these writes.
 
     @property
     def label(self) -> dict[str, str]:
-        """Marks the events of a child or a step."""
+        """Return the fields that mark the events of a child or a step."""
         return {"agent": self.agent.name} if self.lineage else {}
 
     @property
@@ -113,7 +113,7 @@ class Task:
 
     @property
     def request(self) -> str:
-        """All that it has been asked."""
+        """Return all that the agent has been asked."""
         return "\n".join([self.intent, *self.steering]) if self.transcript else self.intent
 
 
@@ -137,7 +137,7 @@ def merged(earlier: Sequence[Call], later: Sequence[Call]) -> tuple[Call, ...]:
 
 
 async def together(work: Iterable[Coroutine[Any, Any, Found]]) -> list[Found]:
-    """The first to fail stops the others."""
+    """Run the work concurrently. The first task to fail stops the others."""
     try:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(each) for each in work]

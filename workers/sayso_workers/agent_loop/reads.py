@@ -53,7 +53,7 @@ def check(proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
 
 
 async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list[str]:
-    """Each call's result as the model is told it."""
+    """Run the look-ups, and return each one's result as the model will see it."""
     limits = proposal.runtime.limits
 
     def read(batch: Batch) -> tuple[list[Any], JsonObject, list[str]]:
@@ -96,7 +96,7 @@ async def try_find(proposal: Proposal, task: Task, call: Call) -> list[JsonObjec
 
 
 async def context_of(proposal: Proposal, task: Task) -> str:
-    """Read afresh each turn, since a look-up may have changed the facts."""
+    """Build the context afresh for each turn, since a look-up may have changed the facts."""
     runtime, parts = proposal.runtime, dict[str, Any]()
     if contexts := runtime.agents.contexts:
         async with proposal.reading:
@@ -115,7 +115,7 @@ async def context_of(proposal: Proposal, task: Task) -> str:
         for name, part in parts.items()
         if part is not None
     }
-    # The short ones are served first, so that one long part cannot crowd out the rest.
+    # Short parts get their space first, so that one long part cannot crowd out the rest.
     room = runtime.limits.context_bytes
     for place, name in enumerate(sorted(texts, key=lambda name: len(texts[name]))):
         texts[name] = clipped(texts[name], max(0, room) // (len(texts) - place))

@@ -26,7 +26,7 @@ class RunRedactor(Redactor):
         return copy
 
     def begun(self, text: str) -> int:
-        """How many characters at the end of `text` may be the start of a known secret."""
+        """Count the characters at the end of `text` that may be the start of a known secret."""
         return max(
             (
                 length
@@ -46,7 +46,7 @@ class Secrets:
             self.intent = self._hide_repeats(self.intent)
 
     def _hide_repeats(self, masked: str) -> str:
-        """A secret that its label gave away once may stand elsewhere without it."""
+        """Hide a secret wherever it is repeated without the label that gave it away."""
         marks = {self._mask.reveal(mark): mark for mark in _PLACEHOLDER.findall(masked)}
         known = [secret for secret in marks if self.redactor.text(secret) == REDACTED]
         if not known:
@@ -62,8 +62,8 @@ class Secrets:
         return redactor
 
     def shown(self, text: str) -> str:
-        """A model's words, for people."""
-        text = text.encode(errors="replace").decode()  # half a surrogate pair cannot be stored
+        """Make a model's words safe to show to people."""
+        text = text.encode(errors="replace").decode()  # Half a surrogate pair cannot be stored.
         self.redactor.learn(text)
         return flattened(self.redactor.text(text))
 
@@ -72,7 +72,10 @@ class Secrets:
         self.redactor.learn([self._mask.reveal(call.arguments) for call in calls])
 
     def real(self, call: Call, catalog: Catalog) -> Call:
-        """The call for its action. A command's arguments are shown, so they get no secret."""
+        """Put the real secrets back in a call.
+
+        A command gets none, since its arguments are shown.
+        """
         action = catalog.get(call.name)
         if action and action.kind == "command":
             arguments = without_placeholders(call.arguments)
@@ -83,7 +86,7 @@ class Secrets:
         return call.model_copy(update={"id": None, "arguments": arguments})
 
     def veiled(self, message: Message, catalog: Catalog, hidden: frozenset[str]) -> Message:
-        """What a model said, fit to be sent to a model. Placeholders stay."""
+        """Redact what a model said before it is sent to a model again. Placeholders stay."""
         if message.role != "assistant":
             return message
         calls = tuple(self._veiled_call(call, catalog, hidden) for call in message.calls)
@@ -91,7 +94,7 @@ class Secrets:
 
     def _veiled_call(self, call: Call, catalog: Catalog, hidden: frozenset[str]) -> Call:
         action = catalog.get(call.name)
-        if action and action.table:  # another table's hidden column may have the same name
+        if action and action.table:  # Another table's hidden column may have the same name.
             hidden -= {column.name for column in action.table.columns}
         self.redactor.learn(self._mask.reveal(call.arguments), hidden)
         arguments = _restored(call.arguments, self.redactor.value(call.arguments, hidden), hidden)

@@ -5,11 +5,12 @@ from os.path import commonprefix
 
 from sayso_workers.agent_loop.secrets import Secrets, flattened
 
-LONGEST = 64 * 1024  # characters; each take rereads them all, so any more wait for the end
+# Each take rereads all the text, so any beyond this many characters waits for the end.
+LONGEST = 64 * 1024
 
 # Secrets are written in ASCII, so text in a script without spaces still streams.
 _WHOLE_WORDS = re.compile(r".*[\s\u3001\u3002\uff0c]", re.DOTALL)
-# What may yet come and close round a secret that has spaces in it.
+# This matches an opening whose end may yet come, and enclose a secret that has spaces in it.
 _CLOSINGS = ("", 'x"', "x'", "PRIVATE KEY-----")
 
 
@@ -26,7 +27,7 @@ class TextStream:
         self._length = length
 
     def take(self) -> str:
-        """The new text that nothing still to come can turn into a secret."""
+        """Return the new text that nothing still to come can turn into a secret."""
         if not (words := _WHOLE_WORDS.match("".join(self._deltas))):
             return ""
         text, redactor = words[0].encode(errors="replace").decode(), self._secrets.redactor
@@ -36,7 +37,7 @@ class TextStream:
         return self.rest(commonprefix(endings))  # noqa: RUF071 (these are not paths)
 
     def rest(self, shown: str) -> str:
-        """What `shown` adds to all that has been taken. Nothing is ever taken back."""
+        """Return what `shown` adds to all that has been taken. Nothing is ever taken back."""
         told = self._told.lstrip()
         if not (shown := shown.lstrip()).startswith(told):
             return ""

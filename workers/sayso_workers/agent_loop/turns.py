@@ -50,7 +50,7 @@ def turn_down(run: Record, error: SaysoError) -> Record:
 def refusal_for(
     error: SaysoError, stage: Stage, previous: RunError | None, transcript: Sequence[Message]
 ) -> RunError:
-    """Raises the error if another turn would not help."""
+    """Turn the error into a refusal for the model, or raise it if another turn would not help."""
     refusal = RunError(code=error.code, stage=stage, message=error.message)
     tries = [
         [(call.name, call.arguments) for call in message.calls] or message.text
@@ -69,6 +69,6 @@ def open_calls(transcript: Sequence[Message]) -> list[Call]:
 
 
 def unanswered(transcript: Sequence[Message], why: str) -> list[Message]:
-    """A failed result for each call that has none, or one for the turn as a whole."""
+    """Return a failed result for each call that has none, or one for the turn as a whole."""
     ids = [call.id for call in open_calls(transcript)] or [None]
     return [Message(role="tool", call_id=id, text=why, failed=True) for id in ids]

@@ -9,7 +9,7 @@ from sayso_workers.notifications.notifier import Notifier
 
 
 def chores(notifications: Sequence[Notification], public_url: str | None) -> list[Notifier]:
-    """One each, so that a slow receiver holds up no other. Secrets are read only by workers."""
+    """Make a chore for each receiver, so that a slow one holds up no other."""
     if notifications and not public_url:
         raise Misconfigured("A notification links to the console. Set SAYSO_PUBLIC_URL to it.")
     for notification in notifications:

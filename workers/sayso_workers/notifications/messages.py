@@ -43,7 +43,7 @@ def build(notification: Notification, told: Sequence[Told], public_url: str) -> 
     else:
         type, data = f"review.{kind}", _about_review(run, console)
     body = orjson.dumps({"type": type, "timestamp": now, "data": data})
-    id = f"msg_{run.id}_{run.generation}_{kind}"  # the same on every attempt
+    id = f"msg_{run.id}_{run.generation}_{kind}"  # The id is the same on every attempt.
     headers |= {
         "webhook-id": id,
         "webhook-timestamp": str(int(now.timestamp())),

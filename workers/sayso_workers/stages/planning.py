@@ -73,7 +73,7 @@ def _no_rehearsal() -> Preview:
 def _rule_on(
     batch: Batch, call: BoundCall, preview: Callable[[], Preview]
 ) -> tuple[PlannedAction, tuple[Requirement, ...]]:
-    """One action at a time, so that a denial does not hide the other rulings."""
+    """Rule on one action at a time, so that a denial does not hide the other rulings."""
     verdict: Forecast
     needs: tuple[Requirement, ...] = ()
     try:

@@ -23,7 +23,8 @@ def resolve_batch(runtime: Runtime, run: Record) -> Record:
 
 def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
-        conversations.note(runtime, run)  # no model saw it, yet the conversation should remember it
+        # No model saw the run, yet the conversation should remember it.
+        conversations.note(runtime, run)
     run = lifecycle.apply_edit(run).with_resolved(now=run.now())
     batch = Batch(runtime, run, run.work.batch)
     try:
@@ -35,7 +36,7 @@ def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
 
 
 def _after_review(run: Record, error: SaysoError) -> SaysoError:
-    """A batch that had a review fails because of what has differed since, so say what did."""
+    """Add what has changed since the last review, which is why the batch now fails."""
     if not run.work.decided.differences or run.before.work.decided.pending_edit:
         return error
     return SaysoError(error.code, f"{run.work.decided.differences[0]} {error.message}")
@@ -62,7 +63,7 @@ def _park_or_approve(batch: Batch) -> Record:
         return previews[0]
 
     judgement = batch.judge(batch.calls, preview)
-    # A run that people have seen once does not slip past them the second time.
+    # A run that has been reviewed once is always reviewed again.
     needs_review = judgement.requirements or batch.run.work.decided.required or batch.run.generation
     if needs_review and any(call.action.preview or call.action.has_refs for call in batch.calls):
         preview()

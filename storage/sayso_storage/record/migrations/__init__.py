@@ -28,13 +28,13 @@ def migrate(database: Database, grant_to: str | None = None) -> None:
     database.check()
     if is_current(database):
         if not grant_to:
-            return  # so a role without DDL can run this too
+            return  # A role without DDL can therefore run this too.
     elif problem := publications.problem(database):
         raise Misconfigured(f"Nothing was created. {problem}")
-    from alembic import command  # slow to import, and only needed here
+    from alembic import command  # Alembic is slow to import, and only needed here.
 
     with database.transaction() as connection:
-        database.lock_tenant(connection, "")  # two deploys may start at once
+        database.lock_tenant(connection, "")  # Two deploys may start at once.
         command.upgrade(_config(connection=connection), "head")
         if grant_to and database.driver.has_roles:
             connection.exec_driver_sql(_grants(database, grant_to))
