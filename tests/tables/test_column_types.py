@@ -129,3 +129,15 @@ def test_a_sqlite_trigger_that_needs_the_apps_function_is_named(shop):
     shop.trigger("slug", "AFTER UPDATE ON note", "SELECT slugify(NEW.body)")
     with fails(Code.DATABASE_ERROR, "slugify", "only on the app's own connections"):
         shop.rehearse(update("note", where(id=1), body="x"))
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+@pytest.mark.parametrize("form", ["{} {}", "{}T{}", "{}T{}Z", "{}T{}.000Z", "{}T{}+00:00"])
+def test_sqlite_moments_are_written_in_the_spelling_that_the_app_uses(bench, form):
+    stored = form.format("2024-01-01", "08:00:00")
+    bench.sql(
+        f"CREATE TABLE t (id INT PRIMARY KEY, at DATETIME); INSERT INTO t VALUES (1, '{stored}')"
+    )
+    bench.expose("t")
+    bench.run(update("t", where(at="2024-01-01 08:00"), at="2025-03-01 14:00+02:00"))
+    assert bench.rows("SELECT at FROM t") == [(form.format("2025-03-01", "12:00:00"),)]

@@ -1,9 +1,11 @@
+from contextlib import closing
+
 import pytest
 
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Code
 from sayso_core.limits import Limits
-from tests.tables.harness import brief, call, delete, fails, having, table, update, where
+from tests.tables.harness import Bench, brief, call, delete, fails, having, table, update, where
 from tests.tables.shop import SHOP
 
 COUNT = [{"op": "count"}]
@@ -273,3 +275,17 @@ def test_many_whole_days_match_like_a_few(bench):
     days = [f"{year}-03-01" for year in range(2000, 2050)]
     found = bench.find("t", having("at", "in", [*days, "2025-04-01 12:00"]))
     assert [row["id"] for row in found] == [1, 3]
+
+
+def test_a_find_needs_no_grant_beyond_the_visible_columns(postgres):
+    role = f"reader_{postgres.database.url.database}"
+    postgres.sql(
+        "CREATE TABLE log (spent interval, private text); INSERT INTO log VALUES ('1h'), ('2h');"
+        f"CREATE ROLE {role} LOGIN; GRANT SELECT (spent) ON log TO {role}"
+    )
+    reader = Bench(postgres.database.url.set(username=role))
+    with closing(reader.database):
+        reader.expose(table("log", columns=["spent"]))
+        assert len(reader.find("log")) == 2
+        measures = [{"op": op, "column": "spent", "as": op} for op in ("sum", "avg")]
+        assert reader.find("log", measures=measures) == [{"sum": "03:00:00", "avg": "01:30:00"}]

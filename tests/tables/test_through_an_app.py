@@ -10,6 +10,7 @@ import pytest
 
 from sayso import App, Limits, Reply, SaysoError, deny
 from sayso.cli.views.run import next_steps, run_lines
+from sayso.cli.views.terminal import show_json
 from sayso_core import exact_json
 from tests.mcp_server.test_protocol import use
 from tests.support.http import Site, ask, batch, decide, wait
@@ -51,7 +52,7 @@ def approve(client, run):
     return client.wait(client.approve(run, reason="Checked."), until_ended=True)
 
 
-def test_json_numbers_survive_python_http_the_record_and_the_digest(start, bench):
+def test_json_numbers_survive_every_door_the_record_and_the_digest(start, bench, capsys):
     app = start()
     client = app.client()
     (row,) = client.ask(actions=[call("find_person")]).result.records
@@ -67,7 +68,10 @@ def test_json_numbers_survive_python_http_the_record_and_the_digest(start, bench
         run.review.model_dump_json().replace("1.000000000000000001", "1.0")
     )
     assert run.review.digest == run.review.compute_digest() != rounded.compute_digest()
-    assert exact_json.dumps(approve(client, run).result.receipt.changes[0].after["doc"]) == edited
+    with app.approver(app.create_token("bo", ["approve"])) as approver:
+        approver.approve(next(approver.reviews(60)))
+    show_json(client.wait(run, until_ended=True).result.receipt.changes[0].after["doc"])
+    assert capsys.readouterr().out.replace(" ", "") == f"{edited}\n"
 
     with closing(Site(app)) as site:
         http = site.user()

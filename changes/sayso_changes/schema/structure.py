@@ -37,6 +37,7 @@ class Field:
     ordered: bool = True  # whether its type can be sorted and tested for equality
     unbounded: bool = False  # whether it can hold values such as infinity, NaN or a year BC
     epoch: Epoch | None = None  # the unit, if its moments are stored as numbers
+    iso_ending: str | None = None  # such as ".000Z", if its moments are text with a T in it
     derived: bool = False  # whether it is a measure's result, which no table stores
     app_type: Any = None  # the app's SQLAlchemy type, where it decides how values are stored
     app_reader: Callable[[Any], Any] | None = None  # what that type does to a value it reads

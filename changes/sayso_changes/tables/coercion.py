@@ -86,6 +86,9 @@ def _encode(field: Field, value: Any) -> Any:
     if field.epoch and isinstance(value, date):
         moment = value if isinstance(value, datetime) else datetime.combine(value, time(), UTC)
         return to_number(moment, field.epoch)
+    if field.iso_ending is not None and isinstance(value, datetime):
+        precision = "milliseconds" if field.iso_ending.startswith(".000") else "auto"
+        return value.isoformat("T", precision) + field.iso_ending.removeprefix(".000")
     return exact_json.spaced(value) if field.kind == "json" else value
 
 

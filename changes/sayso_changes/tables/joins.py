@@ -30,6 +30,7 @@ class Joins:
         self._rows, self._shape, self._where = rows, shape, where
         self._driver = shape.driver
         self._names: dict[Route, str] = {}
+        self._identities: dict[Route, Sequence[str]] = {}
 
     def listed(self, terms: Sequence[Term]) -> sa.Subquery:
         """One row for each joined row, with a slot for each term."""
@@ -56,10 +57,10 @@ class Joins:
         """Each row of the table at the end of a route, once for every group that reaches it."""
         values = [*keys, *(self._input(t) if t.route == route else self._null(t) for t in measures)]
         routes = [*(term.route for term in groups), route]
-        joined = self._joined(routes)
         if not _repeats_rows(route, routes):
-            return _subquery(values, joined)
-        once = _subquery([*values, *self._identity(route)], joined).distinct().subquery()
+            return _subquery(values, self._joined(routes))
+        identified = [*values, *self._identity(route)]
+        once = _subquery(identified, self._joined(routes)).distinct().subquery()
         return _subquery([*once.c][: len(values)], once)
 
     def _input(self, term: Term) -> Expression:
@@ -90,16 +91,14 @@ class Joins:
 
     def _table(self, route: Route, where: Sequence[Condition] = ()) -> sa.Subquery:
         end = end_of(self._shape, route)
-        also = () if end.relation.view else self._identifying(end)
-        return in_scope(self._rows, end, self._name(route), where, also)
-
-    def _identifying(self, shape: Shape) -> Sequence[str]:
-        return (
-            shape.key if shape.key and not shape.relation.inherited else self._driver.row_identity
-        )
+        return in_scope(self._rows, end, self._name(route), where, self._identities.get(route, ()))
 
     def _identity(self, route: Route) -> list[Expression]:
-        return [self._column(route, n) for n in self._identifying(end_of(self._shape, route))]
+        """What tells a table's rows apart. It is read only on demand, since a grant may bar it."""
+        end = end_of(self._shape, route)
+        unique = end.key and not end.relation.inherited
+        names = self._identities[route] = end.key if unique else self._driver.row_identity
+        return [self._column(route, name) for name in names]
 
     def _name(self, route: Route) -> str:
         return self._names.setdefault(route, f"sayso_table_{len(self._names)}")

@@ -99,7 +99,9 @@ class QueryReader:
                 route, None, _name(place, given, "_".join([op, *self._via(route)[-1:]])), op=op
             )
         route, source = self._locate(place, given)
-        if op in ("sum", "avg") and not (source.numeric or source.untyped):
+        if op in ("sum", "avg") and not (
+            source.numeric or source.untyped or source.kind == "interval"
+        ):
             raise wrong(place, f"{op} needs numbers, which {source.name} does not hold")
         if op in ("min", "max") and source.kind in _WITHOUT_EXTREMES and not source.money:
             raise wrong(place, f"{source.name} has no {op}")

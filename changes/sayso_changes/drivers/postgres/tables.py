@@ -91,7 +91,8 @@ class PostgresTables(TableDriver):
         elif field.kind == "number" and op in ("sum", "avg"):
             column = sa.cast(column, sa.Double)  # A sum of `real` would keep only six digits.
         measured: Expression = getattr(sa.func, op)(column)
-        return sa.func.trim_scale(measured) if op == "avg" and field.kind != "number" else measured
+        padded = op == "avg" and field.kind not in ("number", "interval")
+        return sa.func.trim_scale(measured) if padded else measured
 
     def comparable(self, field: Field, side: Expression) -> Expression:
         if field.kind == "other":

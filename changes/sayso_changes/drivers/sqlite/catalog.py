@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import cache
 from itertools import groupby
 from typing import Any, Literal
@@ -11,17 +10,15 @@ from typing import Any, Literal
 from sqlalchemy import Connection
 from sqlalchemy.exc import OperationalError
 
+from sayso_changes.drivers.sqlite import date_forms
 from sayso_changes.schema.structure import (
     Columns,
-    Epoch,
     Field,
     Link,
     Outline,
     Reaction,
     Relation,
-    quote,
 )
-from sayso_changes.tables.epochs import epoch_of
 from sayso_core.actions.tables import ColumnType
 
 _OBJECTS = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name"
@@ -38,7 +35,6 @@ WHERE i."unique" AND c.key AND c.name = ? ORDER BY i.origin = 'c'
 """
 _COLUMNS = 'SELECT name, type, "notnull", dflt_value, pk, hidden FROM pragma_table_xinfo(?)'
 _KEY_INDEX = "SELECT 1 FROM pragma_index_list(?) WHERE origin = 'pk'"
-_SAMPLE_ROWS = 1000
 
 _KINDS: dict[str, ColumnType] = {
     r"BOOL|^BIT$": "boolean",
@@ -123,22 +119,8 @@ def outline(connection: Connection) -> Outline:
 
 
 def columns(connection: Connection, relations: Sequence[Relation]) -> dict[str, Columns]:
-    found = {relation.id: _declared_columns(connection, relation) for relation in relations}
-    # Only its values tell whether a date column holds text or numbers. A column that has none yet
-    # is taken to be like the others of its table, or else like those of the other tables.
-    samples = {r.id: _sample_epochs(connection, r, found[r.id].fields) for r in relations}
-    usual = _agreed([epoch for sample in samples.values() for epoch in sample.values()])
-    for relation in relations:
-        sample, declared = samples[relation.id], found[relation.id]
-        if dated := [field for field in declared.fields if _is_dated(field)]:
-            fallback = _agreed(list(sample.values())) if sample else usual
-            fields = [
-                _with_epoch(field, sample.get(field.name, fallback)) if field in dated else field
-                for field in declared.fields
-            ]
-            probe = None if sample or relation.view else _has_dates(relation, dated)
-            found[relation.id] = replace(declared, fields=fields, stamp=probe)
-    return found
+    declared = {relation: _declared_columns(connection, relation) for relation in relations}
+    return date_forms.with_stored_forms(connection, declared)
 
 
 def _declared_columns(connection: Connection, relation: Relation) -> Columns:
@@ -153,43 +135,6 @@ def _declared_columns(connection: Connection, relation: Relation) -> Columns:
     numbered = not connection.exec_driver_sql(_KEY_INDEX, (relation.name,)).all()
     fields = [_field(row, numbered and row.pk, relation.text) for row in rows if row.hidden != 1]
     return Columns(fields, key)
-
-
-def _is_dated(field: Field) -> bool:
-    return field.kind in ("date", "datetime")
-
-
-def _sample_epochs(
-    connection: Connection, relation: Relation, fields: list[Field]
-) -> dict[str, Epoch | None]:
-    """The unit of each date column that has values, or None if most of them are text."""
-    names = [field.name for field in fields if _is_dated(field)]
-    if relation.view or not names:
-        return {}
-    # Text is read as '', since it may be badly encoded and only its presence matters.
-    listed = ", ".join(f"iif({name} >= '', '', {name})" for name in map(quote, names))
-    query = f"SELECT {listed} FROM {relation.sql} LIMIT {_SAMPLE_ROWS}"
-    epochs: dict[str, Epoch | None] = {}
-    for name, *values in zip(names, *connection.exec_driver_sql(query), strict=True):
-        numbers, texts = [value for value in values if value], values.count("")
-        if numbers or texts:
-            epochs[name] = epoch_of(numbers) if len(numbers) > texts else None
-    return epochs
-
-
-def _has_dates(relation: Relation, dated: list[Field]) -> str:
-    """SQL that becomes true when `_sample_epochs` would have something to go by."""
-    any_value = " OR ".join(f"{quote(field.name)} <> 0" for field in dated)
-    sample = f"SELECT * FROM {relation.sql} LIMIT {_SAMPLE_ROWS}"
-    return f"EXISTS (SELECT 1 FROM ({sample}) WHERE {any_value})"
-
-
-def _agreed(epochs: list[Epoch | None]) -> Epoch | None:
-    return epochs[0] if len(set(epochs)) == 1 and epochs[0] != "unknown" else None
-
-
-def _with_epoch(field: Field, epoch: Epoch | None) -> Field:
-    return replace(field, epoch=epoch, zoned=field.kind == "datetime") if epoch else field
 
 
 def _formula(name: str, definition: str) -> str:
