@@ -1,0 +1,113 @@
+"""Undo beside triggers: exact, or the review says what will not come back."""
+
+import pytest
+
+from sayso_core.errors import Code
+from tests.capture.support import add_audit, add_credit_trigger, before_write, without
+from tests.tables.harness import create, delete, fails, having, table, update, where
+
+PEOPLE = """
+CREATE TABLE person (id INTEGER PRIMARY KEY, password TEXT, created TIMESTAMP);
+INSERT INTO person VALUES (1, 'hashed', '2020-01-01 10:00:00');
+"""
+
+
+def test_undo_works_beside_an_audit_trigger_whose_rows_stay(shop):
+    add_audit(shop, "customer", "orders", "line", "note")
+    shop.expose("customer", "orders")
+    before = without(shop.snapshot(), "audit")
+    applied = shop.run(create("orders", customer_id=2, total=1), delete("customer", where(id=1)))
+    logged = shop.rows("SELECT count(*) FROM audit")[0][0]
+    shop.undo(applied)
+    assert without(shop.snapshot(), "audit") == before
+    assert shop.rows("SELECT count(*) FROM audit") == [(2 * logged,)]
+    assert shop.preview.losses == ("The rows that triggers added to audit stay.",)
+
+
+def test_what_an_insert_trigger_rewrites_is_put_back(bench):
+    bench.sql(PEOPLE)
+    before_write(bench, "person", ["INSERT"], "password", "NEW.password || '#'")
+    before_write(bench, "person", ["INSERT"], "created", "now()")
+    bench.expose(table("person", hide=["password"]))
+    bench.round_trip(delete("person", where(id=1)))
+    assert bench.preview.losses == ()
+
+
+def test_what_cannot_be_put_back_is_said_or_refused_if_it_is_hidden(bench):
+    bench.sql(PEOPLE)
+    before_write(bench, "person", ["INSERT", "UPDATE"], "password", "NEW.password || '#'")
+    bench.expose(table("person", hide=["password"]))
+    applied = bench.run(delete("person", where(id=1)))
+    with fails(Code.CANNOT_UNDO, "hidden column of person 1"):
+        bench.undo(applied)
+    bench.expose("person")
+    bench.undo(applied)
+    assert bench.preview.losses == (
+        "Because of triggers, password of person 1 will not come back.",
+    )
+
+
+def test_a_stamp_that_is_set_again_is_said(shop):
+    shop.stamp("orders", "touched")
+    shop.undo(shop.run(update("orders", where(id=1), total=1)))
+    assert "touched of orders 1 will not come back" in shop.preview.losses[0]
+
+
+@pytest.mark.parametrize("exposed", [["booking", "account"], ["booking"]])
+def test_undo_inverts_the_difference_of_a_total_that_has_moved_on(bench, exposed):
+    add_credit_trigger(bench)
+    credit = "UPDATE account SET balance = balance + NEW.amount WHERE id = NEW.account_id"
+    bench.trigger("one_way", "AFTER INSERT ON booking", credit)
+    bench.expose(*exposed)
+    applied = bench.run(
+        update("booking", where(id=1), paid=1), create("booking", account_id=1, amount=3)
+    )
+    bench.sql("UPDATE account SET balance = balance + 1000")
+    bench.undo(applied)
+    assert [int(row[0]) for row in bench.rows("SELECT balance FROM account ORDER BY id")] == [
+        1100,
+        1500,
+    ]
+
+
+def test_a_total_that_only_the_undos_trigger_moves_ends_as_it_was(shop):
+    body = "UPDATE customer SET visits = visits + 1 WHERE id = NEW.customer_id"
+    shop.trigger("count", "AFTER INSERT ON orders", body)
+    shop.round_trip(delete("orders", where(id=1)))
+    shop.round_trip(delete("customer", where(id=1)))
+
+
+def test_rows_that_triggers_deleted_or_tied_to_a_new_row_are_undone(bench):
+    bench.sql(
+        "CREATE TABLE person (id INTEGER PRIMARY KEY);"
+        "CREATE TABLE profile (id INTEGER PRIMARY KEY REFERENCES person, theme TEXT);"
+        "INSERT INTO person VALUES (1); INSERT INTO profile VALUES (1, 'dark')"
+    )
+    bench.trigger("made", "AFTER INSERT ON person", "INSERT INTO profile VALUES (NEW.id, 'light')")
+    gone = "DELETE FROM profile WHERE id = OLD.id" + "; RETURN OLD" * bench.is_postgres
+    bench.trigger("gone", "BEFORE DELETE ON person", gone)
+    bench.expose("person")
+    bench.round_trip(create("person", id=2))
+    bench.round_trip(delete("person", having("id", "gt", 0)))
+
+
+def test_a_history_keeps_exactly_one_open_row(bench):
+    bench.sql(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER); INSERT INTO t VALUES (1, 0);"
+        "CREATE TABLE past (id SERIAL PRIMARY KEY, n INTEGER, open INTEGER);"
+        "INSERT INTO past (n, open) VALUES (0, 1)"
+    )
+    body = "UPDATE past SET open = 0; INSERT INTO past (n, open) VALUES (NEW.n, 1)"
+    bench.trigger("keep", "AFTER UPDATE ON t", body)
+    bench.expose("t")
+    bench.undo(bench.run(update("t", where(id=1), n=5)))
+    assert bench.rows("SELECT n, open FROM past ORDER BY id") == [(0, 0), (5, 0), (0, 1)]
+
+
+def test_undo_is_not_offered_once_a_large_object_is_gone(postgres):
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, file oid); INSERT INTO t VALUES (1, lo_create(0))"
+    )
+    postgres.trigger("manage", "AFTER DELETE ON t", "PERFORM lo_unlink(OLD.file)")
+    postgres.expose("t")
+    assert "large object" in postgres.run(delete("t", where(id=1))).irreversible
