@@ -15,14 +15,15 @@ AUDIT = """
 CREATE TABLE audit (
     id bigserial PRIMARY KEY, event uuid DEFAULT gen_random_uuid(), name text, op text, row_id text,
     old jsonb, new jsonb, whole text, at timestamptz DEFAULT now(), exact timestamptz,
-    second timestamp(0), minute timestamptz, day date, expires timestamptz, epoch bigint,
+    second timestamptz(0), minute timestamptz, day date, expires timestamptz, epoch bigint,
     tx bigint, pid int, address inet, port int, application text, who text, query text, note text);
 CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$ BEGIN
-    INSERT INTO audit (name, op, row_id, old, new, whole, exact, second, minute, day, expires, epoch,
-                       tx, pid, address, port, application, who, query, note)
+    INSERT INTO audit (name, op, row_id, old, new, whole, exact, second, minute, day, expires,
+                       epoch, tx, pid, address, port, application, who, query, note)
     VALUES (TG_TABLE_NAME, TG_OP, to_jsonb(coalesce(NEW, OLD)) ->> 'id', to_jsonb(OLD),
             to_jsonb(NEW), NEW::text, clock_timestamp(), now(), date_trunc('minute', now()),
-            current_date, now() + interval '30 days', extract(epoch FROM now()) * 1000,
+            (now() AT TIME ZONE 'UTC')::date, now() + interval '30 days',
+            extract(epoch FROM now()) * 1000,
             txid_current(), pg_backend_pid(), inet_client_addr(), inet_client_port(),
             current_setting('application_name'), session_user, current_query(),
             format('%s in transaction %s at %s', TG_OP, txid_current(), now()));
@@ -70,7 +71,7 @@ def add_audit(bench, *tables):
 def before_write(bench, table, events, column, value):
     """A trigger that sets a column of its own row. SQLite can do that only after the write."""
     for event in events:
-        name = f"set_{table}_{column}_{event}"
+        name = f"set_{table}_{column}_{event.split()[0]}"
         if bench.is_postgres:
             bench.trigger(name, f"BEFORE {event} ON {table}", f"NEW.{column} = {value}")
         else:

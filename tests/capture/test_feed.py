@@ -53,7 +53,8 @@ def test_a_reported_row_is_the_row_as_it_is_read(bench):
     odd = ['a "b", (c) \\d', "", None, " ", "é\n", ")", '\\"']
     bench.sql(
         "CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT, ok BOOLEAN DEFAULT true, c CHAR(4) DEFAULT"
-        " 'ab', ip INET DEFAULT '10.0.0.1', r REAL DEFAULT 0.1, j JSON DEFAULT '{\"b\": 1,  \"a\": 2}')"
+        " 'ab', ip INET DEFAULT '10.0.0.1', r REAL DEFAULT 0.1,"
+        ' j JSON DEFAULT \'{"b": 1,  "a": 2}\')'
     )
     with feeding(bench, "t") as (connection, feed, driver):
         rows = [{"id": id, "s": s} for id, s in enumerate(odd)]
@@ -76,8 +77,8 @@ def test_what_was_rolled_back_is_neither_reported_nor_missed(plain):
 
 def test_a_triggers_writes_are_told_apart_and_chained_in_any_order(bench):
     bench.sql(
-        "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, m INTEGER); CREATE TABLE log (n INTEGER);"
-        "INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)"
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER, m INTEGER);"
+        "CREATE TABLE log (n INTEGER); INSERT INTO t VALUES (1, 0, 0), (2, 0, 0)"
     )
     body = "INSERT INTO log VALUES (1); UPDATE t SET m = m + 1 WHERE id = 2"
     bench.trigger("other", "AFTER UPDATE OF n ON t", body)

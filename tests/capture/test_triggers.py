@@ -77,6 +77,18 @@ def test_a_running_total_is_bound_by_its_difference_and_so_are_its_copies(bench,
     assert (total.after["balance"], total.deltas) == ("150.00", {"balance": "+20.00"})
 
 
+def test_a_copy_of_a_stamp_that_other_traffic_first_sets_needs_no_second_review(bench):
+    add_credit_trigger(bench)
+    bench.sql("CREATE TABLE past (touched TIMESTAMP, whole JSON);UPDATE account SET touched = NULL")
+    build = "json_build_object" if bench.is_postgres else "json_object"
+    copy = f"INSERT INTO past VALUES (OLD.touched, {build}('touched', OLD.touched))"
+    bench.trigger("keep", "AFTER UPDATE ON account", copy)
+    bench.expose("booking")
+    bench.rehearse(PAY)
+    bench.sql("UPDATE booking SET paid = 1 WHERE id = 2")
+    assert ("past", "create", 1, "unexposed") in counts(bench.commit())
+
+
 def test_a_running_total_that_would_change_its_sign_is_stale(bench):
     add_credit_trigger(bench)
     bench.expose("booking", "account")
@@ -116,8 +128,6 @@ def test_an_audit_trigger_needs_no_second_review_from_another_worker(shop, shown
         name = shop.database.url.database
         shop.sql(f"ALTER DATABASE {name} SET timezone = 'Asia/Tokyo'")
         shop.sql(f"ALTER DATABASE {name} SET application_name = 'another worker'")
-        shop.sql("ALTER TABLE audit ALTER second TYPE timestamptz(0), DROP day")
-        preview = shop.rehearse(*(each.call for each in shop.batch))
     shop.database.close()
     time.sleep(1.01)  # This lets a time that is rounded to the second move.
     assert len(shop.commit().changes) == len(preview.changes)
@@ -130,7 +140,8 @@ def test_an_audit_trigger_needs_no_second_review_from_another_worker(shop, shown
 def test_a_number_that_only_equals_a_new_key_is_shown(bench):
     bench.sql(
         "CREATE TABLE orders (id SERIAL PRIMARY KEY, n INTEGER);"
-        "CREATE TABLE cart (id INTEGER PRIMARY KEY, item_id INTEGER); INSERT INTO cart VALUES (5, 9)"
+        "CREATE TABLE cart (id INTEGER PRIMARY KEY, item_id INTEGER);"
+        "INSERT INTO cart VALUES (5, 9)"
     )
     bench.expose("orders", "cart")
     bench.run(raw(bench, "INSERT INTO orders (n) VALUES (1)", "UPDATE cart SET item_id = 1"))
@@ -271,14 +282,27 @@ def test_a_value_that_is_already_so_is_told_from_one_that_a_trigger_keeps(shop):
 
 
 def test_a_triggers_copy_of_a_hidden_column_is_never_shown(shop):
-    shop.sql("ALTER TABLE customer ADD pin INTEGER DEFAULT 731")
-    add_audit(shop, "customer")
-    shop.expose(table("customer", hide=["tax_id", "pin"]), "audit")
+    shop.sql(
+        "ALTER TABLE customer ADD pin INTEGER DEFAULT 731;"
+        "CREATE TABLE latest (id INTEGER PRIMARY KEY, doc JSON, words TEXT, old_pin INTEGER);"
+        "INSERT INTO latest (id) VALUES (1)"
+    )
+    build = "json_build_object" if shop.is_postgres else "json_object"
+    shop.trigger(
+        "keep",
+        "AFTER UPDATE ON customer",
+        f"UPDATE latest SET doc = {build}('name', NEW.name, 'pin', NEW.pin, 'other', NEW.tax_id),"
+        " words = 'was ' || OLD.tax_id, old_pin = OLD.pin",
+    )
+    everything = ["id", "doc", "words", "old_pin"]
+    shop.expose(table("customer", hide=["tax_id", "pin"]), table("latest", columns=everything))
     applied = shop.run(update("customer", where(id=1), name="Anna"))
     for changes in (shop.preview.changes, applied.changes):
-        logged = changes[1].after
-        assert (logged["new"]["name"], logged["old"]["pin"]) == ("Anna", "[redacted]")
-        assert "TAX-" not in repr(changes) and ",731" not in repr(changes)
+        assert changes[1].after == {
+            "doc": {"name": "Anna", "pin": "[redacted]", "other": "[redacted]"},
+            "words": "[redacted]",
+            "old_pin": "[redacted]",
+        }
     assert "TAX-" not in shop.preview.model_dump_json()
 
 

@@ -7,7 +7,7 @@ from tests.capture.support import add_audit, add_credit_trigger, before_write, w
 from tests.tables.harness import create, delete, fails, having, table, update, where
 
 PEOPLE = """
-CREATE TABLE person (id INTEGER PRIMARY KEY, password TEXT, created TIMESTAMP);
+CREATE TABLE person (id INTEGER PRIMARY KEY, phrase TEXT, created TIMESTAMP);
 INSERT INTO person VALUES (1, 'hashed', '2020-01-01 10:00:00');
 """
 
@@ -26,25 +26,23 @@ def test_undo_works_beside_an_audit_trigger_whose_rows_stay(shop):
 
 def test_what_an_insert_trigger_rewrites_is_put_back(bench):
     bench.sql(PEOPLE)
-    before_write(bench, "person", ["INSERT"], "password", "NEW.password || '#'")
+    before_write(bench, "person", ["INSERT"], "phrase", "NEW.phrase || '#'")
     before_write(bench, "person", ["INSERT"], "created", "now()")
-    bench.expose(table("person", hide=["password"]))
+    bench.expose(table("person", hide=["phrase"]))
     bench.round_trip(delete("person", where(id=1)))
     assert bench.preview.losses == ()
 
 
 def test_what_cannot_be_put_back_is_said_or_refused_if_it_is_hidden(bench):
     bench.sql(PEOPLE)
-    before_write(bench, "person", ["INSERT", "UPDATE"], "password", "NEW.password || '#'")
-    bench.expose(table("person", hide=["password"]))
+    before_write(bench, "person", ["INSERT", "UPDATE"], "phrase", "NEW.phrase || '#'")
+    bench.expose(table("person", hide=["phrase"]))
     applied = bench.run(delete("person", where(id=1)))
     with fails(Code.CANNOT_UNDO, "hidden column of person 1"):
         bench.undo(applied)
     bench.expose("person")
     bench.undo(applied)
-    assert bench.preview.losses == (
-        "Because of triggers, password of person 1 will not come back.",
-    )
+    assert bench.preview.losses == ("Because of triggers, phrase of person 1 will not come back.",)
 
 
 def test_a_stamp_that_is_set_again_is_said(shop):
@@ -72,7 +70,7 @@ def test_undo_inverts_the_difference_of_a_total_that_has_moved_on(bench, exposed
 
 def test_a_total_that_only_the_undos_trigger_moves_ends_as_it_was(shop):
     body = "UPDATE customer SET visits = visits + 1 WHERE id = NEW.customer_id"
-    shop.trigger("count", "AFTER INSERT ON orders", body)
+    shop.trigger("visit", "AFTER INSERT ON orders", body)
     shop.round_trip(delete("orders", where(id=1)))
     shop.round_trip(delete("customer", where(id=1)))
 

@@ -30,6 +30,8 @@ def explain(schema: Schema, entries: list[Entry]) -> list[Entry]:
 
     own = [e for e in entries if e.writer != Writer.CASCADE_OR_TRIGGER and e not in has_parent]
     own.sort(key=lambda entry: entry.position)
+    if len({entry.shape for entry in own}) == 1 and own[1:] and own[0].given is not None:
+        own.sort(key=lambda entry: entry.shape.order(entry.first))  # A new review keeps its order.
     for entry in own:
         entry.source = "action"
     place(own)

@@ -85,6 +85,12 @@ class Clock:
     def continues(self, earlier: "Clock", then: Moment, now: Moment) -> bool:
         """Whether a time has moved since an earlier pass by as much as the clock has."""
         moved = now.utc - then.utc
+        # A time without a zone is written in that of its pass, and workers can differ in it.
+        zones = {z - old for z in self.zones for old in earlier.zones} if now.zone is None else ()
+        shifts = {0} if self.zones == earlier.zones else {0, *zones}
+        return moved == 0 or any(self._moved_by(earlier, then, now, moved - s) for s in shifts)
+
+    def _moved_by(self, earlier: "Clock", then: Moment, now: Moment, moved: int) -> bool:
         for (start, end), (old_start, old_end) in zip(self.windows, earlier.windows, strict=True):
             for unit in {*then.precisions} & {*now.precisions}:
                 if unit <= _SECOND and start - old_end - unit <= moved <= end - old_start + unit:
@@ -94,7 +100,7 @@ class Clock:
                     most = (end + zone) // unit - (old_start + zone) // unit
                     if least * unit <= moved <= most * unit:
                         return True
-        return moved == 0
+        return False
 
 
 def _is_near(wall: int, start: int, end: int, precision: int) -> bool:

@@ -66,6 +66,11 @@ class Entry:
         return self.root.source == "trigger"
 
     @property
+    def appended(self) -> bool:
+        """Whether a trigger added the row, as to a log."""
+        return self.before is None and self.by_trigger
+
+    @property
     def concealed(self) -> bool:
         return is_concealed(self.first)
 
@@ -134,6 +139,7 @@ def _join_by_key(entries: list[Entry]) -> list[Entry]:
             earlier = None if first.old_version else present.pop(place, None)
         if earlier:
             earlier.writes += entry.writes
+            earlier.position = entry.position
         else:
             joined.append(entry)
         ends = deleted if last.new is None else present

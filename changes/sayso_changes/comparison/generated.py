@@ -20,6 +20,7 @@ from sayso_changes.drivers.cells import Concealed, same
 from sayso_changes.schema.snapshot import Schema
 
 _WORD = re.compile(r"\w+")
+_JSON_KEY = re.compile(r'"([^"]+)"\s*:\s*"?\Z')
 
 
 class Recognition:
@@ -39,6 +40,7 @@ class Recognition:
         self._origins = Origins()
         self._picked: set[Origin] = set()
         self._uuids: set[str] = set()
+        self._generated_earlier: dict[TrackedRow | None, set[str]] = {}
         self._aligned: tuple[Any, dict[int, re.Match[str]]] = None, {}
         self.in_doubt = False  # A second rehearsal would tell more.
         self.marks = {entry: Marks() for entry in outcome.entries}
@@ -69,6 +71,8 @@ class Recognition:
                 if not settled and (holes := self._holes(place, entry, name)):
                     marks.after[name] = holes
             self._mark_computed(entry, marks.after)
+            if entry.row and marks.after:
+                self._generated_earlier.setdefault(entry.row, set()).update(marks.after)
 
     def _open_columns(self, entry: Entry) -> list[str]:
         """The changed columns whose value did not simply come from the arguments."""
@@ -190,12 +194,15 @@ class Recognition:
 
     def _holes(self, place: int, entry: Entry, name: str) -> list[Hole]:
         assert entry.after
+        if entry.after[name] is None and entry.by_trigger:
+            origins = self._origins.of_null(place, name)
+            return [Hole("copy", 0, 0, tuple(origins), False, loose=True)] if origins else []
         if (text := text_of(entry.after[name])) is None or entry.shape.fields[name].app_reader:
             return []
         if name in self._foreign_keys(entry):
             return self._reference(entry, name, text)
         given, holes, start = name in (entry.given or ()), [], 0
-        copies = [] if given else list(self._origins.texts_in(place, text))
+        copies = [] if given else self._origins.texts_in(place, text)
         for end, after, origins in [*copies, (len(text), 0, [])]:
             for token in TOKEN.finditer(text, start, end):
                 if hole := self._token_hole(place, entry, name, token, given):
@@ -231,14 +238,14 @@ class Recognition:
         self, place: int, entry: Entry, name: str, token: re.Match[str], given: bool
     ) -> Hole | None:
         start, end = token.span()
+        origins = [] if given else self._origins.of_token(place, token)
+        origins = [origin for origin in origins if origin != (entry, name)]
         if token.lastgroup != "uuid" and self._outcome.clock.read(token):
             # Sayso's own insert leaves no doubt that a default was applied.
             defaulted = entry.given is not None and not given and self._has_default(entry, name)
             if self._outcome.clock.shows(token) or (defaulted and end - start == len(token.string)):
                 masked = defaulted or normal(token) not in self._known
-                return Hole("time", start, end, masked=masked)
-        origins = [] if given else self._origins.of_token(place, token)
-        origins = [origin for origin in origins if origin != (entry, name)]
+                return Hole("time", start, end, tuple(origins), masked)
         if origins and (hole := self._copy(entry, name, token, origins)):
             return hole
         drawn = token[0].isdecimal() and len(token[0]) < 20
@@ -267,8 +274,18 @@ class Recognition:
         if not origins:
             return None
         facts = any(origin.entry is None for origin in origins)
-        masked = bool(picked) or (facts and (filled or entry.shape.id in self._schema.triggered))
+        masked = bool(picked) and self._repeats_its_cause(entry, token)
+        masked = masked or (facts and (filled or entry.shape.id in self._schema.triggered))
         return Hole("copy", start, end, tuple(origins), masked, loose=True)
+
+    def _repeats_its_cause(self, entry: Entry, token: re.Match[str]) -> bool:
+        """Whether the row that set a trigger off has generated this number."""
+        cause = entry.cause or entry
+        marks, image = self.marks[cause], cause.after or cause.first
+        key = _JSON_KEY.search(token.string, max(0, token.start() - 80), token.start())
+        names = [key[1]] if key and key[1] in image else image
+        generated = marks.after.keys() | self._generated_earlier.get(cause.row, set())
+        return any(name in generated and text_of(image[name]) == token[0] for name in names)
 
     def _confirmed(
         self, entry: Entry, name: str, token: re.Match[str], origins: Iterable[Origin]

@@ -19,7 +19,8 @@ _RECORD = re.compile(r"\(.*,.*\)", re.DOTALL)
 
 class HiddenValues:
     def __init__(self, outcome: Outcome) -> None:
-        self._sources = [entry for entry in outcome.entries if entry.shape.hidden]
+        # The hidden columns of a log hold copies, of shown values too, so they are no source.
+        self._sources = [e for e in outcome.entries if e.shape.hidden and not e.appended]
         self._names = {name.casefold() for entry in self._sources for name in entry.shape.hidden}
         self._texts: dict[Entry, set[str]] = {}
 
@@ -27,6 +28,7 @@ class HiddenValues:
         if not self._names or not (entry.by_trigger or entry.shape.relation.triggered):
             return shown
         sources = self._sources if len(self._sources) <= _MOST_ROWS else _causes(entry)
+        sources = [source for source in sources if not source.appended]
         texts = set().union(*map(self._texts_of, sources))
         foreign = entry.by_trigger and any(source.shape is not entry.shape for source in sources)
         for name, value in shown.items():

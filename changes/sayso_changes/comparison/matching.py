@@ -67,7 +67,8 @@ class Matcher:
                 return True
             # A worker on a Unix socket has no address or port to record.
             absent = self._pins.get("absent_facts", ())
-            return pinned == self._fingerprints.written(field, None) and any(
+            empty = (self._fingerprints.written(field, each) for each in (None, ""))
+            return pinned in empty and any(
                 value in spellings(fact, self._outcome.surroundings.facts) for fact in absent
             )
         match pinned:
@@ -89,9 +90,9 @@ class Matcher:
     def _fits(self, entry: Entry, value: Any, fingerprint: str, holes: list[Any]) -> bool:
         text = in_utc(text_of(value) or "")
         between, start = [], 0
-        for gap, kind, detail in holes:
+        for gap, kind, origins, detail in holes:
             between.append(text[start : start + gap])
-            if (end := self._end_of_hole(text, start + gap, kind, detail)) is None:
+            if (end := self._end_of_hole(text, start + gap, kind, origins, detail)) is None:
                 return False
             if kind == "fresh":
                 self.picked[text[start + gap : end]] = entry.shape.name
@@ -99,25 +100,32 @@ class Matcher:
         between.append(text[start:])
         return fingerprint == self._fingerprints.text(BETWEEN_HOLES.join(between))
 
-    def _end_of_hole(self, text: str, start: int, kind: str, detail: Any) -> int | None:
+    def _end_of_hole(
+        self, text: str, start: int, kind: str, origins: list[Any], detail: Any
+    ) -> int | None:
         token = TOKEN.match(text, start)
-        if kind == "time":
-            return token.end() if token and self._time_follows(detail, token) else None
-        if kind == "fresh":
-            return token.end() if token else None
-        origins, length, fingerprint = detail
+        if token and (kind == "fresh" or (kind == "time" and self._time_follows(detail, token))):
+            return token.end()
         for id, name in origins:
-            if id is not None and id not in self.paired:
-                continue
-            tokens, texts = self._copies_of(self.paired[id] if id else None, name)
-            if token and normal(token) in tokens:
-                return token.end()
-            if copy := next((each for each in texts if text.startswith(each, start)), None):
-                return start + len(copy)
-            if id is None and not (text or tokens or texts):
-                return start  # This connection lacks a fact that the rehearsal's had.
-        kept = fingerprint == self._fingerprints.text(text[start : start + length])
-        return start + length if kept else None
+            if id is None or id in self.paired:
+                end = self._end_of_copy(text, start, self.paired[id] if id else None, name)
+                if end is not None:
+                    return end
+        if kind == "copy" and detail:
+            length, fingerprint = detail
+            if fingerprint == self._fingerprints.text(text[start : start + length]):
+                return int(start + length)
+        return None
+
+    def _end_of_copy(self, text: str, start: int, entry: Entry | None, name: str) -> int | None:
+        tokens, texts = self._copies_of(entry, name)
+        quote = int(text.startswith('"', start))  # In JSON, a time may stand where null stood.
+        if (token := TOKEN.match(text, start + quote)) and normal(token) in tokens:
+            return token.end() + quote
+        if copy := next((each for each in texts if text.startswith(each, start)), None):
+            return start + len(copy)
+        lacks_fact = entry is None and not (text or tokens or texts)
+        return start if lacks_fact else None
 
     def _copies_of(self, entry: Entry | None, name: str) -> tuple[set[str], list[str]]:
         """What a copy of this origin can be now: as a token, and as other text."""

@@ -12,6 +12,7 @@ from sayso_changes.comparison.marks import Origin
 
 _NEAREST = 4  # Many rows can hold one number, and a copy is written close to its source.
 _SHORTEST_TEXT, _MOST_TEXTS = 6, 200
+_JSON_NULL = re.compile(r'"([^"]+)"\s*:\s*(null)\b')
 
 
 def values_at(entry: Entry, name: str) -> list[Any]:
@@ -32,10 +33,13 @@ class Origins:
     def __init__(self) -> None:
         self._tokens: dict[str, list[tuple[int, Origin]]] = defaultdict(list)
         self._texts: dict[str, list[tuple[int, Origin]]] = defaultdict(list)
+        self._nulls: dict[str, list[tuple[int, Origin]]] = defaultdict(list)
         self._pattern: re.Pattern[str] | None = None
 
     def add(self, place: int, origin: Origin, value: Any) -> None:
-        if text := text_of(value):
+        if value is None:
+            self._nulls[origin.name].append((place, origin))
+        elif text := text_of(value):
             token = whole_token(text)
             found = self._tokens[normal(token)] if token else self._texts[text]
             if not found or found[-1][1] != origin:
@@ -44,10 +48,19 @@ class Origins:
     def of_token(self, place: int, token: re.Match[str]) -> list[Origin]:
         return _nearest(self._tokens.get(normal(token), []), place) if self._tokens else []
 
-    def texts_in(self, place: int, text: str) -> Iterator[tuple[int, int, list[Origin]]]:
+    def of_null(self, place: int, name: str) -> list[Origin]:
+        """A null tells nothing, so its copy is known only by having the same column name."""
+        return _nearest(self._nulls.get(name, []), place)
+
+    def texts_in(self, place: int, text: str) -> list[tuple[int, int, list[Origin]]]:
         """Where the text repeats a value that is no token, such as an address or a slug."""
-        if not self._texts:
-            return
+        found = list(self._values_in(place, text)) if self._texts else []
+        for match in _JSON_NULL.finditer(text) if self._nulls and text not in self._texts else ():
+            if origins := self.of_null(place, match[1]):
+                found.append((*match.span(2), origins))
+        return sorted(found, key=lambda each: each[0])
+
+    def _values_in(self, place: int, text: str) -> Iterator[tuple[int, int, list[Origin]]]:
         if text in self._texts:
             yield 0, len(text), _nearest(self._texts[text], place)
             return

@@ -8,8 +8,9 @@ A changed column is pinned as [before, after]. `before` is a fingerprint, or nul
     ["total", sign, {cause: "20"}]   It is a running total, to which each cause adds this much.
     ["pattern", fingerprint, holes]  The fingerprint covers the text between the holes.
 
-A hole is [length of the text before it, kind, detail]. The detail of "time" is the rehearsed time.
-That of "copy" is [origins, length, fingerprint], and the last two are of what may also stand there.
+A hole is [length of the text before it, kind, origins, detail]. It may repeat any of its origins.
+The detail of a time is the rehearsed time. That of a loose copy is the length and fingerprint of
+the rehearsed text, which may also stay.
 """
 
 from collections import defaultdict
@@ -166,11 +167,11 @@ def _pattern(value: Any, holes: list[Hole], fingerprints: Fingerprints) -> list[
     for hole in holes:
         between.append(in_utc(text[start : hole.start]))
         rehearsed, start = text[hole.start : hole.end], hole.end
+        origins = [(origin.entry and origin.entry.id, origin.name) for origin in hole.origins]
+        kept = in_utc(rehearsed)
         detail: Any = rehearsed if hole.kind == "time" else None
-        if hole.kind == "copy":
-            origins = [(origin.entry and origin.entry.id, origin.name) for origin in hole.origins]
-            kept = in_utc(rehearsed)
-            detail = [origins, len(kept), fingerprints.text(kept) if hole.loose else None]
-        pinned.append((len(between[-1]), hole.kind, detail))
+        if hole.loose:
+            detail = len(kept), fingerprints.text(kept)
+        pinned.append((len(between[-1]), hole.kind, origins, detail))
     between.append(in_utc(text[start:]))
     return ["pattern", fingerprints.text(BETWEEN_HOLES.join(between)), pinned]

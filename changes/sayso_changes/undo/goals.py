@@ -79,7 +79,6 @@ class Goals:
                 (self._play_side_effect if step.by_trigger else self._play)(step)
 
     def __iter__(self) -> Iterator[Goal]:
-        # In a table that triggers add to, such as a history, the rows before stay as they are too.
         return (goal for goal in self._goals.values() if goal.image or not goal.by_trigger)
 
     def get(self, shape: Shape, image: Image) -> Goal | None:
@@ -148,7 +147,7 @@ class Goals:
             if name in step.totals and moved is not None and row[name] is not None:
                 row[name] = _plus(shape, name, row[name], now[name], then[name], moved)
             elif shape.id in self.staying or name in shape.key:
-                # A history closes its last row as it adds the next, and the undo adds another.
+                # A history closes its last row as it adds the next, which stays.
                 self._free[step.key(now)].add(name)
             elif not unlike(shape, row, {name: now[name]}):
                 row[name] = then[name]
@@ -156,11 +155,14 @@ class Goals:
                 self._free[step.key(now)].add(name)
                 column = "a value" if goal.counted or name not in shape.visible else name
                 self.losses.append(f"{column} of {where} has moved on and will not come back")
-        if shape.id in self.staying and not step.totals and goal.by_trigger:
-            goal.image = None
 
-    def add_bystanders(self, entries: list[Entry]) -> None:
+    def allow_for_triggers(self, entries: list[Entry]) -> None:
         """A row that only the undo's triggers have updated must end as it was, too."""
+        added = {e.shape.id for e in entries if e.writer != Writer.STATEMENT and not e.before}
+        histories = added & self.staying.keys()  # A history goes on, and is not wound back.
+        for goal in self._goals.values():
+            if goal.by_trigger and goal.shape.id in histories:
+                goal.image = None
         for entry in entries:
             shape, before = entry.shape, entry.before
             if not (before and entry.after and shape.key) or entry.concealed:

@@ -15,7 +15,7 @@ from sayso_changes.undo.steps import Step
 
 def in_undoing_order(schema: Schema, entries: list[Entry]) -> list[Entry]:
     """Last first, except that a parent comes back before its children and leaves after them."""
-    backwards = entries[::-1]
+    backwards = sorted(entries, key=lambda entry: -entry.position)
     if len(entries) < 2:
         return backwards
     owners: dict[tuple[Link, Key, bool], Entry] = {}

@@ -38,7 +38,7 @@ class Undo:
         for step in without_cycles(self._schema, own):
             self._revert(step)
         if self._triggered:
-            self._goals.add_bystanders(net(recorder.writes))
+            self._goals.allow_for_triggers(net(recorder.writes))
         # Mending a row can move a total again, so the rows that triggers reached come last.
         for by_trigger in (False, True) if self._triggered or self._goals.has_side_effects else ():
             goals = [goal for goal in self._goals if goal.by_trigger == by_trigger]

@@ -67,6 +67,7 @@ class SqliteFeed(Feed):
         writes: list[Write] = []
         # Each of these rows stood in the way of an INSERT or UPDATE, which may have replaced it.
         doomed: dict[tuple[str, Any], Write] = {}
+        spared: set[Write | None] = set()
         old: Image | None = None
         old_place = None
         with lenient_text(self._driver):
@@ -82,22 +83,20 @@ class SqliteFeed(Feed):
                 image = dict(zip(shape.fields, values, strict=False))
                 place = shape.id, shape.key_of(image) if rowid is None else rowid
                 writer = Writer.STATEMENT if shape.id in aimed_at else Writer.CASCADE_OR_TRIGGER
-                if kind == "in the way":
-                    doomed[place] = _write(shape, image, place, None, None, writer)
-                elif kind == "old":
-                    old, old_place = image, place
-                    doomed.pop(place, None)
-                elif kind == "delete":
-                    doomed.pop(place, None)
-                    writes.append(_write(shape, image, place, None, None, writer))
-                else:
-                    writes += [doomed.pop(place)] if place in doomed else []
+                if kind == "new":
+                    doomed.pop(place, None)  # The new row has taken that one's place.
                     writes.append(_write(shape, old, old_place, image, place, writer))
                     old = old_place = None
-        replaced = [
-            w for (id, at), w in doomed.items() if not self._log_of(id).has(self._driver, at)
-        ]
-        return writes + replaced
+                    continue
+                spared.add(doomed.pop(place, None))
+                if kind == "old":
+                    old, old_place = image, place
+                else:
+                    writes.append(_write(shape, image, place, None, None, writer))
+                if kind == "in the way":
+                    doomed[place] = writes[-1]
+        spared.update(w for (id, at), w in doomed.items() if self._log_of(id).has(self._driver, at))
+        return [write for write in writes if write not in spared]
 
     def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
         self._stop_listening()
