@@ -9,7 +9,7 @@ from sayso_core.review.changes import GENERATED, RehearsedEffect
 # A small number may equal a new row's key by chance. It is that key only if its name says so.
 _NAMES_A_KEY = re.compile(r"(^|_)(id|pk|key|no|number|ref)s?$|[a-z]Ids?$")
 _TOO_LARGE_FOR_CHANCE = 10_000
-_TOKEN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![\d.,])\d+(?![.,]?\d)")
+_TOKEN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<![\w.,])\d+(?!\w|[.,]\d)")
 
 
 def masked(value: Any, generated: Mapping[str, str], name: str = "") -> Any:
