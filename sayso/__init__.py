@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from sayso_core.access.identity import Acting, Principal, Scope
     from sayso_core.actions.calls import Call
     from sayso_core.actions.context import Context
+    from sayso_core.actions.database_options import DatabaseOptions
     from sayso_core.actions.refs import Ref
-    from sayso_core.actions.tables import DatabaseOptions
     from sayso_core.errors import Ask, Code, NotDelivered, Refuse, SaysoError
     from sayso_core.limits import Limits
     from sayso_core.models.agents import Agent
@@ -51,7 +51,7 @@ else:
         "sayso_core.errors": "Ask Code NotDelivered Refuse SaysoError",
         "sayso_core.state.events": "AuditEntry Event",
         "sayso_core.access.identity": "Acting Principal Scope",
-        "sayso_core.actions.tables": "DatabaseOptions",
+        "sayso_core.actions.database_options": "DatabaseOptions",
         "sayso_core.limits": "Limits",
         "sayso_core.oversight.notifications": "Notification",
         "sayso_core.oversight.plans": "Plan",
@@ -72,6 +72,8 @@ else:
     }
 
     def __getattr__(name: str) -> object:
+        if name == "django":
+            return import_module("sayso.django")
         for home, names in _HOMES.items():
             if name in names.split():
                 return getattr(import_module(home), name)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from sqlalchemy import URL, Engine
+from sqlalchemy.ext.asyncio import AsyncEngine
 
 from sayso.agent_setup import assemble_agents
 from sayso.config.options import Options
@@ -15,6 +16,7 @@ from sayso.config.settings import Settings
 from sayso.feature import Contributions
 from sayso.installation import install, listed, trigger_plan
 from sayso_changes import Tables, triggers
+from sayso_changes.async_code.session import sync_sessionmaker
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import Misconfigured
 from sayso_core.metrics import Metrics
@@ -39,9 +41,15 @@ Part = TypeVar("Part")
 DEFAULT_DATABASE = "sqlite:///sayso.db"
 
 
-def database_source(options: Options) -> str | URL | Engine:
+def database_source(options: Options, given: Contributions) -> str | URL | Engine:
     bound = options.sessionmaker and options.sessionmaker.kw.get("bind")
-    source = options.database_url or bound or Settings().database_url or DEFAULT_DATABASE
+    source = options.database_url or bound or Settings().database_url
+    source = source or next((each.database_url() for each in given.frameworks), DEFAULT_DATABASE)
+    if isinstance(source, AsyncEngine):
+        raise Misconfigured(
+            "The app's engine is async, and Sayso makes its own connections. Give App a "
+            "database_url as text too. ctx.async_db then has the sessionmaker's listeners."
+        )
     if isinstance(source, Engine) and source.name == "postgresql" and source.driver != "psycopg":
         # Connecting by its URL alone would lose the engine's own options, such as a search path.
         raise Misconfigured(
@@ -53,7 +61,7 @@ def database_source(options: Options) -> str | URL | Engine:
 
 
 def open_database(options: Options, given: Contributions, *, may_create: bool) -> Database:
-    database = Database(database_source(options), options.limits)
+    database = Database(database_source(options, given), options.limits)
     # Connecting would make an empty file out of a mistyped path.
     file = None if database.is_postgres else Path(str(database.url.database))
     reflects = any(isinstance(exposure.target, str) for exposure in given.exposures)
@@ -100,8 +108,10 @@ def assemble(
             database,
             given.exposures,
             secret=secret,
-            sessionmaker=options.sessionmaker,
-            unwatched=options.database.unwatched,
+            sessionmaker=sync_sessionmaker(options.sessionmaker) if options.sessionmaker else None,
+            options=options.database,
+            hooks=given.hooks,
+            frameworks=given.frameworks,
             add_triggers=add_triggers if may_create else None,
         )
 

@@ -1,13 +1,17 @@
 """What an app contributes: actions, tables, policies and the rest, alone or as a bundle."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
+from importlib import import_module
 from typing import Any, TypeVar, overload
 
 from pydantic import ValidationError
 
+from sayso_changes.capture.sessions import Framework
 from sayso_core.actions.catalog import Action, Kind
 from sayso_core.actions.context import Context
+from sayso_core.actions.orms import mapped_class, scope_for
 from sayso_core.actions.signatures import action_from
 from sayso_core.actions.tables import Exposure, Operation, TableOptions
 from sayso_core.errors import Misconfigured
@@ -27,11 +31,19 @@ class Contributions:
     exposures: list[Exposure] = field(default_factory=list)
     policies: list[Policy] = field(default_factory=list)
     contexts: list[Callable[[Context], Any]] = field(default_factory=list)
+    hooks: list[Action] = field(default_factory=list)
+    frameworks: list[Framework] = field(default_factory=list)
     effects: list[DeclaredEffect] = field(default_factory=list)
     sources: list[tuple[str, Source]] = field(default_factory=list)
     agents: list[Agent] = field(default_factory=list)
     input_guardrails: list[Guardrail] = field(default_factory=list)
     output_guardrails: list[Guardrail] = field(default_factory=list)
+
+
+def _learn_django_models() -> None:
+    """A feature may name Django's models before anything has imported sayso.django."""
+    if "django.db.models" in sys.modules:
+        import_module("sayso.django")
 
 
 class _Registrar:
@@ -63,6 +75,7 @@ class Feature:
 
     def _registrar(self, kind: Kind) -> _Registrar:
         def register(function: Callable[..., Any], **options: Any) -> None:
+            _learn_django_models()
             self._adding().actions.append(action_from(function, kind=kind, **options))
 
         return _Registrar(register)
@@ -101,6 +114,18 @@ class Feature:
         self._adding().contexts.append(function)
         return function
 
+    def on_transaction(self, function: Function) -> Function:
+        """A function of `ctx` that prepares each transaction on the app's rows."""
+        hook = action_from(function, kind="read")
+        if hook.parameters.get("required"):
+            raise Misconfigured(f"The on_transaction function {hook.name} must take only `ctx`.")
+        self._adding().hooks.append(hook)
+        return function
+
+    def framework(self, framework: Framework) -> None:
+        """Have another ORM work inside batches. `sayso.django.install` calls this."""
+        self._adding().frameworks.append(framework)
+
     def input_guardrail(self, function: Function) -> Function:
         """A function of `ctx` and the intent. It raises Refuse, or may return other text."""
         self._adding().input_guardrails.append(function)
@@ -127,7 +152,7 @@ class Feature:
         rows: Callable[..., Any] | None = None,
         **options: Any,
     ) -> None:
-        """Give a mapped class, Table or table name its actions, its row scope and its limits.
+        """Give a model, Table or table name its actions, its row scope and its limits.
 
         The other options are those of a table in sayso.toml, such as columns and tenant_column.
         """
@@ -136,7 +161,9 @@ class Feature:
         except ValidationError as error:
             name = getattr(table, "__name__", table)
             raise Misconfigured(f"expose({name}): {problems(error)}") from None
-        self._adding().exposures.append(Exposure(table, valid, rows))
+        _learn_django_models()
+        scope = rows and scope_for(table, rows)
+        self._adding().exposures.append(Exposure(mapped_class(table), valid, scope))
 
     def include(self, feature: "Feature") -> None:
         for part in fields(Contributions):

@@ -49,7 +49,7 @@ class BatchRunner:
         self._untouched: Context | None = None  # This is set once the batch can be run again.
 
     def rehearse(self) -> Preview:
-        with self._setup.driver.giving_way(self._setup.database, self._connection):
+        with self._setup.driver.giving_way(self._setup.transactions.database, self._connection):
             if any(map(self._may_pick_values, self._batch)):
                 self._save()
             return self._preview(self._run(self._ctx, rehearsing=True))

@@ -1,39 +1,57 @@
-"""The one place where an app's action or look-up is called."""
+"""The one place where an app's action, look-up or transaction hook is called."""
 
 import inspect
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
+from sayso_changes.async_code.event_loop import wait_for
+from sayso_changes.capture.sessions import GuardedConnection
 from sayso_changes.other_connections import refusing_other_writers
 from sayso_core.actions.catalog import Action
-from sayso_core.actions.context import Context
-from sayso_core.errors import Code, SaysoError
+from sayso_core.actions.orms import unwrapped
+from sayso_core.errors import Code, ReadOnly, SaysoError
+from sayso_storage.drivers import translate
 
 
-def call_action(
-    action: Action, ctx: Context, arguments: dict[str, Any], connection: Connection
-) -> Any:
+def call_action(action: Action, guard: GuardedConnection, arguments: dict[str, Any]) -> Any:
     assert action.function
-    # An action with no preview first runs once it is approved, so it may write where it likes.
-    runs_unapproved = action.preview or action.kind == "read"
-    with refusing_other_writers(action.name, connection) if runs_unapproved else nullcontext():
-        result = action.function(ctx, **arguments)
-        if action.kind == "read" and inspect.isgenerator(result):
-            result = list(result)
-    _check_it_ran(action, result)
+    with ExitStack() as stack:
+        # An action with no preview first runs once it is approved, so it may write where it likes.
+        if action.preview or action.kind == "read":
+            stack.enter_context(refusing_other_writers(action.name, guard.connection))
+        for framework in guard.frameworks:
+            stack.enter_context(framework.calling(guard))
+        result = action.function(guard.ctx, **arguments)
+        # The result tells whether the function is async, which a plain decorator would hide.
+        while inspect.isawaitable(result):
+            result = wait_for(result, action.name, guard.seconds)
+        if action.kind == "read":
+            result = list(result) if inspect.isgenerator(result) else unwrapped(result)
+    if inspect.isasyncgen(result) or inspect.isgenerator(result):
+        raise SaysoError(
+            Code.ACTION_FAILED,
+            f"{action.name} returned a generator and did not run, so nothing was changed. "
+            "Under its decorators, an action must not yield.",
+        )
     return result
 
 
-def _check_it_ran(action: Action, result: Any) -> None:
-    """A plain decorator hides that a function is async, and calling such a one runs none of it."""
-    if inspect.isawaitable(result) or inspect.isasyncgen(result) or inspect.isgenerator(result):
-        if inspect.iscoroutine(result):
-            result.close()  # or Python warns that it was never awaited
-        what = "a generator" if inspect.isgenerator(result) else "a coroutine"
-        raise SaysoError(
-            Code.ACTION_FAILED,
-            f"{action.name} returned {what} and did not run, so nothing was changed. "
-            "Under its decorators, an action must be a plain def.",
-        )
+def call_hook(hook: Action, guard: GuardedConnection) -> None:
+    """Call an `on_transaction` function. Its caller has made the transaction read-only."""
+    guard.begin_action(hook.name, previewed=True)
+    try:
+        call_action(hook, guard, {})
+        guard.flush()
+    except DBAPIError as cause:
+        error = translate(cause)
+        if isinstance(error, ReadOnly):
+            message = f"{hook.name} tried to write, which no review would show."
+            raise SaysoError(Code.ACTION_FAILED, message) from None
+        if error.code is Code.DATABASE_ERROR:
+            raise SaysoError(error.code, f"{hook.name}: {error.message}") from None
+        raise
+    except Exception as error:
+        error.add_note(hook.name)
+        raise

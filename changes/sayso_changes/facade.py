@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 from sqlalchemy import Connection
@@ -10,9 +11,9 @@ from sqlalchemy.orm import sessionmaker
 
 from sayso_changes import references
 from sayso_changes.batches import BatchRunner, shows_rows
-from sayso_changes.calling import call_action
+from sayso_changes.calling import call_action, call_hook
 from sayso_changes.capture.reading import Reader
-from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
+from sayso_changes.capture.sessions import BatchSessions, Framework, GuardedConnection
 from sayso_changes.capture.setups import Setups
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.other_connections import watch_engines
@@ -23,9 +24,11 @@ from sayso_changes.tables.finds import find
 from sayso_changes.tables.notices import notices_for
 from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
 from sayso_changes.tables.rows import Rows
+from sayso_changes.transactions import Transactions
 from sayso_changes.undo.action import UNDO
 from sayso_core.actions.catalog import Action, BoundCall
 from sayso_core.actions.context import Context
+from sayso_core.actions.database_options import DatabaseOptions
 from sayso_core.actions.found import Found
 from sayso_core.actions.refs import RowKey
 from sayso_core.actions.tables import Exposure
@@ -44,13 +47,21 @@ class Tables:
         *,
         secret: bytes,
         sessionmaker: sessionmaker[Any] | None = None,
-        unwatched: Collection[str] = (),
+        options: DatabaseOptions | None = None,
+        hooks: Sequence[Action] = (),
+        frameworks: Sequence[Framework] = (),
         add_triggers: Callable[[list[str]], object] | None = None,
     ) -> None:
         """`add_triggers` is for a process that may run DDL. It is given the tables' ids."""
         self._secret, self._limits = secret, database.limits
         watch_engines()
-        self._exposed = exposed = ExposedTables(database, exposures)
+        self.transactions = Transactions(
+            database,
+            options or DatabaseOptions(),
+            frameworks,
+            [partial(self._call_hook, hook) for hook in hooks],
+        )
+        self._exposed = exposed = ExposedTables(self.transactions, exposures)
         self.refresh = exposed.refresh
         self.notices = [
             note for shape in self._schema.exposed.values() for note in notices_for(shape)
@@ -59,8 +70,8 @@ class Tables:
             self.notices.append(
                 "track_counts is off, so a table that a cascade could reach needs a trigger too."
             )
-        self._sessions = BatchSessions(database.engine, sessionmaker, exposed.concealer)
-        self._setups = Setups(database, self._sessions, self._schema, unwatched, add_triggers)
+        self._sessions = BatchSessions(database, sessionmaker, exposed.concealer, frameworks)
+        self._setups = Setups(self.transactions, self._sessions, self._schema, add_triggers)
 
     @property
     def actions(self) -> list[Action]:
@@ -78,6 +89,10 @@ class Tables:
     def with_db(self, connection: Connection, ctx: Context) -> AbstractContextManager[Any]:
         """Make `ctx.db` work on this connection for the length of a block."""
         return GuardedConnection(self._sessions, connection, ctx)
+
+    def _call_hook(self, hook: Action, connection: Connection, ctx: Context) -> None:
+        with GuardedConnection(self._sessions, connection, ctx) as guarded:
+            call_hook(hook, guarded)
 
     def read(self, connection: Connection, ctx: Context, call: BoundCall) -> Any:
         """A find gives a Found. A look-up gives JSON, without hidden columns."""
@@ -111,7 +126,7 @@ class Tables:
         guarded = GuardedConnection(self._sessions, connection, ctx)
         with rows.schema.driver.read_only(connection), guarded:
             guarded.begin_action(action.name, previewed=False)
-            found = call_action(action, ctx, replace_refs(call.arguments.values, load), connection)
+            found = call_action(action, guarded, replace_refs(call.arguments.values, load))
             return self._exposed.concealer.plain(ctx, found)
 
     def has_references(self, changes: Sequence[Change]) -> bool:

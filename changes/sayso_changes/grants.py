@@ -20,23 +20,23 @@ _RECORD_TABLES = """
     WHERE nspname = 'sayso' AND relkind IN ('r', 'p')"""
 
 _LACKING = """
-    WITH needed AS (SELECT * FROM $rows(:needed, relation oid, privilege text)),
-    lacking (what, privilege) AS (
-        SELECT CAST(CAST(relation AS regclass) AS text), privilege FROM needed
-        WHERE NOT has_table_privilege(relation, privilege)
+    WITH needed AS (SELECT * FROM $rows(:needed, relation oid, privilege text, role name)),
+    lacking (what, privilege, role) AS (
+        SELECT CAST(CAST(relation AS regclass) AS text), privilege, role FROM needed
+        WHERE NOT has_table_privilege(role, relation, privilege)
         UNION
-        SELECT 'SCHEMA ' || CAST(relnamespace AS regnamespace), 'USAGE'
+        SELECT 'SCHEMA ' || CAST(relnamespace AS regnamespace), 'USAGE', role
         FROM needed JOIN pg_class ON pg_class.oid = relation
-        WHERE NOT has_schema_privilege(relnamespace, 'USAGE')
+        WHERE NOT has_schema_privilege(role, relnamespace, 'USAGE')
         UNION
-        SELECT 'SEQUENCE ' || CAST(objid AS regclass), 'USAGE'
+        SELECT 'SEQUENCE ' || CAST(objid AS regclass), 'USAGE', role
         FROM needed JOIN pg_depend ON refobjid = relation AND deptype = 'a'
              JOIN pg_class ON pg_class.oid = objid AND classid = CAST('pg_class' AS regclass)
         WHERE privilege = 'INSERT'
-              AND CASE WHEN relkind = 'S' THEN NOT has_sequence_privilege(objid, 'USAGE') END)
+              AND CASE WHEN relkind = 'S' THEN NOT has_sequence_privilege(role, objid, 'USAGE') END)
     SELECT 'GRANT ' || string_agg(privilege, ', ' ORDER BY privilege) || ' ON ' || what
-           || ' TO ' || quote_ident(current_user) || ';'
-    FROM lacking GROUP BY what ORDER BY what"""
+           || ' TO ' || quote_ident(role) || ';'
+    FROM lacking GROUP BY what, role ORDER BY what, role"""
 
 
 def check_role(database: Database, role: str) -> None:
@@ -46,13 +46,19 @@ def check_role(database: Database, role: str) -> None:
         raise Misconfigured(f"The database has no role {role!r}. Make it with CREATE ROLE first.")
 
 
-def missing(database: Database, exposed: Iterable[Shape]) -> list[str]:
-    """The GRANT statements that the present role needs, for the record and the exposed tables."""
+def missing(database: Database, exposed: Iterable[Shape], role: str | None = None) -> list[str]:
+    """The GRANT statements that the record and the exposed tables need, the latter for `role`."""
     if not database.is_postgres:
         return []
-    needs = {oid: _FOR_RECORD.get(name, _ALL) for oid, name in database.read(_RECORD_TABLES)}
+    [(own,)] = database.read("SELECT current_user")
+    needs = {(oid, own): _FOR_RECORD.get(name, _ALL) for oid, name in database.read(_RECORD_TABLES)}
     for shape in exposed:
         operations = shape.options.operations if shape.key else ["find"]
-        needs[shape.relation.oid] = {"SELECT"}.union(*(_FOR_OPERATION[o] for o in operations))
-    needed = [{"relation": oid, "privilege": each} for oid, all in needs.items() for each in all]
+        privileges = {"SELECT"}.union(*(_FOR_OPERATION[each] for each in operations))
+        needs[shape.relation.oid, role or own] = privileges
+    needed = [
+        {"relation": oid, "privilege": privilege, "role": holder}
+        for (oid, holder), privileges in needs.items()
+        for privilege in privileges
+    ]
     return [statement for (statement,) in database.read(_LACKING, needed=as_json(needed))]

@@ -6,10 +6,11 @@ that mistake in SQLAlchemy and in Django. It is no sandbox.
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, NoReturn
+from importlib import import_module
+from typing import Any, NamedTuple, NoReturn
 
 from sqlalchemy import Connection, Dialect, Engine, event
 
@@ -17,6 +18,19 @@ from sayso_changes.capture.sql_text import only_reads
 from sayso_core.errors import Code, SaysoError
 
 _READ_ONLY_TRANSACTION = "25006"  # the SQLSTATE of a write that PostgreSQL refused
+
+
+class _Other(NamedTuple):
+    name: str
+    remedy: str
+
+
+_SQLALCHEMY = _Other("another SQLAlchemy connection", "Write through ctx.db or ctx.async_db.")
+_DJANGO = _Other(
+    "Django's connection",
+    "After sayso.django.install(app), Django's ORM writes in the batch's own transaction, unless "
+    "it is called on a thread of the action's own making.",
+)
 
 _guard: ContextVar["_Guard | None"] = ContextVar("sayso_guard", default=None)
 
@@ -30,17 +44,16 @@ def watch_engines() -> None:
 
 @contextmanager
 def refusing_other_writers(action: str, connection: Connection) -> Iterator[None]:
-    """Inside the block, this thread's other connections may only read."""
+    """Inside the block, the action's other connections may only read."""
     guard = _Guard(action, connection.connection.driver_connection)
-    with ExitStack() as stack:
-        stack.callback(_guard.reset, _guard.set(guard))
-        for each in _django_connections():
-            stack.enter_context(each.execute_wrapper(guard.django_wrapper))
-        try:
-            yield
-        finally:
-            if guard.refusal:  # the action may have caught it, or wrapped it in its own error
-                raise guard.refusal from None
+    _watch_django()
+    token = _guard.set(guard)
+    try:
+        yield
+    finally:
+        _guard.reset(token)
+        if guard.refusal:  # The action may have caught it, or wrapped it in its own error.
+            raise guard.refusal from None
 
 
 class _Guard:
@@ -48,19 +61,10 @@ class _Guard:
         self._action, self.own = action, own
         self.refusal: SaysoError | None = None
 
-    def django_wrapper(
-        self, execute: Callable[..., Any], sql: Any, parameters: Any, many: bool, context: Any
-    ) -> Any:
-        driver = context["connection"].connection
-        if driver is self.own:
-            return execute(sql, parameters, many, context)
-        with self.reading(driver, str(sql), "Django's connection"):
-            return execute(sql, parameters, many, context)
-
     @contextmanager
-    def reading(self, driver: Any, sql: str, through: str) -> Iterator[None]:
+    def reading(self, driver: Any, sql: str, other: _Other) -> Iterator[None]:
         if not only_reads(sql):
-            self._refuse(through)
+            self._refuse(other)
         # A query can call a function that writes, which only the server can tell.
         may_call = "(" in sql and type(driver).__module__.startswith("psycopg")
         try:
@@ -70,15 +74,15 @@ class _Guard:
             cause = error.__cause__ or error  # Django wraps the driver's error
             state = getattr(cause, "sqlstate", None) or getattr(cause, "pgcode", None)
             if state == _READ_ONLY_TRANSACTION:
-                self._refuse(through)
+                self._refuse(other)
             raise
 
-    def _refuse(self, through: str) -> NoReturn:
+    def _refuse(self, other: _Other) -> NoReturn:
         self.refusal = SaysoError(
             Code.ACTION_FAILED,
-            f"{self._action} tried to write through {through}, where the write would commit "
-            "without an approval. It was stopped, and nothing was changed. Write through ctx.db "
-            "in an action, and put a write to another database in ctx.after_commit.",
+            f"{self._action} tried to write through {other.name}, where the write would commit "
+            "without an approval. It was stopped, and nothing was changed. "
+            f"{other.remedy} Put a write to another database in ctx.after_commit.",
         )
         raise self.refusal
 
@@ -112,16 +116,33 @@ def _listener(name: str) -> Callable[..., bool]:
         if driver is guard.own or rest[-1] is None:  # no context: SQLAlchemy's own first queries
             return False
         dialect: Dialect = rest[-1].dialect
-        with guard.reading(driver, sql, "another SQLAlchemy connection"):
+        with guard.reading(driver, sql, _SQLALCHEMY):
             getattr(dialect, name)(cursor, sql, *rest)
         return True
 
     return execute
 
 
-def _django_connections() -> list[Any]:
-    """Sayso never imports Django. If the app has not, there is nothing to guard."""
+def _watch_django() -> None:
+    """If the app has not imported Django, there is nothing to guard."""
     database = sys.modules.get("django.db")
     if database is None or not sys.modules["django.conf"].settings.configured:
-        return []
-    return list(database.connections.all())
+        return
+    # Django has connections for each thread, and an action may hand work to another one.
+    import_module("django.db.backends.signals").connection_created.connect(_wrap_django)
+    for connection in database.connections.all(initialized_only=True):
+        _wrap_django(connection)
+
+
+def _wrap_django(connection: Any, **_: Any) -> None:
+    wrappers = connection.execute_wrappers
+    if _django_wrapper not in wrappers and not getattr(connection, "is_batch_connection", False):
+        wrappers.insert(0, _django_wrapper)  # Django takes the app's own wrappers off the end.
+
+
+def _django_wrapper(
+    execute: Callable[..., Any], sql: Any, parameters: Any, many: bool, context: Any
+) -> Any:
+    guard, driver = _guard.get(), context["connection"].connection
+    with guard.reading(driver, str(sql), _DJANGO) if guard else nullcontext():
+        return execute(sql, parameters, many, context)

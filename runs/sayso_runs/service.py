@@ -8,9 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar, TypeVarTuple
 
-from sqlalchemy import Connection
-from sqlalchemy.orm import Session
-
 from sayso_core import inputs
 from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantRequest
 from sayso_core.access.identity import Acting, Principal
@@ -103,7 +100,7 @@ class Service:
         acting: Acting,
         submission: Submission,
         key: str | None = None,
-        db: Session | Connection | None = None,
+        db: object = None,
     ) -> Future[Run]:
         drafted = draft(self.runtime, acting, submission, key)
         if db is None:

@@ -3,12 +3,13 @@
 import hashlib
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import Connection, event
-from sqlalchemy.orm import Session, SessionTransaction
+from sqlalchemy import Connection
 
 from sayso_core.access.identity import Acting, Scope
 from sayso_core.errors import Code, SaysoError, Unavailable
@@ -23,6 +24,7 @@ from sayso_core.values import new_id
 from sayso_policies import access
 from sayso_runs.admission import Admission, check_size
 from sayso_runs.advance import address, announce
+from sayso_runs.callers_transaction import joining
 from sayso_runs.cancel import supersede
 from sayso_runs.control import budgets
 from sayso_runs.links import existing_successor, link_to
@@ -109,10 +111,23 @@ def submit(
     runtime: Runtime,
     admission: Admission,
     drafts: Sequence[Draft],
-    db: Session | Connection | None = None,
+    db: object = None,
 ) -> list[Record | SaysoError]:
     """Store and enqueue. With `db`, the runs join that transaction and start once it commits."""
-    connection = db.connection() if isinstance(db, Session) else db
+    if db is None:
+        return _store(runtime, admission, drafts, None, partial(_start, runtime))
+    saved: list[Record] = []
+    with joining(db, partial(_start_committed, runtime, saved)) as connection:
+        return _store(runtime, admission, drafts, connection, saved.extend)
+
+
+def _store(
+    runtime: Runtime,
+    admission: Admission,
+    drafts: Sequence[Draft],
+    connection: Connection | None,
+    on_saved: Callable[[list[Record]], None],
+) -> list[Record | SaysoError]:
     refused: dict[str, SaysoError] = {}
     admitted = []
     for run, _ in drafts:
@@ -124,11 +139,7 @@ def submit(
     routed = [Draft(run, keys[run.id]) for run in address(admitted, runtime.limits.claim)]
     saved = {run.id: run for run in _insert(runtime, routed, connection)}
     reach(Failpoint.AFTER_INSERT)
-    if db is None:
-        _start(runtime, list(saved.values()))
-    elif isinstance(db, Session):
-        _start_after_commit(runtime, db, list(saved.values()))
-    # A bare connection has no event after its commit, so a sweeper starts its runs.
+    on_saved(list(saved.values()))
     return [
         saved.get(draft.run.id) or _explain(runtime, draft, refused.get(draft.run.id), connection)
         for draft in drafts
@@ -192,22 +203,10 @@ def _start(runtime: Runtime, saved: list[Record]) -> None:
         announce(runtime, over_budget)
 
 
-def _start_after_commit(runtime: Runtime, db: Session, saved: list[Record]) -> None:
-    if _PENDING not in db.info:
-        event.listen(db, "after_transaction_end", _start_pending)
-    db.info.setdefault(_PENDING, []).append((runtime, saved))
-
-
-_PENDING = "sayso_pending_runs"
-
-
-def _start_pending(db: Session, transaction: SessionTransaction) -> None:
-    while transaction.parent is None and db.info[_PENDING]:
-        runtime, saved = db.info[_PENDING].pop(0)
-        try:
-            committed = runtime.store.queries.load([run.id for run in saved], work=False)
-        except Unavailable:
-            continue  # a sweeper starts whatever did commit
+def _start_committed(runtime: Runtime, saved: list[Record]) -> None:
+    # If the database cannot say, a sweeper starts whatever did commit.
+    with suppress(Unavailable):
+        committed = runtime.store.queries.load([run.id for run in saved], work=False)
         _start(runtime, [run for run in saved if run.id in committed])
 
 

@@ -24,8 +24,9 @@ def whole_row(runtime: Runtime, acting: Acting, run_id: str, change_id: str) -> 
     change = next((each for each in run.review.changes if each.id == change_id), None)
     if change is None:
         raise SaysoError(Code.NOT_FOUND, "The review has no such change.")
-    with runtime.store.database.reading() as connection:
-        values = runtime.tables.whole_row(connection, _as_requester(run), change)
+    ctx = _as_requester(run)
+    with runtime.tables.transactions.reading(ctx) as connection:
+        values = runtime.tables.whole_row(connection, ctx, change)
     if values is None:
         raise SaysoError(Code.NOT_FOUND, "The row is gone, or cannot be read by its key.")
     redactor = Redactor()

@@ -7,12 +7,13 @@ from typing import Any
 import httpx
 from dramatiq import Middleware
 from sqlalchemy import URL, Engine
+from sqlalchemy.ext.asyncio import async_sessionmaker
 from sqlalchemy.orm import sessionmaker
 
 from sayso.server.oidc import Oidc
 from sayso_core.access.identity import Acting
+from sayso_core.actions.database_options import DatabaseOptions
 from sayso_core.actions.index import Index
-from sayso_core.actions.tables import DatabaseOptions
 from sayso_core.limits import Limits
 from sayso_core.media import Transcriber
 from sayso_core.models.conversations import Memory
@@ -30,7 +31,8 @@ class Options:
     database_url: str | URL | Engine | None = field(default=None, repr=False)
     redis_url: str | None = field(default=None, repr=False)
     public_url: str | None = None
-    sessionmaker: "sessionmaker[Any] | None" = None  # makes ctx.db, and may name the database
+    # This makes ctx.db, and may name the database.
+    sessionmaker: "sessionmaker[Any] | async_sessionmaker[Any] | None" = None
     database: DatabaseOptions = field(default_factory=DatabaseOptions)
 
     default_confirm: Ruling = field(default_factory=confirm)

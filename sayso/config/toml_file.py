@@ -10,7 +10,8 @@ from sayso.app import App
 from sayso.config.agents import AgentConfig
 from sayso.config.providers import ProviderConfig
 from sayso.server.oidc import Oidc
-from sayso_core.actions.tables import DatabaseOptions, TableOptions
+from sayso_core.actions.database_options import DatabaseOptions
+from sayso_core.actions.tables import TableOptions
 from sayso_core.errors import Misconfigured
 from sayso_core.limits import Limits
 from sayso_core.oversight.notifications import Notification

@@ -30,6 +30,9 @@ def copy_of(app: App, **options: Any) -> App:
     """The same actions, tables and policies, with no provider or source of its own."""
     copy = App(**{name: getattr(app, name) for name in _KEPT} | options)
     copy.include(app)
+    if make_url(options["database_url"]).get_backend_name() == "sqlite":
+        # SQLite has no row security to set up.
+        copy.database = copy.database.model_copy(update={"settings": {}, "role": None})
     given = copy.contributions
     given.agents = [replace(agent, provider=None) for agent in given.agents]
     given.sources = []
@@ -37,7 +40,8 @@ def copy_of(app: App, **options: Any) -> App:
 
 
 def check_is_scratch(url: URL, app: App) -> None:
-    for source in (app.database_url, Settings().database_url, *_engines(app)):
+    own = (framework.database_url() for framework in app.contributions.frameworks)
+    for source in (app.database_url, Settings().database_url, *_engines(app), *own):
         if source and _place(source) == _place(url):
             raise Misconfigured(
                 f"{url.database} is the database that the app or SAYSO_DATABASE_URL points to. "

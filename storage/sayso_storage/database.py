@@ -111,19 +111,20 @@ class Database:
             yield connection
 
     @contextmanager
-    def rehearsal(self) -> Iterator[Connection]:
+    def rehearsal(self, requester: str = "", run_id: str = "") -> Iterator[Connection]:
         """Open a transaction with a batch's limits, which is always rolled back."""
         with self._connect(self.engine, self.driver.turn_to_write()) as connection:
-            self.run(connection, f"SELECT {self.driver.batch_settings}")
+            begin = f"SELECT {self.driver.batch_settings}"
+            self.run(connection, begin, requester=requester, run_id=run_id)
             yield connection
             self.driver.roll_back(connection)
 
     @contextmanager
-    def reading(self) -> Iterator[Connection]:
+    def reading(self, requester: str = "", run_id: str = "") -> Iterator[Connection]:
         """Open a transaction in which the database itself refuses writes."""
         with (
             self._connect(self.engine, nullcontext()) as connection,
-            self.driver.read_only(connection),
+            self.driver.read_only(connection, requester=requester, run_id=run_id),
         ):
             yield connection
 

@@ -80,10 +80,11 @@ def test_a_write_through_django_is_stopped(shop):
     module = [sys.executable, "-m", "tests.exposure.django_app", shop.engine.url.render_as_string()]
     done = subprocess.run(module, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert "note tried to write through Django's connection" in done.stdout, done.stderr
+    assert "sayso.django.install(app)" in done.stdout
     assert shop.ledger() == ["written outside an action"]
 
 
-def test_an_async_action_under_a_plain_decorator_fails(shop):
+def test_a_generator_under_a_plain_decorator_fails(shop):
     def logged(function):
         @functools.wraps(function)
         def wrapper(*arguments, **options):
@@ -92,8 +93,8 @@ def test_an_async_action_under_a_plain_decorator_fails(shop):
         return wrapper
 
     @logged
-    async def note(ctx: Context) -> None:
-        ctx.db.add(Entry(note="ran"))
+    def note(ctx: Context) -> None:
+        yield ctx.db.add(Entry(note="ran"))
 
     app = shop.app()
     app.action(note)

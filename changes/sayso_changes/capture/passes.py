@@ -26,6 +26,7 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.bad_text import reading_bad_text
 from sayso_changes.tables.refs import load_ref, read_ref, replace_refs
 from sayso_changes.tables.rows import Rows
+from sayso_changes.transactions import Transactions
 from sayso_changes.undo.action import UNDO
 from sayso_changes.undo.restore import Undo
 from sayso_core.actions.catalog import BoundCall
@@ -33,14 +34,13 @@ from sayso_core.actions.context import Context
 from sayso_core.actions.refs import RowKey
 from sayso_core.errors import Code, SaysoError
 from sayso_core.review.changes import Tally
-from sayso_storage.database import Database
 
 
 @dataclass(frozen=True)
 class Setup:
     """What every pass over one snapshot of the schema shares."""
 
-    database: Database
+    transactions: Transactions
     schema: Schema
     driver: CaptureDriver
     sessions: BatchSessions
@@ -159,7 +159,7 @@ class Pass:
                 reader.keep_secret(entry.shape, image)
         check(entries)
         outcome.add(call.id, entries)
-        check_scopes(self._setup.database, reader, call.action.name, entries, outcome)
+        check_scopes(self._setup.transactions, reader, call.action.name, entries, outcome)
         outcome.dirty = True
 
     def _count(self, call: BoundCall, missed: Counts) -> None:
@@ -185,14 +185,14 @@ class Pass:
             if tables := scoped.intersection(id for id, _ in missed) - {*self._setup.unwatched}:
                 raise MissedWrites(call.action.name, sorted(tables))
             entries = net([write for write in recorder.writes if write.shape.scoped])
-            check_scopes(self._setup.database, reader, call.action.name, entries, outcome)
+            check_scopes(self._setup.transactions, reader, call.action.name, entries, outcome)
         outcome.dirty = True
         if self._choices and outcome.entries:
             outcome.overwritten += ((call.id, what) for what in overwritten(reader, outcome))
 
     def _call(self, call: BoundCall, arguments: dict[str, Any]) -> None:
         self._outcome.dirty = True
-        call_action(call.action, self._ctx, arguments, self._connection)
+        call_action(call.action, self._guarded, arguments)
         self._guarded.end_action(self._driver)
         for column in self._guarded.defaulted:
             if isinstance(column.table, Table) and (table := self._schema.find(column.table)):

@@ -10,8 +10,8 @@ from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.reading import Reader, key_chunks
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Image, Key, parse
+from sayso_changes.transactions import Transactions
 from sayso_core.errors import Code, SaysoError
-from sayso_storage.database import Database
 
 
 def out_of_scope(action: str, verb: str, shape: Shape) -> SaysoError:
@@ -20,7 +20,7 @@ def out_of_scope(action: str, verb: str, shape: Shape) -> SaysoError:
 
 
 def check_scopes(
-    database: Database, reader: Reader, action: str, entries: list[Entry], outcome: Outcome
+    transactions: Transactions, reader: Reader, action: str, entries: list[Entry], outcome: Outcome
 ) -> None:
     """A row must be in scope before and after. One that row security hides becomes a count."""
     by_shape: dict[Shape, list[Entry]] = defaultdict(list)
@@ -42,7 +42,7 @@ def check_scopes(
             )
         if ruled or secured:
             checked = outcome.in_scope[shape.id]
-            _check_by_query(database, reader, action, own, scope if ruled else [], checked)
+            _check_by_query(transactions, reader, action, own, scope if ruled else [], checked)
     reader.rows.check_references(action, [(e.shape, e.before, e.after) for e in entries])
 
 
@@ -67,7 +67,7 @@ def _check_tenant(reader: Reader, action: str, shape: Shape, entries: list[Entry
 
 
 def _check_by_query(
-    database: Database,
+    transactions: Transactions,
     reader: Reader,
     action: str,
     entries: list[Entry],
@@ -91,7 +91,7 @@ def _check_by_query(
     }
     was_inside: set[Key] = set()
     if earlier:
-        with database.reading() as outside:
+        with transactions.reading(reader.ctx) as outside:
             was_inside = _inside(outside, shape, earlier.values(), scope)
     later = {entry: shape.key_of(entry.after) for entry in entries if entry.after}
     is_inside = _inside(reader.connection, shape, later.values(), scope)

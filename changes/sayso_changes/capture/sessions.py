@@ -1,17 +1,37 @@
 """`ctx.db`: an ORM session on the batch's connection that cannot end the batch's transaction."""
 
-from typing import Any, NoReturn, Self
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, NoReturn, Protocol, Self
 
-from sqlalchemy import Column, Connection, Engine, event
+from sqlalchemy import URL, Column, Connection, event
 from sqlalchemy.orm import Session, SessionTransaction, sessionmaker
 
+from sayso_changes.async_code.session import BatchAsyncSession, await_statements
 from sayso_changes.capture.sql_text import refused_verb
 from sayso_changes.drivers.capture import CaptureDriver
 from sayso_changes.tables.reads import Concealer
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, SaysoError
+from sayso_storage.database import Database
 
 _GUARD = "sayso_guard"
+
+
+class Framework(Protocol):
+    """What Sayso asks of a framework whose own ORM is to work inside a batch."""
+
+    def database_url(self) -> URL:
+        """The framework's database, for an app that names no other."""
+
+    def settings(self) -> Mapping[str, str]:
+        """The settings of PostgreSQL's that the framework's ORM relies on."""
+
+    def joined(self, guard: "GuardedConnection") -> AbstractContextManager[None]:
+        """Inside the block, the ORM sends this thread's statements to the guarded connection."""
+
+    def calling(self, guard: "GuardedConnection") -> AbstractContextManager[None]:
+        """Enclose one function of the app's. A database's error leaves it as a DBAPIError."""
 
 
 class _BatchSession(Session):
@@ -42,10 +62,14 @@ class BatchSessions:
 
     def __init__(
         self,
-        engine: Engine,
+        database: Database,
         maker: sessionmaker[Any] | None,
         concealer: Concealer,
+        frameworks: Sequence[Framework] = (),
     ) -> None:
+        self.concealer, self.frameworks, self.limits = concealer, frameworks, database.limits
+        engine = database.engine
+        await_statements(engine)
         # Listeners on the app's sessionmaker belong to its class, and reach subclasses.
         bases = (_BatchSession, maker.class_) if maker else (_BatchSession,)
         self.session_class: type[_BatchSession] = type("BatchSession", bases, {})
@@ -75,23 +99,32 @@ class GuardedConnection:
 
     def __init__(self, sessions: BatchSessions, connection: Connection, ctx: Context) -> None:
         self.connection, self.ctx, self._sessions = connection, ctx, sessions
+        self.concealer, self.frameworks = sessions.concealer, sessions.frameworks
+        self.seconds = sessions.limits.batch_deadline  # An async action may take this long.
         self.action = "The app's code"
         self.defaulted: set[Column[Any]] = set()  # The app's models filled these by a function.
         self._previewed = False
         self._session: _BatchSession | None = None
+        self._async_session: BatchAsyncSession | None = None
         self._failure: SaysoError | None = None
 
     def __enter__(self) -> Self:
-        self._outer, self.ctx.open_db = self.ctx.open_db, self.session
+        with ExitStack() as joined:
+            for framework in self.frameworks:
+                joined.enter_context(framework.joined(self))
+            self._joined = joined.pop_all()
+        self._outer = self.ctx.open_db, self.ctx.open_async_db
+        self.ctx.open_db, self.ctx.open_async_db = self.session, self.async_session
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.ctx.open_db = self._outer
+        self._joined.close()
+        self.ctx.open_db, self.ctx.open_async_db = self._outer
         if session := self._session:
             for target, names in self._patched:
                 for name in names:
                     vars(target).pop(name, None)
-            self._session = None
+            self._session = self._async_session = None
             Session.close(session)
 
     def session(self) -> Session:
@@ -109,6 +142,11 @@ class GuardedConnection:
             self._session = self._sessions.session_class(**options)
             self._session.guard = self
         return self._session
+
+    def async_session(self) -> BatchAsyncSession:
+        if self._async_session is None:
+            self._async_session = BatchAsyncSession(self.session())
+        return self._async_session
 
     def refuse(self, what: str) -> NoReturn:
         """The batch fails even if the action catches this."""
@@ -158,6 +196,12 @@ class GuardedConnection:
 
     def begin_action(self, name: str, *, previewed: bool) -> None:
         self.action, self._previewed = name, previewed
+
+    def flush(self) -> None:
+        if self._failure:
+            raise self._failure
+        if self._session:
+            self._session.flush()
 
     def end_action(self, driver: CaptureDriver) -> None:
         """Flush what the action left pending, and make sure that its transaction is alive."""

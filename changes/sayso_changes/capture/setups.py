@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy import Connection
@@ -14,8 +14,8 @@ from sayso_changes.drivers.postgres.capture import PostgresCapture
 from sayso_changes.drivers.sqlite.capture import SqliteCapture
 from sayso_changes.schema.names import table_ids
 from sayso_changes.schema.snapshot import Schema
+from sayso_changes.transactions import Transactions
 from sayso_core.errors import Contended, Misconfigured
-from sayso_storage.database import Database
 
 log = logging.getLogger("sayso")
 
@@ -29,20 +29,20 @@ class TriggersNeeded(Contended):
 class Setups:
     def __init__(
         self,
-        database: Database,
+        transactions: Transactions,
         sessions: BatchSessions,
         schema: Schema,
-        unwatched: Collection[str],
         add_triggers: Callable[[list[str]], object] | None,
     ) -> None:
-        self._database, self._sessions, self._add_triggers = database, sessions, add_triggers
+        self._transactions, self._sessions = transactions, sessions
+        self._add_triggers, unwatched = add_triggers, transactions.options.unwatched
         self._unwatched = {
             schema.lineage(id)[-1] for id in table_ids(schema, unwatched, "`unwatched`")
         }
         self._lock = threading.Lock()
         self._wanted: set[str] = set()
         self._hopeless: set[str] = set()  # Adding a trigger to these did not work, or not help.
-        with database.reading() as connection:
+        with transactions.inspecting() as connection:
             self._latest = self._new(connection, schema)
 
     def for_schema(self, connection: Connection, schema: Schema) -> Setup:
@@ -52,7 +52,7 @@ class Setups:
 
     def _new(self, connection: Connection, schema: Schema) -> Setup:
         driver = DRIVERS[connection.dialect.name](connection, schema)
-        return Setup(self._database, schema, driver, self._sessions, self._unwatched)
+        return Setup(self._transactions, schema, driver, self._sessions, self._unwatched)
 
     @contextmanager
     def adding_triggers(self) -> Iterator[None]:

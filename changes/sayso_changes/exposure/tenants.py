@@ -5,9 +5,13 @@ from sayso_core.access.identity import DEFAULT_TENANT
 from sayso_core.errors import Code, SaysoError
 
 
+def is_open_to_tenants(shape: Shape) -> bool:
+    return shape.scoped or shape.options.shared or shape.divided
+
+
 def check_reach(shape: Shape, tenant: str) -> None:
     """Refuse a table that nobody has said how to divide among tenants."""
-    if tenant == DEFAULT_TENANT or shape.scoped or shape.options.shared:
+    if tenant == DEFAULT_TENANT or is_open_to_tenants(shape):
         return
     place = f"[tables.{shape.name}] or its expose()"
     if shape.exposure is None:

@@ -100,6 +100,7 @@ class Shape:
         tenant = self.options.tenant_column
         self.tenant = self._configured("tenant_column", [tenant])[0] if tenant else None
         self.scoped = bool(self.tenant or (exposure and exposure.rows))
+        self.divided = False  # This says that row security keeps its tenants apart.
         self.visible = {
             name: field
             for name, field in self.fields.items()

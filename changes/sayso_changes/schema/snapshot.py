@@ -55,6 +55,7 @@ class Schema:
             id for r in self.relations.values() if r.triggered for id in self.lineage(r.id)
         }
 
+        self._divided: Collection[int] = ()
         self.broken: dict[str, Misconfigured] = {}  # by the name that its actions have
         self._lenient = lenient
         self._exposures: dict[str, Exposure] = {}
@@ -99,6 +100,12 @@ class Schema:
         for id, concerns in found.items():
             if concerns:
                 self.exposed[id].withhold({name: each.reason for name, each in concerns.items()})
+
+    def mark_divided(self, oids: Collection[int]) -> None:
+        """Note the tables in which row security keeps tenants apart."""
+        self._divided = oids
+        for shape in self._shapes.values():
+            shape.divided = shape.relation.oid in oids
 
     def keep_withholding(self, earlier: "Schema") -> None:
         """A new sample may miss what an earlier one showed, so earlier verdicts still hold."""
@@ -164,6 +171,7 @@ class Schema:
             shape = self._new_shape(connection, id, inherited)
             for parent in filter(None, map(self.exposed.get, self.lineage(id))):
                 shape.withhold(parent.withheld)
+            shape.divided = shape.relation.oid in self._divided
             self._shapes[id] = shape
         return self._shapes[id]
 

@@ -10,20 +10,21 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import Offer, actions_for, offer_for
 from sayso_changes.tables.arguments import validate
 from sayso_changes.tables.reads import Concealer
+from sayso_changes.transactions import Transactions
 from sayso_core.actions.catalog import Action, Arguments, BoundCall
 from sayso_core.actions.tables import Exposure, Operation
 from sayso_core.errors import Misconfigured, Outdated, Stale
 from sayso_core.values import JsonObject
-from sayso_storage.database import Database
 
 
 class ExposedTables:
-    def __init__(self, database: Database, exposures: Sequence[Exposure]) -> None:
-        self._database, self._exposures = database, exposures
+    def __init__(self, transactions: Transactions, exposures: Sequence[Exposure]) -> None:
+        self._transactions, self._exposures = transactions, exposures
         self._reloading = threading.Lock()
         self._offered: dict[str, tuple[Offer, list[Action]]] = {}
-        with database.reading() as connection:
+        with transactions.inspecting() as connection:
             schema = Schema(connection, exposures)
+            schema.mark_divided(transactions.divided(connection))
         self.concealer = Concealer(schema)
         self._adopt(schema)
 
@@ -32,7 +33,7 @@ class ExposedTables:
         if not self._exposures:
             return False
         earlier = self.schema
-        with self._database.reading() as connection:
+        with self._transactions.inspecting() as connection:
             return self.current(connection) is not earlier
 
     def current(self, connection: Connection) -> Schema:
@@ -42,6 +43,7 @@ class ExposedTables:
                 if self.schema is seen or self.schema.outdated(connection):
                     # A table that no longer fits its options must not take the others down.
                     schema = Schema(connection, self._exposures, lenient=True)
+                    schema.mark_divided(self._transactions.divided(connection))
                     schema.keep_withholding(self.schema)
                     self.concealer.follow(schema)
                     self._adopt(schema)

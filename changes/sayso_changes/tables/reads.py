@@ -1,7 +1,7 @@
 """Turning what a look-up returns into JSON without hidden columns."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import date, datetime
 from decimal import Decimal
 from itertools import compress
@@ -17,6 +17,7 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.rows import only_hidden
 from sayso_changes.tables.stored import jsonable
 from sayso_core.actions.context import Context
+from sayso_core.actions.orms import unwrapped
 from sayso_core.text.redaction import Figure
 
 _FIGURES = (int, float, Decimal, date, datetime)
@@ -67,6 +68,23 @@ class Concealer:
             result.rowcount = len(frozen.data)
         return cast(sa.Result[Any], result)
 
+    def note_rows(self, ctx: Context, sql: str, names: list[str], rows: Sequence[Any]) -> None:
+        """Note the hidden values that another ORM has read, by how its SQL names the columns."""
+        hidden = [name.casefold() in self._folded for name in names]
+        if not any(hidden):
+            return
+        certain = {
+            column
+            for table, columns in self._columns.items()
+            for column in columns.intersection(names)
+            if f'"{table.rpartition(".")[2]}"."{column}"' in sql
+        }
+        for row in rows:
+            visible = list(compress(row, map(not_, hidden)))
+            for name, value in compress(zip(names, row, strict=True), hidden):
+                kept = ctx.secrets if name in certain else ctx.glimpsed
+                kept.update(_secrets(ctx, [value], visible))
+
     def _hidden(self, mapper: Any) -> set[str]:
         if mapper not in self._attributes:
             self._attributes[mapper] = {
@@ -90,6 +108,7 @@ class Concealer:
         ctx.secrets.update(_secrets(ctx, values, visible))
 
     def plain(self, ctx: Context, value: Any) -> Any:
+        value = unwrapped(value)
         state = None if isinstance(value, type) else sa.inspect(value, raiseerr=False)
         if isinstance(state, InstanceState):
             hidden = self._hidden(state.mapper)

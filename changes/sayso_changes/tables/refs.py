@@ -13,6 +13,7 @@ from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.rows import Rows
 from sayso_changes.tables.stored import Image
+from sayso_core.actions.orms import load_instance, mapped_class
 from sayso_core.actions.refs import RowKey
 from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_core.values import PLAIN
@@ -43,7 +44,7 @@ def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
 
 def read_ref(reader: Reader, ref: RowKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
     """The row in each table that the class maps. One out of scope is like one that is not there."""
-    mapper: Any = sa.inspect(ref.model)
+    mapper: Any = sa.inspect(mapped_class(ref.model))
     rows, found = reader.rows, []
     for table in mapper.tables:
         if (id := rows.schema.find(table)) is None:
@@ -66,14 +67,14 @@ def read_ref(reader: Reader, ref: RowKey, action: str, *, lock: bool) -> list[tu
 
 
 def load_ref(rows: Rows, ref: RowKey, action: str) -> Any:
-    instance = rows.ctx.db.get(ref.model, _identity(ref))
+    instance = load_instance(ref.model, _identity(ref), rows.ctx)
     if instance is None:
         raise _missing(ref, action)
     return instance
 
 
 def _identity(ref: RowKey) -> tuple[Any, ...]:
-    mapper: Any = sa.inspect(ref.model)
+    mapper: Any = sa.inspect(mapped_class(ref.model))
     if len(mapper.primary_key) == 1:
         return (ref.key,)
     return tuple(ref.key[column.name] for column in mapper.primary_key)

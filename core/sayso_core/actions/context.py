@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from uuid import UUID, uuid5
 
 from sayso_core.errors import Misconfigured
@@ -11,6 +11,7 @@ from sayso_core.state.runs import Selection
 from sayso_core.values import JsonObject
 
 if TYPE_CHECKING:
+    from sqlalchemy.ext.asyncio import AsyncSession
     from sqlalchemy.orm import Session
 
 
@@ -20,7 +21,23 @@ class RequestedEffect(NamedTuple):
     arguments: JsonObject
 
 
-def _no_database() -> "Session":
+@dataclass(frozen=True)
+class OnCommit:
+    """A framework's callback. It cannot be stored, so the worker that commits calls it."""
+
+    callback: Callable[[], object]
+
+    def __call__(self) -> None:
+        self.callback()
+
+    @property
+    def name(self) -> str:
+        function = getattr(self.callback, "func", self.callback)  # It may be a partial.
+        name = getattr(function, "__qualname__", type(function).__qualname__)
+        return name.replace(".<locals>", "")
+
+
+def _no_database() -> NoReturn:
     raise Misconfigured("ctx.db is only open inside actions, look-ups and context functions.")
 
 
@@ -40,6 +57,7 @@ class Context:
     # The rest is how Sayso's own parts talk to each other.
     seed: UUID = field(repr=False)
     open_db: Callable[[], "Session"] = field(default=_no_database, repr=False)
+    open_async_db: Callable[[], "AsyncSession"] = field(default=_no_database, repr=False)
     action_id: str = field(default="", repr=False)
     inverse: Any = field(default=None, repr=False)  # of the run that this one undoes
     secrets: set[str] = field(default_factory=set, repr=False)  # to keep out of logs and errors
@@ -54,6 +72,11 @@ class Context:
     def db(self) -> "Session":
         """The batch's transaction. `commit()` on it only flushes."""
         return self.open_db()
+
+    @property
+    def async_db(self) -> "AsyncSession":
+        """`db`, for an `async def` action to await. The two hold the same objects."""
+        return self.open_async_db()
 
     def uuid(self) -> UUID:
         """A new UUID that is the same in rehearsal and execution."""

@@ -7,6 +7,8 @@ from pydantic import GetCoreSchemaHandler, GetJsonSchemaHandler
 from pydantic.json_schema import JsonSchemaValue
 from pydantic_core import CoreSchema, core_schema
 
+from sayso_core.actions.orms import mapped_class
+
 
 @dataclass(frozen=True, slots=True)
 class RowKey:
@@ -18,11 +20,13 @@ class RowKey:
 
 class _AsKey:
     def __get_pydantic_core_schema__(self, model: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-        if not hasattr(model, "__mapper__"):
-            raise TypeError(f"Ref[{model!r}] needs a class that SQLAlchemy maps to a table")
+        if (mapper := getattr(mapped_class(model), "__mapper__", None)) is None:
+            raise TypeError(
+                f"Ref[{model!r}] needs a class that SQLAlchemy maps to a table, or a Django model"
+            )
         parts = {
             column.name: handler.generate_schema(_python_type(column.type))
-            for column in model.__mapper__.primary_key
+            for column in mapper.primary_key
         }
         key: CoreSchema = (
             next(iter(parts.values()))

@@ -91,8 +91,8 @@ class _Text(str):
 
 
 def _context_parameters(function: Callable[..., Any], kind: Kind) -> int:
-    if inspect.iscoroutinefunction(function) or inspect.isgeneratorfunction(function):
-        raise TypeError("it runs inside a transaction, so it must be a plain `def`")
+    if inspect.isasyncgenfunction(function) or inspect.isgeneratorfunction(function):
+        raise TypeError("it must be a plain `def` or `async def`, with no `yield`")
     first = next(iter(inspect.signature(function).parameters), "")
     if first == "ctx" or get_type_hints(function).get(first) is Context:
         return 1

@@ -52,12 +52,6 @@ class TableOptions(Input):
     shared: bool = False  # every tenant may reach every row
 
 
-class DatabaseOptions(Input):
-    """`[database]` in sayso.toml, or `App(database=...)`."""
-
-    unwatched: tuple[str, ...] = ()  # These tables get no trigger, and are compared by count.
-
-
 @dataclass(frozen=True)
 class Exposure:
     target: Any  # This is a mapped class, a Table, or the name of a table to reflect.

@@ -94,7 +94,7 @@ class LiveRows:
         try:
             call = Call(name=find_action(table), arguments={"where": where})
             (bound,) = runtime.catalog.bind([call], runtime.limits)
-            with runtime.store.database.reading() as connection:
+            with runtime.tables.transactions.reading(ctx) as connection:
                 found: Found = runtime.tables.read(connection, ctx, bound)
             return found.records
         except Unavailable:

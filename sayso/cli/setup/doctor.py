@@ -8,15 +8,18 @@ from typing import Literal, NamedTuple
 from sayso.app import App
 from sayso.assembly import open_database
 from sayso.cli import apps
+from sayso.cli.setup import row_security
 from sayso.cli.views.terminal import counted, literal
 from sayso.config.settings import Settings
 from sayso.installation import listed, trigger_plan
 from sayso_changes import grants
 from sayso_changes.exposure.assessment import Assessment
+from sayso_changes.exposure.tenants import is_open_to_tenants
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import table_actions
 from sayso_changes.tables.notices import notices_for
+from sayso_changes.transactions import Transactions
 from sayso_core.actions.catalog import Catalog
 from sayso_core.errors import SaysoError
 from sayso_core.metrics import Metrics
@@ -70,6 +73,7 @@ def _database(app: App) -> Findings:
         yield from _or_failure("migrations", _migrations(database))
         yield from _or_failure("replication", _replication(database))
         yield from _or_failure("tables", _tables(app, database))
+        yield from _or_failure("row security", _row_security(app, database))
         yield from _or_failure("triggers", _triggers(app, database))
 
 
@@ -101,9 +105,18 @@ def _triggers(app: App, database: Database) -> Findings:
         yield Finding("triggers", "ok", "Your tables need no trigger of Sayso's.")
 
 
+def _row_security(app: App, database: Database) -> Findings:
+    if database.is_postgres:
+        transactions, has_hooks = Transactions(database, app.database), app.contributions.hooks
+        for problem in row_security.problems(transactions, has_hooks=bool(has_hooks)):
+            yield Finding("row security", "warn", problem)
+
+
 def _tables(app: App, database: Database) -> Findings:
-    with database.reading() as connection:
+    transactions = Transactions(database, app.database)
+    with transactions.inspecting() as connection:
         schema = Schema(connection, app.contributions.exposures)
+        schema.mark_divided(transactions.divided(connection))
         assessor = schema.assessor(connection, schema.exposed)
         assessed = {shape: assessor.assess(id) for id, shape in schema.exposed.items()}
     shapes = [*schema.exposed.values()]
@@ -115,13 +128,13 @@ def _tables(app: App, database: Database) -> Findings:
     else:
         yield Finding("tables", "warn", "The app has no actions. List a table in sayso.toml.")
     yield from (Finding("tables", "warn", notice) for s in shapes for notice in notices_for(s))
-    yield from _grants(database, shapes)
+    yield from _grants(database, shapes, app.database.role)
     yield from _secrets(assessed)
     yield from _tenants(shapes)
 
 
-def _grants(database: Database, shapes: list[Shape]) -> Findings:
-    lacking = grants.missing(database, shapes)
+def _grants(database: Database, shapes: list[Shape], role: str | None) -> Findings:
+    lacking = grants.missing(database, shapes, role)
     yield from (Finding("grants", "fail", f"Have the owner run: {sql}") for sql in lacking)
     if database.is_postgres and not lacking:
         yield Finding("grants", "ok", "This role may use Sayso's tables and the exposed ones.")
@@ -150,7 +163,7 @@ def _secrets(assessed: dict[Shape, Assessment]) -> Findings:
 
 def _tenants(shapes: list[Shape]) -> Findings:
     """An app with no scoped or shared table serves the default tenant alone, as it may."""
-    neither = [shape.name for shape in shapes if not (shape.scoped or shape.options.shared)]
+    neither = [shape.name for shape in shapes if not is_open_to_tenants(shape)]
     if neither and len(neither) < len(shapes):
         yield Finding(
             "tenants",

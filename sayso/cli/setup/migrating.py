@@ -22,7 +22,7 @@ def script(role: str | None, watch: Sequence[str]) -> str:
     """The SQL that this database lacks, or all of it if the database is out of reach."""
     app, revision, plan = apps.load_if_any(), None, None
     given = app.contributions
-    with closing(Database(database_source(app), app.limits)) as database:
+    with closing(Database(database_source(app, app.contributions), app.limits)) as database:
         notes = ["This is for a database that has none of Sayso's tables."]
         # SQLite takes no triggers, and connecting to it would create its file.
         if database.is_postgres:

@@ -100,8 +100,15 @@ class Driver(ABC):
         """Wait until this thread may begin a transaction that writes."""
 
     @abstractmethod
-    def read_only(self, connection: Connection) -> AbstractContextManager[object]:
-        """Begin a transaction with a batch's limits, in which the database refuses writes."""
+    def read_only(self, connection: Connection, **asker: str) -> AbstractContextManager[object]:
+        """Begin a transaction with a batch's limits, in which the database refuses writes.
+
+        `asker` holds the parameters of `batch_settings`: `requester` and `run_id`.
+        """
+
+    @abstractmethod
+    def refusing_writes(self, connection: Connection) -> AbstractContextManager[object]:
+        """Refuse writes for a part of a transaction, and keep the settings that it makes."""
 
     @abstractmethod
     def roll_back(self, connection: Connection) -> None: ...

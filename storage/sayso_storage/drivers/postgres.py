@@ -84,9 +84,10 @@ class Postgres(Driver):
             "extra_float_digits": 3,
             "DateStyle": "ISO",
         }
-        self.batch_settings = ", ".join(
-            f"set_config('{k}', '{v}', true)" for k, v in settings.items()
-        )
+        values = {name: f"'{value}'" for name, value in settings.items()}
+        # The app's audit triggers can read who asked.
+        values |= {"sayso.requester": ":requester", "sayso.run_id": ":run_id"}
+        self.batch_settings = ", ".join(f"set_config('{k}', {v}, true)" for k, v in values.items())
         if host_engine:
             self.engine = host_engine.execution_options(isolation_level="READ COMMITTED")
             self.autocommit = host_engine.execution_options(isolation_level="AUTOCOMMIT")
@@ -119,11 +120,20 @@ class Postgres(Driver):
         return nullcontext()
 
     @contextmanager
-    def read_only(self, connection: Connection) -> Iterator[None]:
+    def read_only(self, connection: Connection, **asker: str) -> Iterator[None]:
         read_only = "set_config('transaction_read_only', 'on', true)"
-        connection.exec_driver_sql(f"SELECT {read_only}, {self.batch_settings}")
+        connection.exec_driver_sql(self.render(f"SELECT {read_only}, {self.batch_settings}"), asker)
         yield
         self.roll_back(connection)
+
+    @contextmanager
+    def refusing_writes(self, connection: Connection) -> Iterator[None]:
+        connection.exec_driver_sql(
+            "SAVEPOINT sayso_no_writes; SET LOCAL transaction_read_only = on"
+        )
+        yield
+        # Releasing a savepoint ends its read-only mode.
+        connection.exec_driver_sql("RELEASE sayso_no_writes")
 
     def roll_back(self, connection: Connection) -> None:
         """This goes past psycopg, whose own rollback would throw away every prepared statement."""

@@ -77,14 +77,20 @@ class Sqlite(Driver):
             self._writer.release()
 
     @contextmanager
-    def read_only(self, connection: Connection) -> Iterator[None]:
-        raw: Any = connection.connection.driver_connection
+    def read_only(self, connection: Connection, **asker: str) -> Iterator[None]:
         connection.execution_options(begin="BEGIN").begin()
+        with self.refusing_writes(connection):
+            yield
+
+    @contextmanager
+    def refusing_writes(self, connection: Connection) -> Iterator[None]:
+        raw: Any = connection.connection.driver_connection
+        (earlier,) = raw.execute("PRAGMA query_only").fetchone()
         raw.execute("PRAGMA query_only = ON")
         try:
             yield
         finally:
-            raw.execute("PRAGMA query_only = OFF")
+            raw.execute(f"PRAGMA query_only = {earlier}")
 
     def roll_back(self, connection: Connection) -> None:
         connection.rollback()

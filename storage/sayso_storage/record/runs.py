@@ -140,6 +140,8 @@ class Runs:
             version=run.version,
             tokens=as_json(tokens),
             lock=tenant_lock_key(run.tenant),
+            requester=run.requester,
+            run_id=run.id,
         )
         return Standing(bool(found[0][0]), found[0][1]) if found else None
 

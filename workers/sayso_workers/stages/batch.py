@@ -120,7 +120,7 @@ class Batch:
 
     def _rehearse_once(self) -> Preview:
         ctx = self.context(rehearsing=True)
-        with self.runtime.store.database.rehearsal() as connection:
+        with self.runtime.tables.transactions.rehearsal(ctx) as connection:
             preview = self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
         if effects := outbox.requested(self.runtime.effects, ctx):
             return preview.model_copy(update={"effects": effects})
@@ -238,16 +238,16 @@ class Batch:
             raise error
         if isinstance(error, SaysoError):
             if error.code is Code.DATABASE_ERROR and error.__cause__:
-                self._log("The database refused an action's statement.", error.__cause__)
+                self.log_error("The database refused an action's statement.", error.__cause__)
             return SaysoError(error.code, self.scrub(error.message))
-        self._log("An action raised.", error)
+        self.log_error("An action raised.", error)
         return SaysoError(
             Code.ACTION_FAILED,
             f"{self.scrub(_action_of(error))} raised {type(error).__name__}, and nothing was "
             f"changed. The worker's log has the cause under the run id {self.run.id}.",
         )
 
-    def _log(self, event: str, error: BaseException) -> None:
+    def log_error(self, event: str, error: BaseException) -> None:
         fields = describe(error)
         fields["error"] = self.scrub(fields["error"])
         log.error(event, extra={"run_id": self.run.id, "action": _action_of(error), **fields})

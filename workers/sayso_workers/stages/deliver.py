@@ -1,6 +1,5 @@
 """The deliver stage: call a committed run's outside effects, one by one and in order."""
 
-import asyncio
 import inspect
 import logging
 import random
@@ -9,6 +8,7 @@ from typing import Any
 
 from pydantic import validate_call
 
+from sayso_changes.async_code.event_loop import wait_for
 from sayso_core.actions.calls import Call
 from sayso_core.errors import NotDelivered
 from sayso_core.failpoints import Failpoint, reach
@@ -70,4 +70,4 @@ def _call(function: Callable[..., Any], call: Call, key: str) -> None:
     validated = validate_call(function, config={"arbitrary_types_allowed": True})  # type: ignore[call-overload]
     outcome = validated(**call.arguments, **outbox.key_for(function, key))
     if inspect.iscoroutine(outcome):
-        asyncio.run(outcome)
+        wait_for(outcome, call.name, None)

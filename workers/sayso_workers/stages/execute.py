@@ -26,7 +26,7 @@ from sayso_policies import quorum
 from sayso_runs.advance import route
 from sayso_runs.control import budgets
 from sayso_runs.runtime import Runtime
-from sayso_workers.stages import findings, lookups, outbox
+from sayso_workers.stages import callbacks, findings, lookups, outbox
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.references import as_reviewed
@@ -94,11 +94,11 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Reco
     principals = (run.request.principal, *(vote.voter.principal for vote in votes))
     tokens = [principal.token_id for principal in principals if principal.token_id]
     deadline = time.monotonic() + runtime.limits.batch_deadline
-    saved = None
+    ctx, saved = batch.context(), None
     try:
         with runtime.store.database.transaction() as connection:
             _check_standing(runtime, connection, run, votes, tokens)
-            executed = _apply(batch, connection, calls, votes)
+            executed = _apply(batch, connection, ctx, calls, votes)
             if time.monotonic() > deadline:
                 raise overran(runtime.limits)
             (routed,) = route([executed], runtime.limits.claim)
@@ -107,12 +107,14 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Reco
                 raise Contended("The claim, the kill switch or a token changed.")
             reach(Failpoint.BEFORE_COMMIT)
     except Unavailable:
-        if saved and runtime.store.runs.has_receipt(saved):
-            return saved  # it was only the reply to COMMIT that was lost
-        if time.monotonic() > deadline:
-            raise overran(runtime.limits) from None
-        raise
+        # If the receipt is there, it was only the reply to COMMIT that was lost.
+        if not (saved and runtime.store.runs.has_receipt(saved)):
+            if time.monotonic() > deadline:
+                raise overran(runtime.limits) from None
+            raise
     reach(Failpoint.AFTER_COMMIT)
+    if runtime.perform_effects:
+        callbacks.call(batch, ctx)
     return saved
 
 
@@ -146,22 +148,29 @@ def _check_standing(
 
 
 def _apply(
-    batch: Batch, connection: Connection, calls: list[BoundCall], votes: Sequence[Vote]
+    batch: Batch,
+    connection: Connection,
+    ctx: Context,
+    calls: list[BoundCall],
+    votes: Sequence[Vote],
 ) -> Record:
-    runtime, run, ctx = batch.runtime, batch.run, batch.context()
+    runtime, run = batch.runtime, batch.run
     writes = [call for call in calls if call.action.kind == "write"]
     reads = [call for call in calls if call.action.kind == "read"]
     charge = budgets.before_writes(runtime, connection, run, writes)
-    applied = runtime.tables.apply(
-        connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
-    )
-    if applied.already_so and batch.only_writes:
-        raise _Stopped(lifecycle.answer(run, Result(text=ALREADY_SO)))
-    if (shown := run.work.resolved.preview) and any(change.deltas for change in applied.changes):
-        # Running totals may have moved since the review, so policy sees their real values.
-        real = shown.model_copy(update={"changes": applied.changes, "tallies": applied.tallies})
-        _check_policy(batch, calls, votes, real)
-    results = lookups.read(batch, connection, ctx, reads)
+    with runtime.tables.transactions.committing(connection, ctx):
+        applied = runtime.tables.apply(
+            connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
+        )
+        if applied.already_so and batch.only_writes:
+            raise _Stopped(lifecycle.answer(run, Result(text=ALREADY_SO)))
+        if (shown := run.work.resolved.preview) and any(
+            change.deltas for change in applied.changes
+        ):
+            # Running totals may have moved since the review, so policy sees the real ones.
+            real = shown.model_copy(update={"changes": applied.changes, "tallies": applied.tallies})
+            _check_policy(batch, calls, votes, real)
+        results = lookups.read(batch, connection, ctx, reads)
     charge(applied)
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
@@ -209,7 +218,7 @@ def _for_the_outbox(
 ) -> tuple[tuple[Call, ...], tuple[Effect, ...]]:
     """The effects as they will be called, and as they are shown."""
     calls, shown = [], []
-    for number, effect in enumerate(effects, 1):
+    for number, effect in enumerate((e for e in effects if not outbox.is_callback(e)), 1):
         id, declared = f"e{number}", batch.runtime.effects.get(effect.path)
         calls.append(Call(id=id, name=effect.path, arguments=effect.values))
         arguments = batch.shown_from_app_code(effect.values)

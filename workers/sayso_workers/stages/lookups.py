@@ -18,7 +18,7 @@ def look_up(batch: Batch) -> tuple[list[Any], JsonObject]:
     if not (reads := batch.of_kind("read")):
         return [], batch.facts
     ctx, store = batch.context(), batch.runtime.store
-    with store.database.reading() as connection:
+    with batch.runtime.tables.transactions.reading(ctx) as connection:
         results = read(batch, connection, ctx, reads)
     if ctx.facts != batch.facts and not batch.run.request.plan:
         store.facts.save(batch.run, ctx.facts)

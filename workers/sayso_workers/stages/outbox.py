@@ -7,13 +7,14 @@ from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
-from sayso_core.actions.context import Context
+from sayso_core.actions.context import Context, OnCommit
 from sayso_core.errors import Code, SaysoError
 from sayso_core.review.changes import RehearsedEffect
 from sayso_core.review.effects import masked
 from sayso_runs.runtime import DeclaredEffect
 
 _KEY = "idempotency_key"
+_CALLBACK = "on_commit"  # This is the name and the path of a framework's callback.
 
 
 def path_of(function: Callable[..., Any]) -> str:
@@ -31,6 +32,9 @@ def requested(declared: Mapping[str, DeclaredEffect], ctx: Context) -> tuple[Reh
     """The effects that a pass over the batch asked for, once each is known to be callable."""
     effects = []
     for action_id, function, arguments in ctx.effects:
+        if isinstance(function, OnCommit):
+            effects.append(_callback(action_id, function))
+            continue
         path, name = path_of(function), getattr(function, "__name__", "an effect")
         found = find(declared, path)
         if found is None or found.function != function:
@@ -49,6 +53,18 @@ def requested(declared: Mapping[str, DeclaredEffect], ctx: Context) -> tuple[Reh
             RehearsedEffect(name=name, arguments=shown, action=action_id, path=path, values=values)
         )
     return tuple(effects)
+
+
+def is_callback(effect: RehearsedEffect) -> bool:
+    return effect.path == _CALLBACK
+
+
+def _callback(action_id: str, callback: OnCommit) -> RehearsedEffect:
+    """A review shows it, and binds its name, though it is never stored for delivery."""
+    named = {"callback": callback.name}
+    return RehearsedEffect(
+        name=_CALLBACK, arguments=named, action=action_id, path=_CALLBACK, values=named
+    )
 
 
 def key_for(function: Callable[..., Any], key: str) -> dict[str, str]:

@@ -17,8 +17,9 @@ def with_references(batch: Batch, changes: Sequence[Change]) -> tuple[Change, ..
     if not runtime.tables.has_references(changes):
         return tuple(changes)
     try:
-        with runtime.store.database.reading() as connection:
-            named = runtime.tables.with_references(connection, batch.context(), changes)
+        ctx = batch.context()
+        with runtime.tables.transactions.reading(ctx) as connection:
+            named = runtime.tables.with_references(connection, ctx, changes)
     except Unavailable:
         raise
     except Exception as error:

@@ -1,0 +1,1 @@
+"""Running the app's `async def` code from the thread that holds a batch."""
