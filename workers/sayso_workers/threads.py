@@ -1,11 +1,9 @@
-"""Threads that a stuck action cannot keep the process alive with, unlike an executor's."""
+"""A worker's threads: pools for the stages, and loops for what repeats."""
 
 import logging
 import queue
 import threading
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from sayso_core.errors import Unavailable
@@ -15,9 +13,6 @@ log = logging.getLogger("sayso")
 
 Item = TypeVar("Item")
 
-_EAGER = 2
-_STALL, _STINT = 0.02, 0.15  # seconds
-
 
 def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
     thread = threading.Thread(target=target, name=f"sayso-{name}", daemon=True)
@@ -26,26 +21,18 @@ def start_thread(name: str, target: Callable[[], object]) -> threading.Thread:
 
 
 class Pool(Generic[Item]):
-    """Threads fight over the GIL, so a few work, and the rest step in while those only wait."""
+    """Threads that call `work` on each item.
+
+    A ThreadPoolExecutor would not do: it waits at exit for an action that never returns, and it
+    cannot replace that action's thread.
+    """
 
     def __init__(self, name: str, work: Callable[[Item], None], size: int) -> None:
         self._name, self._work, self._size = name, work, 0
         self._waiting: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
-        self.backlog = self._waiting.qsize
-        self._idle: set[int] = set()
-        self._short_handed = threading.Event()
-        self._next_reserve = threading.Lock()
-        self._started_at, self._closed = 0.0, False
-        for _ in range(min(size, _EAGER)):
+        self.put, self.backlog = self._waiting.put, self._waiting.qsize
+        for _ in range(size):
             self.grow()
-        for _ in range(size - _EAGER):
-            start_thread(name, self._stand_by)
-
-    def put(self, item: Item) -> None:
-        self._waiting.put(item)
-        # One spare, since a thread that looks idle may have just taken something.
-        if self.backlog() + 1 >= len(self._idle) and not self._short_handed.is_set():
-            self._short_handed.set()
 
     def grow(self) -> None:
         self._size += 1
@@ -56,45 +43,12 @@ class Pool(Generic[Item]):
         self._waiting.put(None)
 
     def close(self) -> None:
-        self._closed = True
-        self._short_handed.set()
         for _ in range(self._size):
             self._waiting.put(None)
 
     def _serve(self) -> None:
-        while True:
-            self._idle.add(threading.get_ident())
-            item = self._waiting.get()
-            self._idle.discard(threading.get_ident())
-            if item is None:
-                return
-            self._started_at = time.monotonic()
+        while (item := self._waiting.get()) is not None:
             self._work(item)
-
-    def _stand_by(self) -> None:
-        while self._wait_until_needed():
-            until = time.monotonic() + _STINT
-            with suppress(queue.Empty):
-                while time.monotonic() < until and not self._closed:
-                    if (item := self._waiting.get_nowait()) is None:
-                        self._waiting.put(None)  # it was meant for another thread
-                        break
-                    self._work(item)
-
-    def _wait_until_needed(self) -> bool:
-        """Items wait, and either none is starting or the process has time on its hands."""
-        with self._next_reserve:
-            while self._short_handed.wait() and not self._closed:
-                computed = time.process_time()
-                time.sleep(_STALL)
-                self._short_handed.clear()
-                if not (self.backlog() or self._closed):
-                    continue
-                self._short_handed.set()
-                is_stalled = time.monotonic() - self._started_at >= _STALL
-                if is_stalled or time.process_time() - computed < _STALL / 2:
-                    return not self._closed
-        return False
 
 
 class Repeater:
