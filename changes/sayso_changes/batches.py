@@ -109,7 +109,7 @@ class BatchRunner:
         reader = Reader(Rows(connection, self._ctx, setup.schema), setup.driver)
         # A scope may use ctx.db.
         guarded = GuardedConnection(setup.sessions, connection, self._ctx)
-        with guarded, reading_bad_text(connection, batch):
+        with guarded, reading_bad_text(setup.schema, connection, batch):
             reviewed.lock(reader)
         if any(map(self._runs_other_code, batch)):
             self._save()

@@ -18,7 +18,6 @@ from sayso_changes.capture.setups import Setups
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.other_connections import watch_engines
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.bad_text import reading_bad_text
 from sayso_changes.tables.exposed import ExposedTables
 from sayso_changes.tables.finds import find
 from sayso_changes.tables.notices import notices_for
@@ -112,7 +111,7 @@ class Tables:
         assert call.action.table
         shape = rows.schema.named[call.action.table.name]
         # A scope may use ctx.db.
-        with self.with_db(rows.connection, rows.ctx), reading_bad_text(rows.connection, [call]):
+        with self.with_db(rows.connection, rows.ctx), shape.driver.lenient_text(rows.connection):
             return find(rows, shape, call.arguments.values, self._limits.read_deadline)
 
     def _look_up(self, rows: Rows, call: BoundCall) -> Any:

@@ -194,7 +194,7 @@ def test_text_matches_whatever_its_case_and_accents(bench):
         "Bjørn Straße",
         "ΟΔΥΣΣΕΎΣ",
         "O\u2019Neil",
-        "東京 (a.b)",
+        "東京 (a.b) \ufb01n",
     ]
     rows = ", ".join(f"({id}, '{text}')" for id, text in enumerate(stored))
     bench.sql(f"CREATE TABLE t (id INTEGER PRIMARY KEY, s TEXT); INSERT INTO t VALUES {rows}")
@@ -208,6 +208,7 @@ def test_text_matches_whatever_its_case_and_accents(bench):
         ("contains", "o'ne", [4]),
         ("contains", "京 (A.B)", [5]),
         ("contains", "l.is", []),
+        ("contains", "\ufb01n", [5]),
     ]:
         assert [row["id"] for row in bench.find("t", having("s", op, text))] == expected, text
 

@@ -73,7 +73,7 @@ class Pass:
 
     def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
         try:
-            with self._guarded, reading_bad_text(self._connection, batch):
+            with self._guarded, reading_bad_text(self._schema, self._connection, batch):
                 for call in batch:
                     if call.action.preview:
                         self._step(call, self._previewed)

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session, SessionTransaction, sessionmaker
 from sayso_changes.async_code.session import BatchAsyncSession, await_statements
 from sayso_changes.capture.sql_text import refused_verb
 from sayso_changes.drivers.capture import CaptureDriver
-from sayso_changes.tables.reads import Concealer
+from sayso_changes.tables.concealer import Concealer
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, SaysoError
 from sayso_storage.database import Database

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from datetime import time
 from decimal import Decimal
 from typing import Any
@@ -25,10 +25,11 @@ EXTENTS: dict[str, Extent] = {"matches": "whole", "starts_with": "start", "conta
 class TableDriver(ABC):
     row_identity: tuple[str, ...]  # system columns that tell apart the rows of any table
     json_kinds: tuple[str, ...]  # the kinds of column that a `path` can look into
+    enforces_types: bool  # If not, a column can hold any value, even text that is not valid.
     last_moment_of_day: time  # at the precision with which moments are compared
 
-    @abstractmethod
-    def __init__(self, connection: sa.Connection) -> None: ...
+    def __init__(self, connection: sa.Connection) -> None:
+        self.dialect = connection.dialect
 
     # The catalog.
 
@@ -54,6 +55,10 @@ class TableDriver(ABC):
     @abstractmethod
     def time_limit(self, connection: sa.Connection, seconds: float) -> AbstractContextManager[None]:
         """Raise TimeoutError from a block whose query runs too long. The transaction survives."""
+
+    def lenient_text(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        """Read each byte that is not valid text as U+FFFD for the length of a block."""
+        return nullcontext()
 
     @abstractmethod
     def stored(self, column: str) -> str:

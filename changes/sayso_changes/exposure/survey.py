@@ -41,10 +41,7 @@ def survey(connection: Connection, names: Sequence[str] = ()) -> list[Surveyed]:
             raise Misconfigured(f"The database has no table {name!r}.{did_you_mean(name, known)}")
         ids.append(id)
     found = schema.driver.columns(connection, [schema.relations[id] for id in ids])
-    shapes = {
-        id: Shape(schema.relations[id], found[id], None, connection.dialect, schema.driver)
-        for id in ids
-    }
+    shapes = {id: Shape(schema.relations[id], found[id], None, schema.driver) for id in ids}
     assessor, tenants = schema.assessor(connection, shapes), _tenant_columns([*shapes.values()])
     return [
         Surveyed(shape, assessor.assess(id, Level.PRIVATE), tenants.get(id), found[id].problem)

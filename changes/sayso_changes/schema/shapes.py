@@ -3,15 +3,16 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sqlalchemy as sa
 
 from sayso_changes.drivers.tables import TableDriver
-from sayso_changes.schema.structure import Columns, Field, Relation, quote
+from sayso_changes.schema.app_types import as_declared
+from sayso_changes.schema.structure import Columns, Relation, quote
 from sayso_changes.tables.stored import STORED, Image, Key, parse, show
-from sayso_core.actions.tables import ColumnType, Exposure, TableOptions
+from sayso_core.actions.tables import Exposure, TableOptions
 from sayso_core.errors import Misconfigured
 from sayso_core.values import JsonObject, did_you_mean
 
@@ -22,10 +23,6 @@ _LABELS = (
     ("displayname",), ("title",), ("{}name",), ("companyname",), ("label",), ("subject",),
     ("username",), ("email",), ("sku",), ("code",), ("slug",),
 )  # fmt: skip
-_APP_KINDS: dict[type, ColumnType] = {
-    sa.Enum: "enum", sa.Uuid: "uuid", sa.Boolean: "boolean", sa.JSON: "json",
-    sa.DateTime: "datetime", sa.Date: "date", sa.Time: "time",
-}  # fmt: skip
 
 
 def spelled(name: str, known: Collection[str]) -> str | None:
@@ -70,12 +67,10 @@ class Shape:
         relation: Relation,
         columns: Columns,
         exposure: Exposure | None,
-        dialect: sa.Dialect,
         driver: TableDriver,
     ) -> None:
         self.relation, self.id, self.exposure = relation, relation.id, exposure
         self.driver = driver
-        self.postgres = dialect.name == "postgresql"
         self.options = exposure.options if exposure else UNEXPOSED
         self.fields = {field.name: field for field in columns.fields}
         self.key = () if relation.view else tuple(columns.key)
@@ -84,7 +79,7 @@ class Shape:
         self._declared = declared
         if declared is not None:
             for name, column in self.columns.items():
-                self.fields[name] = _as_declared(self.fields[name], column, dialect)
+                self.fields[name] = as_declared(self.fields[name], column, driver)
             if not self.key and not relation.view:
                 self.key = tuple(name for name, own in self.columns.items() if own.primary_key)
         for name in self.key:
@@ -175,12 +170,9 @@ class Shape:
         """The stored values of several columns as one element, which is cheap to compile."""
         return sa.text(", ".join(map(self.stored, names)).replace(":", "\\:"))
 
-    def among(
-        self, names: tuple[str, ...], keys: Collection[Key], collations: tuple[str, ...] = ()
-    ) -> sa.ColumnElement[bool]:
+    def among(self, names: tuple[str, ...], keys: Collection[Key]) -> sa.ColumnElement[bool]:
+        """Whether these columns hold one of these keys."""
         columns = [self.column(name) for name in names]
-        if collations:
-            columns = [c.collate(name) for c, name in zip(columns, collations, strict=True)]
         if len(columns) == 1 and len(keys) > 1:
             return columns[0].in_([key[0] for key in keys])
         # SQLite does not use an index for a row value that is IN a list.
@@ -226,30 +218,3 @@ class Shape:
         """A row in a sentence, given its shown key."""
         values = ", ".join(str(value)[:80] for value in key.values())
         return f"{self.name} {values}" if key else f"a row of {self.name}"
-
-
-def _as_declared(field: Field, column: sa.Column[Any], dialect: sa.Dialect) -> Field:
-    """Add what only the app's model knows."""
-    if column.default is not None:
-        field = replace(field, default="constant" if column.default.is_scalar else "generated")
-    declared = inner = column.type
-    if field.kind == "other" and dialect.name == "postgresql":
-        return field  # Its own text form needs no help from the app.
-    if isinstance(declared, sa.Interval) and dialect.name == "postgresql":
-        return field
-    if isinstance(declared, sa.PickleType | sa.Interval):
-        return replace(field, kind=None)
-    if isinstance(declared, sa.TypeDecorator):
-        inner = declared.load_dialect_impl(dialect)
-        reads = type(declared).process_result_value is not sa.TypeDecorator.process_result_value
-        reader = partial(declared.process_result_value, dialect=dialect) if reads else None
-        field = replace(field, app_type=declared, app_reader=reader, epoch=None)
-    kind = next((kind for base, kind in _APP_KINDS.items() if isinstance(inner, base)), None)
-    if isinstance(inner, sa.Enum):
-        return replace(field, kind="enum", choices=tuple(inner.enums))
-    if kind == "json" and not field.converted:
-        return replace(field, kind=kind)  # SQLAlchemy's own JSON type would round numbers.
-    if kind and dialect.name == "sqlite" and not field.epoch:
-        zoned = kind == "datetime" and field.app_type is not None
-        return replace(field, kind=kind, app_type=declared, zoned=zoned)
-    return field

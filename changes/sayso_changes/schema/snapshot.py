@@ -37,7 +37,6 @@ class Schema:
         A table that has not changed since the `earlier` snapshot keeps its shape, and so keeps its
         compiled statements and is not sampled again.
         """
-        self.postgres = connection.dialect.name == "postgresql"
         self.driver = _DRIVERS[connection.dialect.name](connection)
         self.outline = self.driver.outline(connection)
         self.relations = self.outline.relations
@@ -71,11 +70,11 @@ class Schema:
         self.exposed: dict[str, Shape] = {}
         for id, exposure in self._exposures.items():
             with self._exposing(exposure):
-                self.exposed[id] = unchanged.get(id) or self._new_shape(connection, id, exposure)
+                self.exposed[id] = unchanged.get(id) or self._new_shape(id, exposure)
         if self.exposed:
             self._withhold_secrets(connection, unchanged)
         if earlier:
-            self.keep_withholding(earlier)
+            self._keep_withholding(earlier)
         self.named = {shape.name: shape for shape in self.exposed.values()}
         self.scoped = {
             id for id, each in self._exposures.items() if each.rows or each.options.tenant_column
@@ -107,7 +106,7 @@ class Schema:
         for shape in self._shapes.values():
             shape.divided = shape.relation.oid in oids
 
-    def keep_withholding(self, earlier: "Schema") -> None:
+    def _keep_withholding(self, earlier: "Schema") -> None:
         """A new sample may miss what an earlier one showed, so earlier verdicts still hold."""
         for id in self.exposed.keys() & earlier.exposed.keys():
             if reasons := earlier.exposed[id].withheld:
@@ -128,11 +127,11 @@ class Schema:
             self._columns |= found
             self._change_check = self.driver.change_check(self.outline, self._columns)
 
-    def _new_shape(self, connection: Connection, id: str, exposure: Exposure | None) -> Shape:
+    def _new_shape(self, id: str, exposure: Exposure | None) -> Shape:
         columns = self._columns[id]
         if columns.problem and exposure:
             raise Misconfigured(f"{id} cannot be read: {columns.problem}. Repair it first.")
-        return Shape(self.relations[id], columns, exposure, connection.dialect, self.driver)
+        return Shape(self.relations[id], columns, exposure, self.driver)
 
     def _exposed_relation(self, exposure: Exposure) -> Relation:
         table = app_table(exposure.target)
@@ -168,7 +167,7 @@ class Schema:
             # A partition's rows are its parent's rows, under the same scope and hidden columns.
             exposure = next(filter(None, map(self._exposures.get, self.lineage(id))), None)
             inherited = exposure and Exposure(id, exposure.options, exposure.rows)
-            shape = self._new_shape(connection, id, inherited)
+            shape = self._new_shape(id, inherited)
             for parent in filter(None, map(self.exposed.get, self.lineage(id))):
                 shape.withhold(parent.withheld)
             shape.divided = shape.relation.oid in self._divided

@@ -88,8 +88,7 @@ class Relation:
     inherited: bool = False  # other tables inherit from it, so its key need not be unique
     triggered: bool = False
     fills_columns: bool = False  # a trigger can give values to a row before it is inserted
-    text: str = ""  # this and the next are SQLite's CREATE statements
-    trigger_text: str = ""
+    text: str = ""  # SQLite's CREATE statement
     own: bool = False  # one of Sayso's
 
     @property

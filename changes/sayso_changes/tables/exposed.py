@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import Offer, actions_for, offer_for
 from sayso_changes.tables.arguments import validate
-from sayso_changes.tables.reads import Concealer
+from sayso_changes.tables.concealer import Concealer
 from sayso_changes.transactions import Transactions
 from sayso_core.actions.catalog import Action, Arguments, BoundCall
 from sayso_core.actions.tables import Exposure, Operation
@@ -42,9 +42,8 @@ class ExposedTables:
             with self._reloading:
                 if self.schema is seen or self.schema.outdated(connection):
                     # A table that no longer fits its options must not take the others down.
-                    schema = Schema(connection, self._exposures, lenient=True)
+                    schema = Schema(connection, self._exposures, lenient=True, earlier=self.schema)
                     schema.mark_divided(self._transactions.divided(connection))
-                    schema.keep_withholding(self.schema)
                     self.concealer.follow(schema)
                     self._adopt(schema)
         return self.schema

@@ -41,6 +41,8 @@ def pattern_for(text: str, extent: Extent, one_of: Callable[[Iterable[str]], str
         return (atom or re.escape(piece)) + (f"{accent}*" if accent and piece.isalpha() else "")
 
     pattern = "".join(map(spelled, _PIECE.findall(fold(text))))
+    if not text.isascii():  # A rare letter, such as a ligature, must still match itself.
+        pattern = f"(?:{pattern}|{re.escape(text)})"
     return {"whole": rf"\A{pattern}\Z", "start": rf"\A{pattern}", "anywhere": pattern}[extent]
 
 

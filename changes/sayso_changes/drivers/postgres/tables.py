@@ -48,6 +48,7 @@ class _Declared(UserDefinedType[Any]):
 class PostgresTables(TableDriver):
     row_identity = ("tableoid", "ctid")
     json_kinds = ("json",)
+    enforces_types = True
     last_moment_of_day = time.max
 
     outline = staticmethod(catalog.outline)
@@ -55,6 +56,7 @@ class PostgresTables(TableDriver):
     change_check = staticmethod(catalog.change_check)
 
     def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
         self._encoding: str = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
         self._codec = _CODECS.get(self._encoding, self._encoding.replace("WIN", "cp"))
 

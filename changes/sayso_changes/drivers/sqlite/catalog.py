@@ -1,7 +1,6 @@
 """Reading SQLite's catalog."""
 
 import re
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cache
 from itertools import groupby
@@ -68,10 +67,7 @@ def change_check(outline: Outline, columns: Mapping[str, Columns]) -> str:
 def outline(connection: Connection) -> Outline:
     stamp = connection.exec_driver_sql("PRAGMA schema_version").scalar_one()
     objects = connection.exec_driver_sql(_OBJECTS).all()
-    triggers: dict[str, str] = defaultdict(str)
-    for kind, _, table, sql in objects:
-        if kind == "trigger":
-            triggers[table.lower()] += f"{sql.lower()}\n"
+    triggers = {table.lower() for kind, _, table, _ in objects if kind == "trigger"}
     virtual = {row.name for row in objects if _VIRTUAL.match(row.sql)}
     relations = {
         name: Relation(
@@ -82,7 +78,6 @@ def outline(connection: Connection) -> Outline:
             lockable=False,  # the whole file is locked already
             triggered=name.lower() in triggers,
             text=sql,
-            trigger_text=triggers.get(name.lower(), ""),
             own=name.lower().startswith("sayso_"),
         )
         for kind, name, _, sql in objects

@@ -11,9 +11,9 @@ from sqlalchemy import Connection
 from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Write, Writer
 from sayso_changes.drivers.cells import shrink
 from sayso_changes.drivers.sqlite.log import LOG, NO_ROOM, TableLog, create_log
+from sayso_changes.drivers.sqlite.tables import lenient_text
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.bad_text import lenient_text
 from sayso_changes.tables.stored import Image
 from sayso_core.review.changes import Op
 

@@ -1,7 +1,7 @@
 """The SQL of table actions, as SQLite spells it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import time
 from decimal import Decimal
 from time import monotonic
@@ -27,6 +27,7 @@ _USUAL_PLACES = 4  # for a decimal column that declares no scale
 class SqliteTables(TableDriver):
     row_identity = ("_rowid_",)
     json_kinds = ("json", "text")
+    enforces_types = False
     last_moment_of_day = time(23, 59, 59, 999_000)  # julianday rounds to the millisecond.
 
     outline = staticmethod(catalog.outline)
@@ -34,6 +35,7 @@ class SqliteTables(TableDriver):
     change_check = staticmethod(catalog.change_check)
 
     def __init__(self, connection: sa.Connection) -> None:
+        super().__init__(connection)
         self._encoding: str = connection.exec_driver_sql("PRAGMA encoding").scalar_one()
         functions.install(connection)
 
@@ -60,6 +62,9 @@ class SqliteTables(TableDriver):
             raise
         finally:
             driver.set_progress_handler(None, 0)
+
+    def lenient_text(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        return lenient_text(connection.connection.driver_connection)
 
     def stored(self, column: str) -> str:
         return column
@@ -115,6 +120,17 @@ class SqliteTables(TableDriver):
 
     def json_edited(self, op: str, column: Expression, path: Path, value: Any) -> Expression:
         return sa.func.sayso_json_edited(column, exact_json.dumps([path, op, value]))
+
+
+@contextmanager
+def lenient_text(driver: Any) -> Iterator[None]:
+    """Older imports leave text that is not UTF-8, on which Python's sqlite3 would fail."""
+    earlier = driver.text_factory
+    driver.text_factory = lambda stored: stored.decode(errors="replace")
+    try:
+        yield
+    finally:
+        driver.text_factory = earlier
 
 
 def _julian_day(field: Field, moment: Expression) -> Expression:
