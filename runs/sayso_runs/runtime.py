@@ -41,6 +41,7 @@ class StageRuntime:
     budgets: Sequence[Budget]
     agents: Agents
     effects: Mapping[str, DeclaredEffect]  # Each is keyed by its import path.
+    perform_effects: bool
     standing: Callable[[Acting], bool] | None
     secret: bytes = field(repr=False)
 
@@ -66,7 +67,6 @@ class StageRuntime:
 class Runtime(StageRuntime):
     transport: Transport
     observers: Observers
-    perform_effects: bool
     sources: Mapping[str, Source]
     chores: Sequence[Callable[["Runtime"], bool | None]]  # Each worker repeats these.
     public_url: str | None

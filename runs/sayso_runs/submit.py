@@ -60,7 +60,7 @@ def draft(
     shown = submission.intent and redactor.text(submission.intent)
     kept = submission
     if submission.attachments:
-        # They go with the work, which views do not load.
+        # Attachments are stored with the work, which views do not load.
         kept = kept.model_copy(update={"attachments": (), "intent": kept.intent or "(attached)"})
     request = Request(
         submission=kept,
@@ -180,7 +180,7 @@ def _insert(runtime: Runtime, drafts: list[Draft], connection: Connection | None
 
 
 def _insert_and_charge(runtime: Runtime, draft: Draft, connection: Connection) -> list[Record]:
-    """In one transaction, so that a run is charged exactly when it exists."""
+    """Use one transaction, so that a run is charged exactly when it exists."""
     saved = runtime.store.runs.insert([draft], connection)
     try:
         for run in saved:
@@ -213,7 +213,7 @@ def _start_committed(runtime: Runtime, saved: list[Record]) -> None:
 def _explain(
     runtime: Runtime, draft: Draft, refusal: SaysoError | None, connection: Connection | None
 ) -> Record | SaysoError:
-    """Why a run was not stored. A repeat of an earlier request gets that request's run."""
+    """Say why a run was not stored. A repeat of an earlier request gets that request's run."""
     try:
         earlier = runtime.store.queries.by_key(draft.key, connection) if draft.key else None
     except SaysoError as error:

@@ -10,7 +10,7 @@ import orjson
 from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import SQLAlchemyError
 
-from sayso_core.errors import ReadOnly, Unavailable
+from sayso_core.errors import Code, ReadOnly, SaysoError, Unavailable
 from sayso_core.limits import Limits
 from sayso_core.text.redaction import redact
 from sayso_storage.drivers import driver_for, parse_url, translate
@@ -126,7 +126,14 @@ class Database:
             self._connect(self.engine, nullcontext()) as connection,
             self.driver.read_only(connection, requester=requester, run_id=run_id),
         ):
-            yield connection
+            try:
+                yield connection
+            except (SQLAlchemyError, ReadOnly) as cause:
+                if not isinstance(cause, ReadOnly) and not isinstance(translate(cause), ReadOnly):
+                    raise
+                # This is no failover: it was Sayso that made the transaction read-only.
+                message = "The database refused: a look-up tried to write."
+                raise SaysoError(Code.DATABASE_ERROR, message) from None
 
     @contextmanager
     def between_commits(self, tenant: str) -> Iterator[Connection]:

@@ -46,12 +46,13 @@ class Context:
     run_id: str
     requester: str
     tenant: str
-    now: datetime  # the same in rehearsal and execution
+    now: datetime  # The time is the same in rehearsal and execution.
     agent: str | None = None
     conversation: str | None = None
     roles: tuple[str, ...] = ()
     selection: Selection | None = None
-    facts: JsonObject = field(default_factory=dict)  # kept per conversation; the model sets none
+    # Facts last for the conversation. The model cannot set them.
+    facts: JsonObject = field(default_factory=dict)
     rehearsing: bool = False
 
     # The rest is how Sayso's own parts talk to each other.
@@ -59,9 +60,12 @@ class Context:
     open_db: Callable[[], "Session"] = field(default=_no_database, repr=False)
     open_async_db: Callable[[], "AsyncSession"] = field(default=_no_database, repr=False)
     action_id: str = field(default="", repr=False)
-    inverse: Any = field(default=None, repr=False)  # of the run that this one undoes
-    secrets: set[str] = field(default_factory=set, repr=False)  # to keep out of logs and errors
-    # Read under a hidden column's name, perhaps from another table. Only errors lose these.
+    # This is the inverse of the run that is being undone.
+    inverse: Any = field(default=None, repr=False)
+    # These values are kept out of logs and errors.
+    secrets: set[str] = field(default_factory=set, repr=False)
+    # These were read under a hidden column's name, perhaps from another table. They are removed
+    # only from errors.
     glimpsed: set[str] = field(default_factory=set, repr=False)
     effects: list[RequestedEffect] = field(default_factory=list, repr=False)
     # This holds the text of each value that the pass picked anew, with the name of its table.
@@ -79,7 +83,7 @@ class Context:
         return self.open_async_db()
 
     def uuid(self) -> UUID:
-        """A new UUID that is the same in rehearsal and execution."""
+        """Return a new UUID that is the same in rehearsal and execution."""
         count = self._drawn[self.action_id] = self._drawn.get(self.action_id, 0) + 1
         return uuid5(self.seed, f"{self.action_id}:{count}")
 

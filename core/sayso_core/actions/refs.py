@@ -15,7 +15,7 @@ class RowKey:
     """A validated `Ref` that has not been loaded yet."""
 
     model: type
-    key: Any  # a dict by column name when the key is composite
+    key: Any  # A composite key is a dict by column name.
 
 
 class _AsKey:
@@ -51,7 +51,7 @@ class _AsKey:
 
 
 def _not_a_flag(value: Any) -> Any:
-    if isinstance(value, bool):  # which would otherwise name the row 1 or 0
+    if isinstance(value, bool):  # A boolean would otherwise name the row 1 or 0.
         raise ValueError("must be a row's key, not true or false")
     return value
 

@@ -16,7 +16,7 @@ from sayso_core.values import JsonObject
 
 
 def arguments_model(function: Callable[..., Any], skip: int = 0) -> type[BaseModel]:
-    """A model of the function's parameters, after the first `skip`."""
+    """Build a model of the function's parameters, after the first `skip`."""
     hints = get_type_hints(function, include_extras=True)
     fields: dict[str, Any] = {}
     for place, parameter in enumerate(list(inspect.signature(function).parameters.values())[skip:]):
@@ -84,7 +84,7 @@ def action_from(
 
 
 class _Text(str):
-    """Takes any format spec, since a value may have become text by being redacted."""
+    """This text takes any format spec, since redaction may have turned a number into text."""
 
     def __format__(self, spec: str) -> str:
         return str(self)
@@ -103,7 +103,8 @@ def _context_parameters(function: Callable[..., Any], kind: Kind) -> int:
 
 def _code(function: Callable[..., Any]) -> bytes:
     try:
-        return inspect.getsource(function).encode()  # unlike bytecode, the same on every Python
+        # Source, unlike bytecode, is the same on every version of Python.
+        return inspect.getsource(function).encode()
     except OSError:
         code = function.__code__
         constants = [value for value in code.co_consts if not inspect.iscode(value)]

@@ -66,7 +66,7 @@ _APPEND_EVENTS = """
 
 class Standing(NamedTuple):
     halted: bool
-    revoked_token: str | None  # revoked or expired
+    revoked_token: str | None  # This token has been revoked, or has expired.
 
 
 class Runs:
@@ -148,7 +148,7 @@ class Runs:
     def save_receipt(
         self, connection: Connection, run: Record, tokens: Sequence[str]
     ) -> Record | None:
-        """The check that counts: it reads claim, switch and tokens under the tenant's lock."""
+        """Store the receipt, unless the claim is lost, a halt covers it or a token is revoked."""
         given = as_json([rows.changed_row(run)])
         saved = self._write(
             _SAVE_RECEIPT, [run], connection, runs=given, id=run.id, tokens=as_json(tokens)

@@ -42,7 +42,7 @@ class Broker(RedisBroker):
         raise Misconfigured(_ONLY_RUNS)
 
     def send(self, messages: Mapping[tuple[str, str], Sequence[str]], *beside: Command) -> None:
-        """Run ids by queue and message id, in one round trip with the other commands."""
+        """Send run ids, keyed by queue and message id, along with the other commands."""
         sending = [
             ("EVAL", _SEND, 2, *_keys(queue), id, orjson.dumps(_message(queue, id, run_ids)))
             for (queue, id), run_ids in messages.items()

@@ -53,7 +53,7 @@ class Transport:
         check_usable(self.client, _CHANGED)
 
     def announce(self, runs: Sequence[Record], *, release: Collection[str] = ()) -> None:
-        """In one round trip: enqueue, update the review streams, drop leases, and wake waiters."""
+        """In a single round trip, enqueue, list reviews, release leases and wake waiters."""
         commands: list[Command] = []
         if listing := [part for run in runs for part in _listing(run)]:
             commands.append(("EVAL", _LIST, 1, LISTED, *listing))

@@ -15,7 +15,7 @@ from sayso_core.models.answer_schemas import AnswerSchema
 from sayso_core.models.providers import Message
 from sayso_core.state.records import Record
 from sayso_runs.control import budgets
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_storage.record import progress
 from sayso_workers.agent_loop import reads, turns
 from sayso_workers.agent_loop.guardrails import guard
@@ -104,7 +104,7 @@ async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -
     return done
 
 
-def _enlist(runtime: Runtime, run: Record, name: str) -> None:
+def _enlist(runtime: StageRuntime, run: Record, name: str) -> None:
     database = runtime.store.database
     if progress.is_halted(database, run, name):
         raise SaysoError(Code.HALTED, f"The kill switch is on for the agent {name!r}.")

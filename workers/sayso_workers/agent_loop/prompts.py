@@ -76,7 +76,7 @@ def _schema_of(model: type[BaseModel]) -> JsonObject:
 
 
 async def _relevant(proposal: Proposal, task: Task, said: Sequence[Message]) -> list[Action]:
-    """In the catalog's order, so that a vendor's cache survives a change of rank."""
+    """Choose actions in the catalog order, so that a vendor cache survives a change of rank."""
     runtime, catalog = proposal.runtime, task.catalog
     # A short answer ("the blue one") says little without the exchange before it.
     before = [message.text for message in task.history if message.role == "user"][-2:]

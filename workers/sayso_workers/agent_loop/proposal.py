@@ -16,7 +16,7 @@ from sayso_core.state.events import EventKind
 from sayso_core.state.records import Record
 from sayso_core.state.runs import RunError
 from sayso_core.values import JsonObject
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.secrets import Secrets
 from sayso_workers.agent_loop.text_stream import TextStream
 
@@ -31,7 +31,7 @@ PUBLISH_AFTER = 0.1
 class Proposal:
     """A run while its agents work on it. Only the model loop's thread changes it."""
 
-    def __init__(self, runtime: Runtime, run: Record, publish: Publish) -> None:
+    def __init__(self, runtime: StageRuntime, run: Record, publish: Publish) -> None:
         self.runtime, self.run, self._publish = runtime, run, publish
         self.secrets = Secrets(run.request.submission.intent or "")
         overrides, most = run.request.submission.overrides, runtime.limits.turns

@@ -20,7 +20,7 @@ def flattened(text: str) -> str:
 
 class RunRedactor(Redactor):
     def knowing(self, text: str) -> "RunRedactor":
-        """A copy that has learned from unfinished text, which may yet read differently."""
+        """Return a copy that has also learned from unfinished text, which may yet change."""
         copy = RunRedactor(self._known)
         copy.learn(text)
         return copy

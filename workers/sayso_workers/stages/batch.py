@@ -28,7 +28,7 @@ from sayso_core.values import JsonObject
 from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
 from sayso_runs.control import reputation
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.stages import outbox
 
 log = logging.getLogger("sayso")
@@ -40,7 +40,7 @@ Shown = TypeVar("Shown", Change, Row)
 
 
 class Batch:
-    def __init__(self, runtime: Runtime, run: Record, calls: Sequence[Call]) -> None:
+    def __init__(self, runtime: StageRuntime, run: Record, calls: Sequence[Call]) -> None:
         self.runtime, self.run, self._calls = runtime, run, calls
         self._hidden_values: set[str] = set()
         self._glimpsed: set[str] = set()
@@ -65,7 +65,7 @@ class Batch:
 
     @lazy
     def basis(self) -> str:
-        """Changes if a deploy changes an action's code, or what its arguments come to."""
+        """This hash changes if a deploy changes an action's code, or what its arguments come to."""
         return self.sign([(call.action.version, call.arguments.json) for call in self.calls])
 
     def sign(self, value: Any) -> str:
@@ -220,7 +220,7 @@ class Batch:
         return row.model_copy(update={p: value(getattr(row, p)) for p in ("key", "label", *parts)})
 
     def frozen(self) -> tuple[Call, ...]:
-        """The calls with their ids and defaults, so that a default is drawn only once."""
+        """Return the calls with their ids and defaults, so that a default is drawn only once."""
         return tuple(
             call.call.model_copy(
                 update={"id": call.id, "arguments": call.arguments.json | call.call.arguments}
@@ -229,11 +229,14 @@ class Batch:
         )
 
     def scrub(self, text: str) -> str:
-        """For errors and questions, which an action may have built from anything it saw."""
+        """Redact an error or a question, which an action may have built from anything it saw."""
         return Redactor(self._hidden_values | self._glimpsed).text(self.redactor.text(text))
 
     def explain(self, error: BaseException) -> SaysoError:
-        """What the requester is told. The exception's own words reach only the log."""
+        """Return the error that the requester sees.
+
+        The exception's own words reach only the log.
+        """
         if isinstance(error, Unavailable):
             raise error
         if isinstance(error, SaysoError):

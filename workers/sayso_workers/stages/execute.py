@@ -25,7 +25,7 @@ from sayso_core.state.runs import Effect, Receipt, Result
 from sayso_policies import quorum
 from sayso_runs.advance import route
 from sayso_runs.control import budgets
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.stages import callbacks, findings, lookups, outbox
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.questions import asking
@@ -36,12 +36,12 @@ _ATTEMPTS = 4
 
 @dataclass
 class _Stopped(Exception):
-    """Rolls the transaction back. `run` is what becomes of the run; None if it is not ours."""
+    """This rolls the transaction back. `run` is what becomes of the run, or None if it is lost."""
 
     run: Record | None
 
 
-def execute_batch(runtime: Runtime, run: Record) -> Record | None:
+def execute_batch(runtime: StageRuntime, run: Record) -> Record | None:
     batch = Batch(runtime, run, run.work.batch)
     try:
         votes = quorum.agreeing(run, run.work.decided.only)
@@ -64,7 +64,7 @@ def execute_batch(runtime: Runtime, run: Record) -> Record | None:
 
 
 def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
-    """The calls to run, if today's code and policy still stand behind the approval."""
+    """Return the calls to run, if today's code and policy still stand behind the approval."""
     work, calls = batch.run.work, batch.calls
     if batch.basis != work.resolved.basis:
         raise Stale("An action's code or arguments have changed since the last review.")
@@ -124,7 +124,11 @@ def overran(limits: Limits) -> SaysoError:
 
 
 def _check_standing(
-    runtime: Runtime, connection: Connection, run: Record, votes: Sequence[Vote], tokens: list[str]
+    runtime: StageRuntime,
+    connection: Connection,
+    run: Record,
+    votes: Sequence[Vote],
+    tokens: list[str],
 ) -> None:
     standing = runtime.store.runs.begin_commit(connection, run, tokens)
     if standing is None:

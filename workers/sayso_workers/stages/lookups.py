@@ -14,7 +14,7 @@ from sayso_workers.stages.batch import Batch
 
 
 def look_up(batch: Batch) -> tuple[list[Any], JsonObject]:
-    """Each read's redacted result, and the conversation's facts afterwards."""
+    """Return each read's redacted result, and the conversation's facts afterwards."""
     if not (reads := batch.of_kind("read")):
         return [], batch.facts
     ctx, store = batch.context(), batch.runtime.store

@@ -12,7 +12,7 @@ from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Result
 from sayso_core.values import new_id
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking
@@ -20,7 +20,7 @@ from sayso_workers.stages.questions import asking
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 
 
-def make_plan(runtime: Runtime, run: Record) -> Record:
+def make_plan(runtime: StageRuntime, run: Record) -> Record:
     run = run.with_resolved(now=run.now())
     # Fingerprints and ctx.uuid() depend on the run's id, so it rehearses as the run to come.
     batch = Batch(runtime, replace(run, id=new_id()), run.work.batch)

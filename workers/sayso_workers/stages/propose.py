@@ -4,7 +4,7 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Result, Stage
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop import listening, turns
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
@@ -12,7 +12,7 @@ from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import safe_choices
 
 
-async def propose_batch(runtime: Runtime, run: Record, publish: Publish) -> Record:
+async def propose_batch(runtime: StageRuntime, run: Record, publish: Publish) -> Record:
     proposal = Proposal(runtime, run, publish)
     try:
         task = await listening.open_task(proposal)

@@ -6,7 +6,7 @@ from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Result
 from sayso_runs import conversations
-from sayso_runs.runtime import Runtime
+from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.turns import turn_down
 from sayso_workers.stages import findings, lookups
 from sayso_workers.stages.batch import ALREADY_SO, Batch
@@ -15,13 +15,13 @@ from sayso_workers.stages.questions import asking
 from sayso_workers.stages.review import build_review
 
 
-def resolve_batch(runtime: Runtime, run: Record) -> Record:
+def resolve_batch(runtime: StageRuntime, run: Record) -> Record:
     if run.request.plan:
         return make_plan(runtime, run)
     return _follow_plan(runtime, run) if run.work.plan else _resolve_afresh(runtime, run)
 
 
-def _resolve_afresh(runtime: Runtime, run: Record) -> Record:
+def _resolve_afresh(runtime: StageRuntime, run: Record) -> Record:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
         # No model saw the run, yet the conversation should remember it.
         conversations.note(runtime, run)
@@ -77,7 +77,7 @@ def _park_or_approve(batch: Batch) -> Record:
     return lifecycle.park(run, build_review(batch, run, judgement))
 
 
-def _follow_plan(runtime: Runtime, run: Record) -> Record:
+def _follow_plan(runtime: StageRuntime, run: Record) -> Record:
     """The execute stage rules again, and holds the batch to the plan's basis and rehearsal."""
     batch, decided = Batch(runtime, run, run.work.batch), run.work.decided
     try:
