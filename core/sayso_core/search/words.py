@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from sayso_core.review.changes import DATA_FIELDS
+from sayso_core.text.folding import fold
 
 # Chinese and Japanese put no spaces between words, so each character counts as one.
 UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W_{UNSPACED}]+")
 _ASCII_WORD = re.compile(r"[a-z0-9]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
-_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
 
 # These fields are Sayso's own bookkeeping, which nobody searches for.
 _BOOKKEEPING = frozenset(
@@ -25,9 +24,7 @@ _BOOKKEEPING = frozenset(
 
 def folded(text: str) -> str:
     """Return the text in lower case and without accents."""
-    if text.isascii():
-        return text.lower()
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
+    return text.lower() if text.isascii() else fold(unicodedata.normalize("NFKC", text))
 
 
 def words_of(text: str) -> list[str]:
