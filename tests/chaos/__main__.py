@@ -17,7 +17,7 @@ from sqlalchemy import create_engine
 
 from sayso_storage.drivers import parse_url
 from tests.chaos import checker, guards, tickets
-from tests.chaos.app import Base, build
+from tests.chaos.app import TRIGGERS, Base, build
 from tests.chaos.driver import Driver
 from tests.chaos.fleet import WORKERS, Faults, Fleet
 from tests.support.shop import call, eventually
@@ -40,6 +40,8 @@ def parse_arguments():
 def prepare(fleet, drawn):
     engine = create_engine(parse_url(fleet.database_url))
     Base.metadata.create_all(engine)
+    with engine.begin() as connection:
+        connection.exec_driver_sql(TRIGGERS)
     engine.dispose()
     cells = [ticket.number for ticket in drawn if ticket.work == "table"]
     fleet.sql("INSERT INTO cell SELECT unnest(%s::int[])", cells)

@@ -41,6 +41,21 @@ class Mail(Base):
     ticket: Mapped[int]
 
 
+# Each line of the ledger is copied to an audit table, and counted in a total that others share.
+TRIGGERS = """
+CREATE TABLE audit (id bigserial PRIMARY KEY, line jsonb, at timestamptz DEFAULT now(),
+                    tx bigint DEFAULT txid_current(), port int DEFAULT inet_client_port());
+CREATE TABLE total AS SELECT id, 0 AS lines FROM generate_series(0, 199) id;
+ALTER TABLE total ADD PRIMARY KEY (id);
+CREATE FUNCTION posted() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+    INSERT INTO audit (line) VALUES (to_jsonb(NEW));
+    UPDATE total SET lines = lines + 1 WHERE id = mod(NEW.ticket, 200);
+    RETURN NULL;
+END $$;
+CREATE TRIGGER posted AFTER INSERT ON ledger FOR EACH ROW EXECUTE FUNCTION posted()
+"""
+
+
 class Model:
     async def propose(self, prompt):
         intent = prompt.messages[-1].text
@@ -66,8 +81,13 @@ def post(ctx: Context, ticket: int, part: int, decision: str, mail: bool = False
 
 
 def post_previewed(ctx: Context, ticket: int, part: int, decision: str) -> None:
-    """The same, through the ORM."""
-    ctx.db.add(Ledger(ticket=ticket, part=part, decision=decision))
+    """The same, through the ORM for the first part and raw SQL for the second."""
+    line = {"ticket": ticket, "part": part, "decision": decision}
+    if part == 1:
+        ctx.db.add(Ledger(**line))
+    else:
+        sql = "INSERT INTO ledger (ticket, part, decision) VALUES (:ticket, :part, :decision)"
+        ctx.db.execute(text(sql), line)
 
 
 def stall(ctx: Context, file: str, decision: str) -> None:

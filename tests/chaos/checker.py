@@ -9,7 +9,7 @@ from tests.chaos.tickets import HALTING
 
 VIOLATIONS = ("lost", "twice", "partial", "unapproved", "after halt", "stuck", "keys left over")
 # A run may honestly fail with these when its workers or its database keep dying.
-FAULT_CODES = ("worker_lost", "database_error", "deadline")
+FAULT_CODES = ("worker_lost", "database_error", "deadline", "busy")
 # Keys that stay for good. The streams among them must be empty.
 FIXED_KEYS = re.compile(r"sayso:(metrics|workers|decisions|reviews:\w+)")
 
@@ -17,6 +17,13 @@ _PARTS = """
     SELECT ticket, part, date_part('epoch', pg_xact_commit_timestamp(xmin)) FROM ledger
     UNION ALL SELECT ticket, 2, date_part('epoch', pg_xact_commit_timestamp(xmin)) FROM cell
     WHERE decision IS NOT NULL"""
+# These are the tickets whose lines disagree with what the ledger's trigger should have written.
+_UNBALANCED = """
+    SELECT ticket FROM ledger LEFT JOIN audit ON line = to_jsonb(ledger)
+    GROUP BY ledger.id HAVING count(audit.id) <> 1
+    UNION ALL SELECT id FROM total LEFT JOIN (
+        SELECT mod(ticket, 200) AS id, count(*) FROM ledger GROUP BY 1) posted USING (id)
+    WHERE lines <> coalesce(count, 0)"""
 _RUNS = """
     SELECT id, request::json -> 'submission' ->> 'intent', state,
         outcome::json -> 'error' ->> 'code', outcome::json -> 'effects' -> 0 ->> 'state', waits_in
@@ -30,6 +37,7 @@ class Evidence:
     mail: list  # ticket
     runs: list  # id, intent, state, code, state of the effect, where it waits
     keys: list  # left in Redis
+    unbalanced: list = ()  # ticket
 
 
 def gather(journal, sql, redis):
@@ -39,6 +47,7 @@ def gather(journal, sql, redis):
         [ticket for (ticket,) in sql("SELECT ticket FROM mail")],
         sql(_RUNS),
         left_over(redis),
+        [ticket for (ticket,) in sql(_UNBALANCED)],
     )
 
 
@@ -63,6 +72,7 @@ def check(tickets, evidence):
     mail = Counter(evidence.mail)
     found, outcomes = {name: [] for name in VIOLATIONS}, Counter()
     found["keys left over"] = evidence.keys
+    found["partial"] += evidence.unbalanced
     for ticket in tickets:
         n = ticket.number
         for name in set(_judge(ticket, told[n], parts[n], mail[n], runs[n], halts)):

@@ -45,6 +45,7 @@ def also(**entry):
         ("twice", {"parts": BOTH * 2}),
         ("twice", {"mail": [0, 0]}),
         ("partial", {"parts": BOTH[:1]}),
+        ("partial", {"unbalanced": [0]}),
         ("partial", {"runs": run("failed", "worker_lost")}),
         ("unapproved", {"journal": [SUBMITTED]}),
         ("unapproved", {"journal": [SUBMITTED, APPROVING | {"parts": [1]}]}),

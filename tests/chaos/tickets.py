@@ -16,7 +16,7 @@ _DECISIONS = {
     "cancel": 5,
     "approve, then cancel": 9,
 }
-_WORK = {"custom": 40, "sentence": 25, "table": 20, "previewed": 5, "effect": 10}
+_WORK = {"custom": 30, "sentence": 20, "table": 20, "previewed": 20, "effect": 10}
 
 
 class Ticket(NamedTuple):

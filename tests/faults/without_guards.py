@@ -47,6 +47,7 @@ REMOVALS = {
         )
     },
     10: {"sayso_core.state.lifecycle.rescue": lambda run, _: lifecycle.claim(run, 600)},
+    11: {"sayso_changes.drivers.postgres.watcher._stop": lambda *_: None},
 }
 
 

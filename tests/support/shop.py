@@ -10,6 +10,7 @@ from sqlalchemy import CheckConstraint, ForeignKey, Numeric, create_engine, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 from sayso import App, Call, Context, Limits, Ref, Refuse, Reply
+from sayso_changes import triggers
 from sayso_storage.database import Database
 from sayso_storage.drivers import parse_url
 from sayso_storage.record.migrations import migration_sql
@@ -121,7 +122,7 @@ class Shop:
     def go_through(self, pooler):
         """From now on apps use the pooler, and a role with the grants of `migrate --sql`."""
         with closing(Database(self.database_url)) as database:
-            script = migration_sql(database, pooler.ROLE)
+            script = migration_sql(database, pooler.ROLE) + triggers.script(database, None)
         rights = "SELECT, INSERT, UPDATE, DELETE"
         with psycopg.connect(self.database_url, autocommit=True) as owner:
             owner.execute(script)

@@ -155,7 +155,8 @@ class Pass:
         self._count(call, recorder.finish())
         entries = explain(self._schema, net(recorder.writes))
         for entry in entries if recorder.feed else ():
-            for image in filter(None, (entry.before, entry.after)):
+            # The hidden columns of a log hold copies, of shown values too.
+            for image in () if entry.appended else filter(None, (entry.before, entry.after)):
                 reader.keep_secret(entry.shape, image)
         check(entries)
         outcome.add(call.id, entries)

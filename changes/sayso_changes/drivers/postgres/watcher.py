@@ -11,13 +11,13 @@ from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection
 
-from sayso_core.errors import Contended, SaysoError
+from sayso_core.errors import Contended
 from sayso_storage.database import Database
 
 log = logging.getLogger("sayso")
 
 _POLL = 0.02  # A rehearsal that is shorter than this is never looked at.
-_GRACE = 0.06  # Without this, no rehearsal on a row that the app writes often would get through.
+_GRACE = 0.04  # Without this, no rehearsal on a row that the app writes often would get through.
 _IDLE_POLLS = 100
 # Each rehearsal shares this advisory lock, so that any worker can tell one from the app.
 _MARK = 0x5A151
@@ -82,8 +82,8 @@ class _Watcher:
                 for rehearsal in lasting:
                     if rehearsal.pid in blockers:
                         _stop(database, rehearsal)
-            except SaysoError as error:
-                log.warning("Cannot see whether the app waits for a rehearsal. %s", error)
+            except Exception as error:  # The thread must outlive a lost connection.
+                log.warning("Cannot see whether the app waits for a rehearsal. %r", error)
 
 
 def _stop(database: Database, rehearsal: _Rehearsal) -> None:
