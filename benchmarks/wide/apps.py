@@ -2,7 +2,7 @@
 
 import os
 
-from peer_sayso import make_app
+from peer_sayso_plain import make_app
 from sayso import App, Call, Context, OpenAI, Prompt, Reply
 
 
