@@ -28,7 +28,9 @@ class Feed:
     def connect(self) -> None:
         """Call this before `listening`. It blocks."""
         with self._lock:
-            self._subscription = self._subscription or self._runtime.transport.listen(self._hear)
+            self._subscription = self._subscription or self._runtime.transport.listen(
+                self._on_change
+            )
 
     @contextmanager
     def listening(self, acting: Acting, listener: Listener) -> Iterator[None]:
@@ -44,7 +46,7 @@ class Feed:
             self._subscription.close()
         self._changes.close()
 
-    def _hear(self, states: dict[str, str]) -> None:
+    def _on_change(self, states: dict[str, str]) -> None:
         if self._listeners:
             self._changes.put(list(states))
 

@@ -35,7 +35,7 @@ class Watcher:
         self._dirty: set[str] = set()
         self._under_way: set[str] = set()
         self._closed = False
-        self._subscription = runtime.transport.listen(self._hear)
+        self._subscription = runtime.transport.listen(self._on_change)
         self._thread = threading.Thread(target=self._watch, name="sayso-watcher", daemon=True)
         self._thread.start()
 
@@ -66,7 +66,7 @@ class Watcher:
 
     def expect(self, run_id: str) -> None:
         """Note a run that is about to be stored, so that a wait on it can skip its first read."""
-        self._hear({run_id: State.QUEUED})
+        self._on_change({run_id: State.QUEUED})
 
     def close(self) -> None:
         """Answer every waiter with its run as it now stands."""
@@ -76,7 +76,7 @@ class Watcher:
         self._subscription.close()
         self._thread.join()
 
-    def _hear(self, states: dict[str, str]) -> None:
+    def _on_change(self, states: dict[str, str]) -> None:
         with self._changed:
             if len(self._under_way) > _REMEMBERED:
                 self._under_way.clear()

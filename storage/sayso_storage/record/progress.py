@@ -28,7 +28,7 @@ def is_halted(database: Database, run: Record, agent: str) -> bool:
     return bool(halted[0][0])
 
 
-def enlist(database: Database, connection: Connection, run: Record, agent: str) -> bool:
+def add_child(database: Database, connection: Connection, run: Record, agent: str) -> bool:
     """Make a halt of `agent` cover the run. Return True only the first time."""
     added = database.run(
         connection,

@@ -9,10 +9,10 @@ import redis
 
 class Subscription:
     def __init__(
-        self, client: redis.Redis, channel: str, hear: Callable[[bytes], None], poll: float
+        self, client: redis.Redis, channel: str, on_message: Callable[[bytes], None], poll: float
     ) -> None:
         self._client: Any = client
-        self._channel, self._hear, self._poll = channel, hear, poll
+        self._channel, self._on_message, self._poll = channel, on_message, poll
         self._closed = threading.Event()
         self._tried = threading.Event()
         threading.Thread(target=self._listen, name="sayso-subscription", daemon=True).start()
@@ -27,7 +27,7 @@ class Subscription:
                         message = pubsub.get_message(timeout=self._poll)
                         self._tried.set()
                         if message and message["type"] == "message":
-                            self._hear(message["data"])
+                            self._on_message(message["data"])
             # Closing the client under a read surfaces as any of these.
             except (redis.RedisError, OSError, ValueError, AttributeError):
                 self._tried.set()

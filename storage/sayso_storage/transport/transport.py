@@ -60,9 +60,11 @@ class Transport:
         if release:
             commands.append(self._change_leases(release, "release"))
         cancelled = [run for run in runs if run.state is State.CANCELLED]
-        for channel, told in ((_CHANGED, runs), (_CANCELLED, cancelled)):
-            if told:
-                commands.append(("PUBLISH", channel, " ".join(f"{r.id}:{r.state}" for r in told)))
+        for channel, changed in ((_CHANGED, runs), (_CANCELLED, cancelled)):
+            if changed:
+                commands.append(
+                    ("PUBLISH", channel, " ".join(f"{r.id}:{r.state}" for r in changed))
+                )
         self.send(runs, *commands)
 
     def send(self, runs: Sequence[Record], *beside: Command) -> None:

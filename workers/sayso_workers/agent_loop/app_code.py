@@ -39,7 +39,7 @@ async def within(seconds: float, what: str, work: Callable[[], Found]) -> Found:
     return await asyncio.to_thread(watch)
 
 
-async def in_the_end(limits: Limits, what: str, work: Awaitable[Found]) -> Found:
+async def with_long_deadline(limits: Limits, what: str, work: Awaitable[Found]) -> Found:
     """Await a part that may call a slow model of its own, but not for ever."""
     seconds = PATIENCE * limits.batch_deadline
     try:

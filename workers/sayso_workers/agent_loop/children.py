@@ -29,7 +29,7 @@ _THE_CHILDS_OWN = turns.WORTH_ANOTHER_TRY | {Code.TURN_LIMIT, Code.HALTED}
 _JOINED = "These join your batch when you finish. Do not repeat them."
 
 
-async def hand_over(
+async def call_child(
     proposal: Proposal, parent: Task, name: str, call: Call, work_on: WorkOn
 ) -> tuple[Message, Sequence[Call]]:
     """Give a child its task. Return the result for the parent's model, and the child's writes."""
@@ -42,7 +42,7 @@ async def hand_over(
         if error.code not in _THE_CHILDS_OWN:
             raise
         return Message(role="tool", call_id=call.id, text=error.message, failed=True), ()
-    result = _told(proposal, done) | ({"note": _JOINED} if done.calls else {})
+    result = _summary(proposal, done) | ({"note": _JOINED} if done.calls else {})
     text = bounded(result, runtime.limits.result_bytes)
     return Message(role="tool", call_id=call.id, text=text), done.calls
 
@@ -63,7 +63,7 @@ async def run_pipeline(proposal: Proposal, pipeline: Task, work_on: WorkOn) -> C
             return Conclusion(question=" ".join(questions))
         for name, each in zip(names, done, strict=True):
             calls = merged(calls, each.calls)
-            told = bounded(_told(proposal, each), proposal.runtime.limits.result_bytes)
+            told = bounded(_summary(proposal, each), proposal.runtime.limits.result_bytes)
             given = f"{given}\nstep {name}: {told}".lstrip()
     if len(done) == 1:
         return replace(done[0], calls=calls)
@@ -89,7 +89,7 @@ def _child(proposal: Proposal, parent: Task, name: str, intent: str) -> Task:
 
 async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -> Conclusion:
     name = task.agent.name
-    await asyncio.to_thread(_enlist, proposal.runtime, proposal.run, name)
+    await asyncio.to_thread(_add_child, proposal.runtime, proposal.run, name)
     children = tuple(dict.fromkeys((*proposal.run.work.proposed.children, name)))
     proposal.run = proposal.run.with_proposed(children=children)
     who = {"agent": name, "parent": parent.agent.name}
@@ -104,16 +104,16 @@ async def _work(proposal: Proposal, parent: Task, task: Task, work_on: WorkOn) -
     return done
 
 
-def _enlist(runtime: StageRuntime, run: Record, name: str) -> None:
+def _add_child(runtime: StageRuntime, run: Record, name: str) -> None:
     database = runtime.store.database
     if progress.is_halted(database, run, name):
         raise SaysoError(Code.HALTED, f"The kill switch is on for the agent {name!r}.")
     with database.transaction() as connection:
-        if progress.enlist(database, connection, run, name):
+        if progress.add_child(database, connection, run, name):
             budgets.charge_child(runtime, connection, run, name)
 
 
-def _told(proposal: Proposal, done: Conclusion) -> dict[str, Any]:
+def _summary(proposal: Proposal, done: Conclusion) -> dict[str, Any]:
     redactor, hidden = proposal.secrets.redactor, proposal.runtime.tables.hidden
     proposal.secrets.learn(done.calls)
     proposed = [{call.name: redactor.value(call.arguments, hidden)} for call in done.calls]

@@ -9,7 +9,7 @@ from sayso_core.models.providers import Message
 from sayso_core.recollection import to_transcript
 from sayso_runs import conversations
 from sayso_workers.agent_loop import turns
-from sayso_workers.agent_loop.app_code import in_the_end, within
+from sayso_workers.agent_loop.app_code import with_long_deadline, within
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Proposal, Task, together
 from sayso_workers.agent_loop.secrets import flattened, without_placeholders
@@ -69,7 +69,7 @@ async def _with_voice_notes(proposal: Proposal, intent: str) -> str:
     notes = [item for item in attached if item.media_type.startswith("audio/")]
     if notes and transcriber:
         hearing = together(transcriber.transcribe(note) for note in notes)
-        words = await in_the_end(proposal.runtime.limits, "The transcriber", hearing)
+        words = await with_long_deadline(proposal.runtime.limits, "The transcriber", hearing)
         heard = "\n".join(words).strip()
         if not heard or len(heard) > proposal.runtime.limits.intent_bytes:
             fault = "is too long" if heard else "holds no words"
@@ -89,7 +89,7 @@ async def remember(proposal: Proposal, task: Task) -> None:
     results = {m.call_id: m for m in task.transcript if m.role == "tool" and not m.failed}
     steps = []
     for message in task.transcript:
-        said = secrets.veiled(message, task.catalog, runtime.tables.hidden)
+        said = secrets.redacted(message, task.catalog, runtime.tables.hidden)
         calls = tuple(
             call.model_copy(update={"arguments": without_placeholders(call.arguments)})
             for call in said.calls

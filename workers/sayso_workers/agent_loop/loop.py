@@ -150,7 +150,7 @@ async def _use_tools(
             task.refusal = None
     if handed:
         for result, writes in await together(
-            children.hand_over(proposal, task, tools[call.name], call, work_on) for call in handed
+            children.call_child(proposal, task, tools[call.name], call, work_on) for call in handed
         ):
             task.transcript.append(result)
             task.pending = merged(task.pending, writes)

@@ -10,7 +10,7 @@ from sayso_core.actions.tables import TABLE_GUIDE
 from sayso_core.models.providers import Message, Prompt, Provider
 from sayso_core.state.records import moment
 from sayso_core.values import JsonObject
-from sayso_workers.agent_loop.app_code import in_the_end
+from sayso_workers.agent_loop.app_code import with_long_deadline
 from sayso_workers.agent_loop.proposal import Proposal, Task
 from sayso_workers.agent_loop.reads import context_of
 
@@ -32,7 +32,7 @@ async def prompt_for(
     runtime, run = proposal.runtime, proposal.run
     submission, secrets = run.request.submission, proposal.secrets
     extra = submission.overrides.instructions if submission.overrides else ""
-    said = [secrets.veiled(m, task.catalog, runtime.tables.hidden) for m in task.transcript]
+    said = [secrets.redacted(m, task.catalog, runtime.tables.hidden) for m in task.transcript]
     catalog = task.catalog.actions
     actions: Sequence[Action] = catalog
     if len(catalog) > runtime.limits.tools and not getattr(provider, "reads_whole_catalog", False):
@@ -83,7 +83,7 @@ async def _relevant(proposal: Proposal, task: Task, said: Sequence[Message]) -> 
     since = [m.text for m in said[-4:] if m.role == "assistant" or m.failed]
     query = "\n".join(text[:_QUERY] for text in (*before, task.request, *since) if text)
     ranking = runtime.agents.index.relevant(catalog.actions, query, runtime.limits.tools)
-    ranked = await in_the_end(runtime.limits, "The index", ranking)
+    ranked = await with_long_deadline(runtime.limits, "The index", ranking)
     used = [catalog.get(call.name) for message in said for call in message.calls]
     chosen = list(dict.fromkeys(filter(None, [*used[::-1], *ranked])))[: runtime.limits.tools]
     return [action for action in catalog.actions if action in chosen]

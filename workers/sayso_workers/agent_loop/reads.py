@@ -21,7 +21,7 @@ from sayso_workers.stages.batch import Batch
 Found = TypeVar("Found")
 
 
-class _Within(Batch):
+class _TaskBatch(Batch):
     """A batch held to one task's catalog, and ruled on for that task's agents alone."""
 
     def __init__(
@@ -48,7 +48,7 @@ class _Within(Batch):
 
 
 def check(proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
-    batch = _Within(proposal, catalog, calls)
+    batch = _TaskBatch(proposal, catalog, calls)
     batch.safely(lambda: batch.calls)
 
 
@@ -65,7 +65,7 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
         return results, facts, [bounded(result, limits.result_bytes) for result in results]
 
     async with proposal.reading:
-        batch, began, ok = _Within(proposal, task.catalog, calls, task), time.monotonic(), False
+        batch, began, ok = _TaskBatch(proposal, task.catalog, calls, task), time.monotonic(), False
         try:
             results, facts, told = await batch.in_time("A look-up", lambda: read(batch))
             ok = True
@@ -86,7 +86,7 @@ async def try_find(proposal: Proposal, task: Task, call: Call) -> list[JsonObjec
         batch.judge(batch.calls, Preview)
         return findings.as_records(lookups.look_up(batch)[0])
 
-    batch = _Within(proposal, task.catalog, [proposal.secrets.real(call, task.catalog)], task)
+    batch = _TaskBatch(proposal, task.catalog, [proposal.secrets.real(call, task.catalog)], task)
     try:
         return await batch.in_time("A look-up", lambda: read(batch))
     except Unavailable:
@@ -101,7 +101,7 @@ async def context_of(proposal: Proposal, task: Task) -> str:
     if contexts := runtime.agents.contexts:
         async with proposal.reading:
             calls = [Call(name=action.name) for action in contexts.actions]
-            batch = _Within(proposal, contexts, calls)
+            batch = _TaskBatch(proposal, contexts, calls)
             found, facts = await batch.in_time("A context function", lambda: lookups.look_up(batch))
             proposal.run = proposal.run.with_work(facts=facts)
         parts.update(zip((call.name for call in calls), found, strict=True))

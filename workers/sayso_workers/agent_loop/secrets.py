@@ -85,14 +85,14 @@ class Secrets:
             return call
         return call.model_copy(update={"id": None, "arguments": arguments})
 
-    def veiled(self, message: Message, catalog: Catalog, hidden: frozenset[str]) -> Message:
+    def redacted(self, message: Message, catalog: Catalog, hidden: frozenset[str]) -> Message:
         """Redact what a model said before it is sent to a model again. Placeholders stay."""
         if message.role != "assistant":
             return message
-        calls = tuple(self._veiled_call(call, catalog, hidden) for call in message.calls)
+        calls = tuple(self._redacted_call(call, catalog, hidden) for call in message.calls)
         return message.model_copy(update={"text": self.redactor.text(message.text), "calls": calls})
 
-    def _veiled_call(self, call: Call, catalog: Catalog, hidden: frozenset[str]) -> Call:
+    def _redacted_call(self, call: Call, catalog: Catalog, hidden: frozenset[str]) -> Call:
         action = catalog.get(call.name)
         if action and action.table:  # Another table's hidden column may have the same name.
             hidden -= {column.name for column in action.table.columns}

@@ -19,7 +19,7 @@ class TextStream:
         self._secrets = secrets
         self._deltas: list[str] = []
         self._length = 0
-        self._told = ""
+        self._sent = ""
 
     def add(self, delta: str) -> None:
         if (length := self._length + len(delta)) <= LONGEST:
@@ -38,8 +38,8 @@ class TextStream:
 
     def rest(self, shown: str) -> str:
         """Return what `shown` adds to all that has been taken. Nothing is ever taken back."""
-        told = self._told.lstrip()
+        told = self._sent.lstrip()
         if not (shown := shown.lstrip()).startswith(told):
             return ""
-        self._told = shown
+        self._sent = shown
         return shown[len(told) :]

@@ -32,7 +32,7 @@ class Refused(SaysoError):
         self.stage = refusal.stage
 
 
-def turn_down(run: Record, error: SaysoError) -> Record:
+def refuse_batch(run: Record, error: SaysoError) -> Record:
     """A model hears why its batch was turned down, and may try again. A caller's run just fails."""
     proposed = run.work.proposed
     if not proposed.from_model:

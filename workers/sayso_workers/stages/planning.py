@@ -13,7 +13,7 @@ from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Result
 from sayso_core.values import new_id
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop.turns import turn_down
+from sayso_workers.agent_loop.turns import refuse_batch
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking
 
@@ -29,7 +29,7 @@ def make_plan(runtime: StageRuntime, run: Record) -> Record:
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
-        return turn_down(run, batch.explain(error))
+        return refuse_batch(run, batch.explain(error))
     run = run.with_work(plan=plan, batch=batch.frozen(), facts=batch.facts)
     run = run.with_resolved(basis=batch.basis, preview=preview)
     return replace(lifecycle.answer(run, Result()), audit=run.audit)

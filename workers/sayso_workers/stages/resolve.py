@@ -7,7 +7,7 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import Result
 from sayso_runs import conversations
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop.turns import turn_down
+from sayso_workers.agent_loop.turns import refuse_batch
 from sayso_workers.stages import findings, lookups
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan
@@ -32,7 +32,7 @@ def _resolve_afresh(runtime: StageRuntime, run: Record) -> Record:
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
-        return turn_down(run, _after_review(run, batch.explain(error)))
+        return refuse_batch(run, _after_review(run, batch.explain(error)))
 
 
 def _after_review(run: Record, error: SaysoError) -> SaysoError:
