@@ -26,6 +26,7 @@ _POINTERS = lexicon.words("this these those selected them")
 _ASKING = lexicon.words("show get check find look what 's")
 _BEFORE_A_NAME = _ASKING | lexicon.words("issue process run call do make give me is up a an the")
 _MOVES = lexicon.words("move transfer send ship assign reassign copy reschedule change switch")
+_DIRECTIONS = lexicon.words("from to into")
 _DIFFERENCES = lexicon.words("delta change by difference increment adjustment offset")
 
 
@@ -122,10 +123,19 @@ class _Request:
         for parameter in free:
             for end, value in (*self._named(parameter, at), *self._unnamed(parameter, at)):
                 bound = (*given, (parameter, value))
+                twin = self.signature.twin(parameter)
+                if twin and twin in free and self._is_pair(parameter, at, value):
+                    bound = (*given, (parameter, value[0]), (twin, value[1]))
                 yield _Partial(end, unsaid, bound)
                 named = self._mention(parameter, text.skip(at, _POINTERS))
                 if named and (rest := self._unsaid_after(unsaid, at, named)) != unsaid:
                     yield _Partial(end, rest, bound)
+
+    def _is_pair(self, parameter: Parameter, at: int, value: Any) -> bool:
+        """Whether two rows are named with no word on which is which, as in "customers 3 and 4"."""
+        mention = self.signature.names.at(self.text, at)
+        singled_out = mention and list(mention.meanings) == [parameter]
+        return isinstance(value, tuple) and len(value) == 2 and not singled_out
 
     def _unsaid_after(self, unsaid: tuple[str, ...], at: int, end: int) -> tuple[str, ...]:
         """In "cancel order 5", one word names both the action and its parameter."""
@@ -159,7 +169,7 @@ class _Request:
             return
         if column.type == "boolean":
             yield end, True
-        if column.references and text.word(at) in ("from", "to"):  # "from account 1"
+        if column.references and text.word(at) in _DIRECTIONS:  # "from account 1"
             noun = noun_of(column.references).at(text, end + (text.word(end) == "the"))
             end = noun.end if noun else end
         if text.word(end) == "to" and not self._takes("to", parameter):
@@ -168,11 +178,11 @@ class _Request:
         yield from self._values(parameter, start)
 
     def _after_a_role(self, at: int) -> bool:
-        """After "from" or "to", a value belongs to the parameter which that word names."""
+        """After "from", "to" or "into", a value belongs to the parameter which that word names."""
         at -= 1 + (self.text.word(at - 1) == "the")
         if self.text.word(at) == "from" and self.text.word(self.start) in _MOVES:
             return True
-        return self.text.word(at) in ("from", "to") and bool(self.signature.names.at(self.text, at))
+        return self.text.word(at) in _DIRECTIONS and bool(self.signature.names.at(self.text, at))
 
     def _selected(self, parameter: Parameter, at: int) -> tuple[int, Any] | None:
         selection, text = self.reading.selection, self.text
@@ -209,6 +219,11 @@ class _Request:
         claimed = before and before.end == at and parameter not in before.meanings
         if self._after_a_role(at) or (claimed and text.word(at)[:1].isdigit()):
             return
+        role = (
+            self.signature.names.at(text, at - 2) if before and self._after_a_role(at - 1) else None
+        )
+        if role and parameter not in role.meanings:
+            return  # In "into account 4", the noun does not hide the word before it.
         if text.word(at - 1) == "and" or (text.word(at - 1) == "," and text.word(at).isdigit()):
             return  # "refund order 20 and 30" gives no amount
         if column.type == "text" and not column.choices and self._is_grammar(at):

@@ -17,7 +17,22 @@ _TYPES: dict[str, ColumnType] = {
 _ROLES = {
     "from": ("source", "src", "origin", "sender"),
     "to": ("target", "destination", "dest", "recipient"),
+    "into": ("target", "destination", "dest", "to"),
     "because": ("reason",),
+}
+# In "merge 3 into 4", these name the row that stays and the row that goes.
+_STAYS = {"keep", "kept", "survivor", "surviving", "winner", "primary", "master", "main", "into"}
+_GOES = {
+    "drop",
+    "duplicate",
+    "dup",
+    "loser",
+    "remove",
+    "delete",
+    "discard",
+    "old",
+    "source",
+    "from",
 }
 
 
@@ -35,6 +50,7 @@ class Signature:
         self.parameters = [
             self._parameter(name, schema, name in required)
             for name, schema in action.parameters.get("properties", {}).items()
+            if "x-paging" not in self._resolved(schema)
         ]
         self.names: Names[Parameter] = Names()
         for parameter in self.parameters:
@@ -50,6 +66,18 @@ class Signature:
                     self.names.add((word,), parameter, LOOSE)
             if column.references:
                 self.names.add(split(column.references), parameter, LOOSE + 1)
+            if (twin := self.twin(parameter)) and (
+                _STAYS.intersection(name) or _GOES.intersection(split(twin.column.name))
+            ):
+                self.names.add(("into",), parameter, LOOSE)
+
+    def twin(self, parameter: Parameter) -> Parameter | None:
+        """The one other parameter that takes a row of the same table."""
+        table = parameter.column.references
+        alike = [p for p in self.parameters if table and p.column.references == table]
+        if len(alike) != 2 or any(p.many or p.parts for p in alike):
+            return None
+        return alike[alike[0] is parameter]
 
     def _resolved(self, schema: Any) -> JsonObject:
         """The schema behind a reference, or the first choice of a union that is not null."""
