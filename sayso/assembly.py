@@ -110,13 +110,14 @@ def assemble(
             secret=secret,
             sessionmaker=sync_sessionmaker(options.sessionmaker) if options.sessionmaker else None,
             options=options.database,
+            declarations=given.declarations,
             hooks=given.hooks,
             frameworks=given.frameworks,
             add_triggers=add_triggers if may_create else None,
         )
 
     def load_agents(tables: Tables) -> Agents:
-        catalog = Catalog([*given.actions, *tables.actions])
+        catalog = Catalog([*given.actions, *tables.declared.actions, *tables.actions])
         agents = assemble_agents(options, given, catalog, database)
         if transport.embedded if proposes is None else proposes:
             start_models(agents, transport, metrics, options.limits)
@@ -130,7 +131,7 @@ def assemble(
     store = Store(database)
     secret = store.secret("fingerprints")
     tables = load_tables(secret)
-    catalogs = Catalogs(given.actions, tables)
+    catalogs = Catalogs([*given.actions, *tables.declared.actions], tables)
     _give_notices(given, tables, catalogs.current())
     observers = Observers(options.observers, options.audit_sinks, metrics)
     closing.callback(observers.close)

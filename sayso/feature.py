@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from sayso_changes.capture.sessions import Framework
 from sayso_core.actions.catalog import Action, Kind
 from sayso_core.actions.context import Context
+from sayso_core.actions.declarations import Declaration, Origin
 from sayso_core.actions.orms import mapped_class, scope_for
 from sayso_core.actions.signatures import action_from
 from sayso_core.actions.tables import Exposure, Operation, TableOptions
@@ -28,6 +29,7 @@ AnyPolicy = TypeVar("AnyPolicy", bound=Policy)
 @dataclass
 class Contributions:
     actions: list[Action] = field(default_factory=list)
+    declarations: list[Declaration] = field(default_factory=list)
     exposures: list[Exposure] = field(default_factory=list)
     policies: list[Policy] = field(default_factory=list)
     contexts: list[Callable[[Context], Any]] = field(default_factory=list)
@@ -44,6 +46,12 @@ def _learn_django_models() -> None:
     """A feature may name Django's models before anything has imported sayso.django."""
     if "django.db.models" in sys.modules:
         import_module("sayso.django")
+
+
+def _caller() -> Origin:
+    """Where the app's code called the method that calls this."""
+    frame = sys._getframe(2)
+    return Origin(frame.f_code.co_filename, frame.f_lineno)
 
 
 class _Registrar:
@@ -89,6 +97,14 @@ class Feature:
     def lookup(self) -> _Registrar:
         """A function that only reads. What it returns goes to the model and the requester."""
         return self._registrar("read")
+
+    def sql_action(self, name: str, /, **options: Any) -> None:
+        """An action that is only SQL. The options are those of [actions.NAME] in sayso.toml."""
+        self._adding().declarations.append(Declaration.checked(name, "write", options, _caller()))
+
+    def sql_lookup(self, name: str, /, **options: Any) -> None:
+        """A look-up that is one query. The options are those of [lookups.NAME] in sayso.toml."""
+        self._adding().declarations.append(Declaration.checked(name, "read", options, _caller()))
 
     @property
     def command(self) -> _Registrar:

@@ -51,7 +51,12 @@ def trigger_plan(
     database: Database, options: Options, given: Contributions, watch: Sequence[str] = ()
 ) -> triggers.Plan:
     return triggers.plan(
-        database, given.exposures, given.actions, options.database.unwatched, watch
+        database,
+        given.exposures,
+        given.actions,
+        options.database.unwatched,
+        watch,
+        given.declarations,
     )
 
 

@@ -15,6 +15,7 @@ from sayso_changes.calling import call_action, call_hook
 from sayso_changes.capture.reading import Reader
 from sayso_changes.capture.sessions import BatchSessions, Framework, GuardedConnection
 from sayso_changes.capture.setups import Setups
+from sayso_changes.declared.actions import DeclaredSql
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.other_connections import watch_engines
 from sayso_changes.schema.snapshot import Schema
@@ -28,6 +29,7 @@ from sayso_changes.undo.action import UNDO
 from sayso_core.actions.catalog import Action, BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.actions.database_options import DatabaseOptions
+from sayso_core.actions.declarations import Declaration
 from sayso_core.actions.found import Found
 from sayso_core.actions.refs import RowKey
 from sayso_core.actions.tables import Exposure
@@ -47,6 +49,7 @@ class Tables:
         secret: bytes,
         sessionmaker: sessionmaker[Any] | None = None,
         options: DatabaseOptions | None = None,
+        declarations: Sequence[Declaration] = (),
         hooks: Sequence[Action] = (),
         frameworks: Sequence[Framework] = (),
         add_triggers: Callable[[list[str]], object] | None = None,
@@ -62,6 +65,8 @@ class Tables:
         )
         self._exposed = exposed = ExposedTables(self.transactions, exposures)
         self.refresh = exposed.refresh
+        with self.transactions.inspecting() as connection:
+            self.declared = DeclaredSql(connection, self._schema, declarations)
         self.notices = [
             note for shape in self._schema.exposed.values() for note in notices_for(shape)
         ]
@@ -94,12 +99,16 @@ class Tables:
             call_hook(hook, guarded)
 
     def read(self, connection: Connection, ctx: Context, call: BoundCall) -> Any:
-        """A find gives a Found. A look-up gives JSON, without hidden columns."""
+        """A find or declared SQL gives a Found. A function gives JSON, without hidden columns."""
         action, ctx.action_id = call.action, call.id
-        uses_schema = action.table or action.has_refs
+        declared = self.declared.lookups.get(action)
+        uses_schema = action.table or action.has_refs or declared
         schema = self._exposed.schema_for(connection, [call]) if uses_schema else self._schema
         rows = Rows(connection, ctx, schema)
         try:
+            if declared:
+                with self.with_db(connection, ctx), schema.driver.lenient_text(connection):
+                    return declared.read(rows, call.arguments.values, self._limits.read_deadline)
             return self._find(rows, call) if action.table else self._look_up(rows, call)
         except DBAPIError as error:
             raise named(error, call, schema) from for_the_log(error, call)

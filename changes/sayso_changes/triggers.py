@@ -7,6 +7,7 @@ from sayso_changes.drivers.postgres.installer import PostgresInstaller
 from sayso_changes.schema.names import table_ids
 from sayso_changes.schema.snapshot import Schema
 from sayso_core.actions.catalog import Action
+from sayso_core.actions.declarations import Declaration
 from sayso_core.actions.tables import Exposure
 from sayso_storage.database import Database
 
@@ -29,9 +30,11 @@ def plan(
     actions: Iterable[Action],
     unwatched: Collection[str] = (),
     also: Collection[str] = (),
+    declarations: Iterable[Declaration] = (),
 ) -> Plan:
     """Which tables need a trigger, and which lack it. `also` names tables to watch anyway."""
     custom = [action for action in actions if action.function and action.kind == "write"]
+    declares_writes = any(each.kind == "write" for each in declarations)
     with database.reading() as connection:
         # A deploy may migrate Sayso before the app's own migrations have made an exposed table.
         schema = Schema(connection, exposures, lenient=True)
@@ -47,7 +50,7 @@ def plan(
             deleted=allowing("create", "delete"),
             # Scopes also hold for the writes of an action that has no preview.
             watched=table_ids(schema, also, "--watch") | (schema.scoped if custom else set()),
-            anything=any(action.preview for action in custom),
+            anything=declares_writes or any(action.preview for action in custom),
             unwatched=table_ids(schema, unwatched, "`unwatched`"),
         )
         return _installer(database).plan(connection, schema, needs)

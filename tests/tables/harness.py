@@ -157,7 +157,8 @@ class Bench:
             self.add_triggers()
             self._migrated = True
         self.tables.refresh()
-        actions = [*self.tables.actions, self.tables.undo_action, *self._custom]
+        own = [*self._custom, *self.tables.declared.actions]
+        actions = [*self.tables.actions, self.tables.undo_action, *own]
         return Catalog(actions).bind(calls, Limits())
 
     def context(self, **more):

@@ -48,7 +48,7 @@ def find(rows: Rows, shape: Shape, arguments: JsonObject, seconds: float) -> Fou
     more = len(fetched) > limit
     total = None
     if more:
-        total = fetched[0][-1] if query.grouped else _count(rows, source, seconds)
+        total = fetched[0][-1] if query.grouped else count_rows(rows, source, seconds)
     return Found(
         records=records, offset=offset, more=more, total=total, shortened=(*long_values.shortened,)
     )
@@ -136,7 +136,7 @@ def _having(
     return compare(driver, term.result, column, test["op"], test.get("value"))
 
 
-def _count(rows: Rows, source: sa.Subquery, seconds: float) -> int | None:
+def count_rows(rows: Rows, source: sa.Subquery, seconds: float) -> int | None:
     """How many records there are in all, unless counting them would hold up the answer."""
     limit = rows.schema.driver.time_limit(rows.connection, min(seconds, _COUNTING_SECONDS))
     with suppress(TimeoutError), limit:

@@ -8,9 +8,10 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from sayso_changes.capture.reading import Reader
+from sayso_changes.capture.reading import NOTHING_WHOLE, Reader
 from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
+from sayso_changes.tables.coercion import bind
 from sayso_changes.tables.rows import Rows
 from sayso_changes.tables.stored import Image
 from sayso_core.actions.orms import load_instance, mapped_class
@@ -19,11 +20,23 @@ from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_core.values import PLAIN
 
 
-def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
+@dataclasses.dataclass(frozen=True, slots=True)
+class TableKey:
+    """A row of an exposed table that has no class, as declared SQL takes it."""
+
+    table: str
+    column: str
+    key: Any
+
+
+AnyKey = RowKey | TableKey
+
+
+def replace_refs(value: Any, load: Callable[[Any], Any]) -> Any:
     """A copy of the arguments, so that what one pass does to them cannot reach the next."""
     if type(value) is str or type(value) in PLAIN:
         return value
-    if isinstance(value, RowKey):
+    if isinstance(value, AnyKey):
         return load(value)
     if isinstance(value, dict):
         return {replace_refs(k, load): replace_refs(v, load) for k, v in value.items()}
@@ -42,8 +55,14 @@ def replace_refs(value: Any, load: Callable[[RowKey], Any]) -> Any:
     return value
 
 
-def read_ref(reader: Reader, ref: RowKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
+def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
     """The row in each table that the class maps. One out of scope is like one that is not there."""
+    if isinstance(ref, TableKey):
+        shape, where = _picking(reader.rows, ref)
+        seen = list(reader.matching(shape, where, NOTHING_WHOLE, lock).values())
+        if not seen:
+            raise _missing(ref, action)
+        return [(shape, seen[0].image)]
     mapper: Any = sa.inspect(mapped_class(ref.model))
     rows, found = reader.rows, []
     for table in mapper.tables:
@@ -66,11 +85,25 @@ def read_ref(reader: Reader, ref: RowKey, action: str, *, lock: bool) -> list[tu
     return found
 
 
-def load_ref(rows: Rows, ref: RowKey, action: str) -> Any:
+def load_ref(rows: Rows, ref: AnyKey, action: str) -> Any:
+    """An instance of the class, or for a TableKey the key as it is stored."""
+    if isinstance(ref, TableKey):
+        shape, where = _picking(rows, ref)
+        query = sa.select(shape.listing([ref.column])).select_from(shape.table).where(*where)
+        if (key := rows.connection.execute(query).scalar()) is None:
+            raise _missing(ref, action)
+        return key
     instance = load_instance(ref.model, _identity(ref), rows.ctx)
     if instance is None:
         raise _missing(ref, action)
     return instance
+
+
+def _picking(rows: Rows, ref: TableKey) -> tuple[Shape, list[Any]]:
+    if (shape := rows.schema.named.get(ref.table)) is None:
+        raise rows.schema.broken[ref.table]
+    is_the_row = shape.column(ref.column) == bind(shape.fields[ref.column], ref.key)
+    return shape, [is_the_row, *rows.scope(shape)]
 
 
 def _identity(ref: RowKey) -> tuple[Any, ...]:
@@ -84,6 +117,9 @@ def _fits(ref: RowKey) -> bool:
     return all(not isinstance(part, int) or abs(part) < 2**63 for part in _identity(ref))
 
 
-def _missing(ref: RowKey, action: str) -> SaysoError:
-    key = ", ".join(str(part)[:80] for part in _identity(ref))
-    return SaysoError(Code.ROW_NOT_FOUND, f"{action}: there is no {ref.model.__name__} {key}.")
+def _missing(ref: AnyKey, action: str) -> SaysoError:
+    if isinstance(ref, TableKey):
+        name, key = ref.table, str(ref.key)[:80]
+    else:
+        name, key = ref.model.__name__, ", ".join(str(part)[:80] for part in _identity(ref))
+    return SaysoError(Code.ROW_NOT_FOUND, f"{action}: there is no {name} {key}.")

@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any, get_type_hints
 
 import orjson
@@ -49,8 +49,7 @@ def action_from(
     try:
         model = arguments_model(function, skip=_context_parameters(function, kind))
         parameters = model.model_json_schema()
-        if summary:
-            summary.format_map(dict.fromkeys(parameters["properties"], 0))
+        summarize = summarizer(name, summary, parameters["properties"])
     except KeyError as error:
         raise Misconfigured(f"The summary of {name} names no argument: {error}.") from None
     except (TypeError, NameError, PydanticUserError) as error:
@@ -60,11 +59,6 @@ def action_from(
     def validate(given: JsonObject) -> Arguments:
         valid = model.model_validate(given)
         return Arguments(keyword_values(valid), valid.model_dump(), exact_json.plain(valid))
-
-    def summarize(shown: JsonObject) -> str:
-        if summary:
-            return summary.format_map({key: _Text(value) for key, value in shown.items()})
-        return f"{name}({', '.join(f'{key}={value!r:.80}' for key, value in shown.items())})"
 
     return Action(
         name=name,
@@ -81,6 +75,19 @@ def action_from(
         has_refs=b'"x-ref"' in schema,
         aliases=tuple(aliases),
     )
+
+
+def summarizer(name: str, summary: str | None, names: Iterable[str]) -> Callable[[JsonObject], str]:
+    """How a call is put in one line. It raises KeyError if `summary` names an unknown argument."""
+    if summary:
+        summary.format_map(dict.fromkeys(names, 0))
+
+    def summarize(shown: JsonObject) -> str:
+        if summary:
+            return summary.format_map({key: _Text(value) for key, value in shown.items()})
+        return f"{name}({', '.join(f'{key}={value!r:.80}' for key, value in shown.items())})"
+
+    return summarize
 
 
 class _Text(str):

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Literal, NamedTuple
 
+from sqlalchemy import Connection
+
 from sayso.app import App
 from sayso.assembly import open_database
 from sayso.cli import apps
@@ -13,6 +15,7 @@ from sayso.cli.views.terminal import counted, literal
 from sayso.config.settings import Settings
 from sayso.installation import listed, trigger_plan
 from sayso_changes import grants
+from sayso_changes.declared.actions import DeclaredSql
 from sayso_changes.exposure.assessment import Assessment
 from sayso_changes.exposure.tenants import is_open_to_tenants
 from sayso_changes.schema.shapes import Shape
@@ -20,8 +23,8 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.actions import table_actions
 from sayso_changes.tables.notices import notices_for
 from sayso_changes.transactions import Transactions
-from sayso_core.actions.catalog import Catalog
-from sayso_core.errors import SaysoError
+from sayso_core.actions.catalog import Action, Catalog
+from sayso_core.errors import Misconfigured, SaysoError
 from sayso_core.metrics import Metrics
 from sayso_core.models.providers import Message, Prompt, Provider
 from sayso_core.state.places import ACTORS
@@ -119,18 +122,35 @@ def _tables(app: App, database: Database) -> Findings:
         schema.mark_divided(transactions.divided(connection))
         assessor = schema.assessor(connection, schema.exposed)
         assessed = {shape: assessor.assess(id) for id, shape in schema.exposed.items()}
+        declared, mistakes = _declared_sql(app, connection, schema)
     shapes = [*schema.exposed.values()]
     own = (action for shape in shapes for action in table_actions(schema, shape))
-    actions = Catalog([*app.contributions.actions, *own]).actions
+    actions = Catalog([*app.contributions.actions, *declared, *own]).actions
     if actions:
         offered = f"{counted(len(shapes), 'table')} and {counted(len(actions), 'action')}"
         yield Finding("tables", "ok", f"The app has {offered}.")
     else:
         yield Finding("tables", "warn", "The app has no actions. List a table in sayso.toml.")
     yield from (Finding("tables", "warn", notice) for s in shapes for notice in notices_for(s))
+    yield from (Finding("sql", "fail", mistake) for mistake in mistakes)
+    if declared and not mistakes:
+        yield Finding("sql", "ok", "The database accepts all of the declared SQL.")
     yield from _grants(database, shapes, app.database.role)
     yield from _secrets(assessed)
     yield from _tenants(shapes)
+
+
+def _declared_sql(
+    app: App, connection: Connection, schema: Schema
+) -> tuple[list[Action], list[str]]:
+    """Start-up stops at the first declaration that is wrong. This reports each of them."""
+    actions, mistakes = [], []
+    for declaration in app.contributions.declarations:
+        try:
+            actions += DeclaredSql(connection, schema, [declaration]).actions
+        except Misconfigured as error:
+            mistakes.append(error.message)
+    return actions, mistakes
 
 
 def _grants(database: Database, shapes: list[Shape], role: str | None) -> Findings:

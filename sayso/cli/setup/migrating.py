@@ -85,7 +85,8 @@ def uninstall(confirm: Callable[[list[str]], None]) -> str:
 
 def _may_write(given: Contributions) -> bool:
     operations = {each for exposure in given.exposures for each in exposure.options.operations}
-    return bool(operations - {"find"}) or any(action.kind == "write" for action in given.actions)
+    kinds = [*(each.kind for each in given.actions), *(each.kind for each in given.declarations)]
+    return bool(operations - {"find"}) or "write" in kinds
 
 
 def _comment(text: str) -> str:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
+import psycopg
 from sqlalchemy import Connection
 
 from sayso_changes.schema.structure import Columns, Field, Link, Outline, Reaction, Relation
@@ -185,6 +186,13 @@ def _field(column: _Column) -> Field:
         formula=(column.default or "").lower() if column.generated else "",
         identity=column.identity == "a",
     )
+
+
+def field_of_type(name: str, oid: int) -> Field:
+    """A column of a query's result. A type that is not built in is shown as its text."""
+    known = psycopg.postgres.types.get(oid)
+    base, listed = (known.name, known.oid != oid) if known else ("", False)
+    return _field(_Column(name, base, -1, False, listed, "", "", base, None, (), True))
 
 
 def _typed(column: _Column) -> Field:

@@ -1,0 +1,1 @@
+"""Actions and look-ups that an app declares as SQL."""
