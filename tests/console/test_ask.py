@@ -25,10 +25,14 @@ def test_a_conversation_asks_back_and_keeps_its_thread_through_a_reload(console,
     expect(thread).to_contain_text("Needs your answer")
     page.reload()
     ask(page, "newt@shop.example")
+    expect(review(page).get_by_role("heading", level=2)).to_contain_text("add a customer")
+    expect(thread).not_to_contain_text("Needs your answer")
     button(review(page), "Approve").click()
     expect(thread).to_contain_text("Committed 1 row")
     assert shop.email(6) == "newt@shop.example"
 
+    ask(page, "add a customer with name Ignored")
+    expect(thread).to_contain_text("Needs your answer")
     ask(page, "delete customer Tim Goyer")
     page.get_by_role("list", name="Choices").get_by_role("button", name="c4@").click()
     expect(review(page).get_by_role("heading", level=2)).to_have_text("delete customer Tim Goyer")
@@ -83,6 +87,7 @@ def test_a_failed_model_is_retried_in_place_and_its_markdown_stays_inert(console
     finally:
         gate.opened.set()
     expect(thread).to_contain_text("Answered")
+    expect(button(thread, "Retry")).to_have_count(0)
     answer = thread.locator(".markdown")
     expect(answer.locator("strong")).to_have_text(["nine"])
     expect(answer.get_by_role("listitem")).to_have_text(

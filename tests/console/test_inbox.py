@@ -245,7 +245,7 @@ def test_the_diff_shows_cascades_generated_values_referenced_rows_and_nulls(cons
     expect(actions.nth(3).get_by_role("cell")).to_have_text(["“NULL”", "empty text"])
 
 
-def test_hidden_columns_unseen_writes_and_effects_show_in_the_review(console, shop):
+def test_hidden_columns_raw_sql_and_effects_show_in_the_review(console, shop):
     app = shop.app()
 
     @app.effect
@@ -261,10 +261,20 @@ def test_hidden_columns_unseen_writes_and_effects_show_in_the_review(console, sh
     console.serve(app).ask(actions=[call("reissue", customer=1)])
     shown = review(console.sign_in())
     expect(shown).to_contain_text("Hidden columns change too: tax id")
-    expect(shown).to_contain_text("ledger1 row")
+    expect(shown).to_contain_text("Createledger")
     expect(shown.locator(".effect")).to_contain_text("Send letter")
     expect(shown.locator(".effect")).to_contain_text("toc1@shop.example")
     expect(shown).not_to_contain_text("TAX-")
+
+
+def test_a_triggers_row_shows_under_its_cause_as_a_difference(console, shop):
+    shop.sql("""CREATE TRIGGER carry AFTER UPDATE OF refunded ON orders WHEN NEW.id = 1
+        BEGIN UPDATE orders SET total = total + 20 WHERE id = 2; END""")
+    where = [{"column": "id", "op": "eq", "value": 1}]
+    console.serve().ask(actions=[call("update_orders", where=where, set={"refunded": 5})])
+    caused = console.sign_in().locator(".change .change")
+    expect(caused).to_contain_text("ordersid 2as a result")
+    expect(caused.locator(".after b")).to_contain_text("+20")
 
 
 def test_hostile_text_is_inert_and_visible_wherever_it_shows(console, shop):

@@ -91,6 +91,20 @@ def test_a_stale_review_shows_the_rows_added_dropped_changed_and_left_out(shop):
     assert decided.detail["left_out"] == ["customer 1"]
 
 
+def test_erasing_a_row_reaches_the_edits_revisions_and_references_that_show_it(shop):
+    shop.sql("UPDATE customer SET name = 'Zebulon Quill' WHERE id = 1")
+    client = shop.start().client()
+    referring = client.ask(actions=[call("refund", order=1, amount=1)])
+    client.wait(client.approve(referring))
+    run = client.ask(actions=[rename("Zebulon Quill", "Zebulon Wren")])
+    for old, new in (("Zebulon Quill", "Zebulon Lark"), ("Customer 2", "Someone")):
+        run = client.wait(client.approve(run, edit={"a1": rename(old, new).arguments}))
+    client.wait(client.approve(run))
+    client.erase("customer", 1, "They asked.")
+    for table in ("runs", "audit", "changes"):
+        assert "Zebulon" not in str(shop.sql(f"SELECT * FROM sayso.{table}")), table
+
+
 def test_progress_counts_each_rule_and_says_who_is_missing(shop):
     app = shop.app()
     for by in (["finance"], ["legal"], "anyone"):

@@ -100,7 +100,7 @@ def _column(change: Change, name: str) -> Iterator[_Line]:
 def _shown(change: Change, side: str, name: str, value: Any) -> str:
     if side == "after" and name in change.generated and value == GENERATED:
         return "(generated at commit)"
-    if side == "after" and (delta := getattr(change, "deltas", {}).get(name)):
+    if side == "after" and (delta := change.deltas.get(name)):
         return f"{delta} ({literal(value)} if nothing else moves it)"
     names = _pointed_at(change, side, name)
     return f"{literal(value)}  {names}" if names else literal(value)

@@ -8,6 +8,7 @@ import { agentPicker } from "../parts/catalog.js";
 import { completion } from "../parts/completion.js";
 import { exampleList, openExamples } from "../parts/examples.js";
 import { exchange } from "../parts/exchange.js";
+import { awaitsMyAnswer, isNewRequest, sendAnswer } from "../parts/question.js";
 import { attempt, button, empty, heading, problemBox } from "../parts/widgets.js";
 
 const RUNS_REMEMBERED = 30;
@@ -86,7 +87,9 @@ export function askPage({ signal }) {
     const intent = input.value;
     if (!intent.trim()) throw new Error("Write a request first.");
     await resumed;
-    const run = await ask({ intent });
+    const last = thread.lastChild?.run;
+    const isAnswer = last && awaitsMyAnswer(last) && !isNewRequest(intent, suggestions);
+    const run = await (isAnswer ? sendAnswer(last, { text: intent }) : ask({ intent }));
     if (input.value === intent) suggest("");
     completions.close();
     add(run);

@@ -15,7 +15,10 @@ import { attempt, button, problemBox, prose, runLink } from "./widgets.js";
 // A browser has few connections to spare, so only the latest run streams, and only while it works.
 let streaming;
 
-/** `ask(request)` starts a run in the conversation, and `onNext(run)` adds one to the thread. */
+/**
+ * `ask(request)` starts a run in the conversation, and `onNext(run)` adds one to the thread.
+ * The element has the `run` as it was last seen, and `refreshNow()`.
+ */
 export function exchange(first, signal, { ask, onNext }) {
   const [steps, draft] = [h("p.muted"), h("div.muted")];
   const problem = problemBox();
@@ -50,7 +53,11 @@ export function exchange(first, signal, { ask, onNext }) {
       names.includes("cancel") && inPlace("Cancel", cancel),
       names.includes("retry") &&
         inPlace("Retry", () => post(runPath(run.id, "retry"), { reason: "Asked again." })),
-      mayAskAgain && inPlace("Retry", () => ask({ intent: run.intent, follows: run.id })),
+      mayAskAgain &&
+        h(
+          "span.again",
+          inPlace("Retry", () => ask({ intent: run.intent, follows: run.id })),
+        ),
       names.includes("undo") && followUpButton(run, "undo", goOn, "small"),
     ];
   }
@@ -73,7 +80,7 @@ export function exchange(first, signal, { ask, onNext }) {
   }
 
   async function refresh() {
-    const run = await get(runPath(first.id), {}, signal);
+    const run = (element.run = await get(runPath(first.id), {}, signal));
     status.show(run);
     review.show(run);
     if (run.state !== state) {
@@ -97,7 +104,7 @@ export function exchange(first, signal, { ask, onNext }) {
     fill(draft, (text = ""));
   }
 
-  status.show(first);
+  status.show((element.run = first));
   const refreshNow = (element.refreshNow = poll(signal, 1, refresh, problem.reportLasting));
   if (outcome.isWorking(first)) {
     listen(runPath(first.id, "events"), AbortSignal.any([signal, working.signal]), {

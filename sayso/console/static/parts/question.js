@@ -5,8 +5,22 @@ import { h } from "../lib/dom.js";
 import { can, me } from "../session.js";
 import { attempt, button, problemBox } from "./widgets.js";
 
+const COMMON_VERBS = "find list create change update remove what which who".split(" ");
+
 export const awaitsMyAnswer = (run) =>
   Boolean(run.result?.question) && !run.successor && run.requester === me.name && can("submit");
+
+/** A sentence that opens with a request's verb is a new request, even while a question is open. */
+export function isNewRequest(text, { tables, actions }) {
+  const opening = (sentence) => sentence.trim().toLowerCase().split(/\s+/, 2);
+  const examples = [
+    ...tables.flatMap(({ examples }) => examples),
+    ...actions.map(({ example }) => example),
+  ];
+  const verbs = new Set([...COMMON_VERBS, ...examples.map((example) => opening(example)[0])]);
+  const [first, second] = opening(text);
+  return verbs.has(first) && Boolean(second);
+}
 
 export const sendAnswer = (run, answer) => post(runPath(run.id, "answer"), answer);
 

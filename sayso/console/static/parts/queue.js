@@ -4,7 +4,7 @@ import { arrange, h, region } from "../lib/dom.js";
 import { left } from "../lib/time.js";
 import { footprint, namesIn } from "../review/diff.js";
 import { soFar } from "../review/quorum.js";
-import { titleOf } from "./outcome.js";
+import { laterWords, titleOf } from "./outcome.js";
 import { badge } from "./widgets.js";
 
 const summary = ([run, href]) =>
@@ -12,6 +12,7 @@ const summary = ([run, href]) =>
     "a",
     { href },
     h("span.title", titleOf(run)),
+    laterWords(run) && h("span.names", `Then: ${laterWords(run)}`),
     namesIn(run.review) && h("span.names", namesIn(run.review)),
     h("span.by", h("bdi", run.requester), left(run.review.expires_at)),
     h(

@@ -8,7 +8,7 @@ import { attempt, button, problemBox } from "../parts/widgets.js";
 
 /** For `diff`. A create or a delete already shows its whole row. */
 export function wholeRowExtras(runId, change) {
-  if (change.op !== "update") return {};
+  if (change.op !== "update" || !Object.keys(change.key).length) return {};
   const [values, problem] = [h("div"), problemBox()];
   const below = h("div.whole-row", { hidden: true }, values, problem);
 
