@@ -82,6 +82,18 @@ def test_middleware_sees_failures_but_no_secret_and_no_frames(shop):
         assert (error.__traceback__, error.__context__, error.__cause__) == (None, None, None)
 
 
+def test_a_run_that_cannot_be_read_is_not_quoted_to_middleware(shop):
+    reporter = Reporter()
+    shop.start(workers=False).client().submit(actions=[call("record")])
+    shop.sql("""UPDATE sayso.runs SET work = '{"batch": "hunter2"}'""")
+    app = shop.start(middleware=[reporter])
+    [(run_id,)] = shop.sql("SELECT id FROM sayso.runs")
+    app.runtime.transport.broker.send({("resolve", "again"): [run_id]})
+    (error, *_) = eventually(lambda: [error for *_, error in reporter.ended if error])
+    assert str(error) == "Sayso raised ValidationError. See its log."
+    assert error.__suppress_context__
+
+
 def test_middleware_that_breaks_cannot_strand_a_run(shop):
     class Broken(dramatiq.Middleware):
         def before_process_message(self, broker, message):

@@ -11,7 +11,7 @@ from sayso_core.state.runs import Stage
 from sayso_runs.batcher import linger
 from sayso_runs.runtime import Runtime
 from sayso_workers.claims import SUSPECT_FROM, Claims
-from sayso_workers.dispatch import Dispatcher
+from sayso_workers.dispatch import Dispatcher, safe_error
 
 log = logging.getLogger("sayso")
 
@@ -23,6 +23,13 @@ class Intake:
         self._one_suspect = threading.Lock()
 
     def claim(self, queue: Queue, run_ids: list[str]) -> None:
+        try:
+            self._claim(queue, run_ids)
+        except Exception as error:
+            # Dramatiq logs the error and gives it to middleware, and its text may quote a run.
+            raise safe_error(" ".join(run_ids), error) from None
+
+    def _claim(self, queue: Queue, run_ids: list[str]) -> None:
         reach(Failpoint.AFTER_TAKE)
         claims, dispatcher = self._claims, self._dispatcher
         claims.wait_for_room(queue.actor)
