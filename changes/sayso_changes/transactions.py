@@ -22,6 +22,7 @@ Hook = Callable[[Connection, Context], None]
 _NOBODY = "sayso"  # This is the requester when Sayso reads the structure, or a sample.
 _SET = "SELECT set_config(name, value, true) FROM $rows(:settings, name text, value text)"
 _ROLE = "SELECT current_setting('role')"
+_SEARCH_PATH = "SELECT current_setting('search_path')"
 _BAD_SETTING = ("22023", "42501", "42602", "42704", "55P02")
 
 
@@ -39,6 +40,7 @@ class Transactions:
                 "and scope tables with tenant_column."
             )
         self.database, self.options, self._hooks = database, options, hooks
+        self._search_path = database.read(_SEARCH_PATH) if hooks and database.is_postgres else None
         self._fixed: dict[str, str] = {}
         for framework in frameworks if database.is_postgres else ():
             self._fixed |= framework.settings()
@@ -92,6 +94,12 @@ class Transactions:
         for hook in self._hooks:
             with self.database.driver.refusing_writes(connection):  # No review would show them.
                 hook(connection, ctx)
+        if self._search_path and self._search_path != self.database.run(connection, _SEARCH_PATH):
+            # A table's name would mean one table to the action, and another to its review.
+            raise Misconfigured(
+                "An on_transaction function changed search_path, but Sayso reads the tables' "
+                "structure once for all tenants. Run one app for each schema."
+            )
 
     def _configure(self, connection: Connection, tenant: str, requester: str) -> None:
         settings = self._fixed | self.options.settings_for(tenant, requester)

@@ -74,8 +74,8 @@ def _is_among(model: Any, rows: Any) -> Any:
         parameters.append(sa.bindparam(name, value, sa.types.NULLTYPE, unique=True))
         return f":{name}"
 
-    selected = sa.text(_SPECIAL.sub(translate, sql)).bindparams(*parameters).columns()
-    return sa.tuple_(*table_of(model._meta.concrete_model).primary_key).in_(selected)
+    selected = sa.text(f"({_SPECIAL.sub(translate, sql)})").bindparams(*parameters)
+    return sa.tuple_(*table_of(model._meta.concrete_model).primary_key).bool_op("IN")(selected)
 
 
 def _by_column(instance: Any) -> dict[str, Any]:

@@ -41,7 +41,8 @@ def _mapped(model: Any, name: str) -> Any:
             "inherit_condition": table.c[meta.pk.column] == parent_key,
             "inherit_foreign_keys": [table.c[meta.pk.column]],
         }
-    described = type(name, (mapped(parent),) if parent else (), {})
+    bases = (mapped(parent),) if parent else ()
+    described = type(name, bases, {"__module__": f"{model.__module__}.{model.__name__}"})
     properties = {field.name: table.c[field.column] for field in meta.local_concrete_fields}
     _registry.map_imperatively(described, table, properties=properties, **options)
     return described
@@ -93,4 +94,7 @@ def _column(field: Any) -> sa.Column[Any]:
         options["default"] = default if callable(field.default) else default()
     elif field.blank and not field.null and field.empty_strings_allowed:
         options["default"] = stored(field.get_default)()
-    return sa.Column(field.column, column_type, autoincrement=False, **options)
+    if field.has_db_default():
+        options["server_default"] = sa.FetchedValue()
+    counts_up = isinstance(field, models.AutoField)
+    return sa.Column(field.column, column_type, autoincrement=counts_up, **options)

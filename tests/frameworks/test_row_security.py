@@ -150,6 +150,14 @@ def test_a_hook_can_choose_the_role_and_the_settings(shop, role):
     assert shop.sql("SELECT role FROM history") == [(role,)]
 
 
+@on_postgres
+def test_a_hook_cannot_move_to_another_schema(shop):
+    app = shop.app()
+    app.on_transaction(lambda ctx: ctx.db.execute(text("SET LOCAL search_path = acme, public")))
+    run = shop.start(app).client().ask(actions=[call("find_orders", where=[])])
+    assert "changed search_path" in run.error.message
+
+
 def test_a_hook_cannot_write(shop):
     app = shop.app()
 

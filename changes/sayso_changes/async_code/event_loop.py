@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
-from asgiref.sync import async_to_sync
+from asgiref.sync import SyncToAsync, async_to_sync
 
 from sayso_core.errors import Code, SaysoError
 
@@ -37,12 +37,11 @@ def wait_for(work: Awaitable[Result], name: str, seconds: float | None) -> Resul
             # A cancellation is no Exception, so the worker would not take it for a failure.
             raise RuntimeError(f"{name} was cancelled.") from error
 
-    async def on_the_shared_loop() -> Result:
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(limited(), loop))
-
     with _starting:
         loop = _loop_of(os.getpid())
-    return async_to_sync(on_the_shared_loop)()
+    # asgiref would start a new loop, unless it takes this thread to be working for one.
+    vars(SyncToAsync.threadlocal).update(main_event_loop=loop, main_event_loop_pid=os.getpid())
+    return async_to_sync(limited)()
 
 
 @cache
