@@ -30,7 +30,10 @@ export function inert(text) {
 export const number = (value) => value.toLocaleString("en", { maximumFractionDigits: 4 });
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
 
-/** A name from the schema or the code, as a person would say it: "SupportRepId" is "support rep id". */
+/**
+ * A name from the schema or the code, as a person would say it: "SupportRepId" is "support rep
+ * id".
+ */
 export const readable = (name) =>
   name
     .replace(/([\p{Ll}\d])(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll}{2})/gu, "$1$3 $2$4")

@@ -35,7 +35,9 @@ function workerNotice({ unstaffed, redis_down }) {
   );
 }
 
-/** The event "switched" on the document, which follows a halt or a restore, refreshes it at once. */
+/**
+ * The event "switched" on the document, which follows a halt or a restore, refreshes it at once.
+ */
 export function alertBanner(signal) {
   const element = region("aside.alerts", (alerts) => [
     alerts.halts.map(haltNotice),

@@ -36,7 +36,9 @@ const cleanupReport = ({ sources }) =>
     sourcesTable("Cleanup", "Stopped", sources),
   );
 
-/** `agent` is null for the whole tenant. If it is undefined, a name is typed. `report` is filled. */
+/**
+ * `agent` is null for the whole tenant. If it is undefined, a name is typed. `report` is filled.
+ */
 export function halt(agent, report) {
   const typed = h("input", { required: true, autocomplete: "off", autocapitalize: "off" });
   const force = h("input", { type: "checkbox" });

@@ -24,7 +24,9 @@ export function isNewRequest(text, { tables, actions }) {
 
 export const sendAnswer = (run, answer) => post(runPath(run.id, "answer"), answer);
 
-/** The question's choices as buttons, and a field if `canType`. `onAnswered(run)` gets the new run. */
+/**
+ * The question's choices as buttons, and a field if `canType`. `onAnswered(run)` gets the new run.
+ */
 export function questionReply(run, onAnswered, canType) {
   if (!awaitsMyAnswer(run)) return null;
   const [element, problem] = [h("div.stack"), problemBox()];

@@ -16,7 +16,9 @@ const isKnown = (key) => {
   );
 };
 
-/** The address of a row's history, or nothing if the row has no key yet or the reader may not look. */
+/**
+ * The address of a row's history, or nothing if the row has no key yet or the reader may not look.
+ */
 export function historyAddress({ table, key }) {
   if (!(can("approve") || can("audit")) || !isKnown(key)) return null;
   return `#/audit/row?${new URLSearchParams({ table, key: isObject(key) ? JSON.stringify(key) : key })}`;

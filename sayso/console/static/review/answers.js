@@ -11,7 +11,10 @@ import { disagreeing } from "./quorum.js";
 
 const EDIT_PATIENCE = 15; // seconds that the dialog waits for an edit's rehearsal
 
-/** `latest()` gives the run as last seen with this review. `onAnswer(run, verdict)` follows an answer. */
+/**
+ * `latest()` gives the run as last seen with this review. `onAnswer(run, verdict)` follows an
+ * answer.
+ */
 export function answersTo(latest, choice, onAnswer) {
   const { id, review } = latest();
   const subject = titleOf(latest());

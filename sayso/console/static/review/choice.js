@@ -1,5 +1,6 @@
 // Which parts of a review are ticked. A part is a whole action, or one row of a table action.
-// Ticks belong to the run, so they carry over to its next review. A part that is new starts unticked.
+// Ticks belong to the run, so they carry over to its next review. A part that is new starts
+// unticked.
 
 import { h } from "../lib/dom.js";
 import { recall, remember } from "../memory.js";

@@ -33,7 +33,9 @@ function warnings({ review, progress }) {
   ];
 }
 
-/** `send(edit, reason)` throws if the edit is refused. The dialog then stays, with what was typed. */
+/**
+ * `send(edit, reason)` throws if the edit is refused. The dialog then stays, with what was typed.
+ */
 export async function openEditor(run, subject, send) {
   const schemas = new Map((await loadActions()).map(({ name, parameters }) => [name, parameters]));
   const editors = run.review.actions

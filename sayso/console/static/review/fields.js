@@ -41,7 +41,8 @@ export function editor(label, data, schema) {
   return isJson ? jsonEditor(label, data) : scalarEditor(label, data, schema);
 }
 
-// Text with unseen characters, other than line feeds, is edited as JSON, where they show and survive.
+// Text with unseen characters, other than line feeds, is edited as JSON, where they show and
+// survive.
 const isPlain = (data) =>
   typeof data === "string"
     ? data.split("\n").every((line) => spelled(line) === line)
@@ -133,7 +134,7 @@ function controlFor(data, { type, format, enum: options }) {
   return h("input", { inputmode: isNumeric && "decimal", autocomplete: "off" });
 }
 
-export function scalarEditor(label, data, schema) {
+function scalarEditor(label, data, schema) {
   const control = Object.assign(controlFor(data, schema), { value: String(data ?? "") });
   const read = reader(control, data, (text) => typed(label, text, schema, data));
   if (data !== null && !schema.nullable) return { element: field(label, control), read };

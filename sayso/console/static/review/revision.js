@@ -60,7 +60,9 @@ export function revisionNotice(review) {
   );
 }
 
-/** For `diff`: marks the rows that are new or have changed, and shows what the latter read before. */
+/**
+ * For `diff`: marks the rows that are new or have changed, and shows what the latter read before.
+ */
 export function revisionExtras(review, choice) {
   const [{ revision }, isEdit] = [review, followsEdit(review)];
   const added = new Set([...(revision?.added ?? []), ...choice.unseen]);
