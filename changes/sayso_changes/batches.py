@@ -24,6 +24,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.review.changes import Applied, Preview
+from sayso_storage.database import fetch
 
 _NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
 
@@ -140,11 +141,11 @@ class BatchRunner:
 
     def _save(self) -> None:
         self._untouched = _copy(self._ctx)
-        self._connection.exec_driver_sql("SAVEPOINT sayso_batch")
+        fetch(self._connection, "SAVEPOINT sayso_batch")
 
     def _rehearse_again(self, reviewed: Reviewed | None) -> Outcome:
         assert self._untouched
-        self._connection.exec_driver_sql("ROLLBACK TO SAVEPOINT sayso_batch")
+        fetch(self._connection, "ROLLBACK TO SAVEPOINT sayso_batch")
         return self._run(_copy(self._untouched), rehearsing=True, reviewed=reviewed)
 
     def _runs_other_code(self, call: BoundCall) -> bool:

@@ -33,6 +33,25 @@ def _returns_rows(sql: str) -> bool:
     return "RETURNING" in sql or sql.lstrip().startswith(("SELECT", "WITH"))
 
 
+def fetch(connection: Connection, sql: str, parameters: dict[str, Any] | None = None) -> Rows:
+    """Run SQL in the driver's own spelling, and return its rows as tuples.
+
+    This uses the plain cursor, since SQLAlchemy's results would double a statement's cost.
+    """
+    if not connection.in_transaction():
+        connection.begin()
+    cursor = None
+    try:
+        cursor = connection.connection.cursor()
+        if parameters is None:  # A percent sign then needs no escape.
+            cursor.execute(sql)
+        else:
+            cursor.execute(sql, parameters)
+        return cursor.fetchall() if _returns_rows(sql) else []
+    except connection.dialect.loaded_dbapi.Error as error:
+        connection._handle_dbapi_exception(error, sql, None, cursor, None)
+
+
 class Database:
     """Statements are written as drivers/driver.py describes. Every error is a SaysoError."""
 
@@ -60,16 +79,7 @@ class Database:
 
     def run(self, connection: Connection, statement: str, /, **parameters: Any) -> Rows:
         """Run a statement in a transaction that is open."""
-        sql, cursor = self.driver.render(statement), None
-        if not connection.in_transaction():
-            connection.begin()
-        # This uses the plain cursor, since SQLAlchemy's results would double a statement's cost.
-        try:
-            cursor = connection.connection.cursor()
-            cursor.execute(sql, parameters)
-            return cursor.fetchall() if _returns_rows(sql) else []
-        except connection.dialect.loaded_dbapi.Error as error:
-            connection._handle_dbapi_exception(error, sql, None, cursor, None)
+        return fetch(connection, self.driver.render(statement), parameters)
 
     def read(self, statement: str, /, **parameters: Any) -> Rows:
         """Run a query by itself. It is tried again if its pooled connection had died."""

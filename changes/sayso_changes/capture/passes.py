@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import zip_longest
 from typing import Any
 
 from sqlalchemy import Connection, Table
@@ -19,7 +20,7 @@ from sayso_changes.capture.recorder import Recorder
 from sayso_changes.capture.scopes import check_scopes
 from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
 from sayso_changes.capture.table_actions import Choices, TableAction, writes_elsewhere
-from sayso_changes.drivers.capture import LARGE_OBJECTS, CaptureDriver, Counts
+from sayso_changes.drivers.capture import LARGE_OBJECTS, CaptureDriver, Write
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.schema.shapes import UNEXPOSED, Shape
 from sayso_changes.schema.snapshot import Schema
@@ -70,11 +71,15 @@ class Pass:
         self._guarded = GuardedConnection(setup.sessions, connection, ctx)
         self._feed = setup.driver.feed(connection)
         self._outcome = Outcome(self._feed)
+        # The feed has reported these actions' writes, and has not yet looked for any it missed.
+        self._unchecked: list[tuple[BoundCall, list[Write]]] = []
+        self._app_code_follows = False
 
     def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
         try:
             with self._guarded, reading_bad_text(self._schema, self._connection, batch):
-                for call in batch:
+                for call, following in zip_longest(batch, batch[1:]):
+                    self._app_code_follows = all(map(_is_previewed_code, (call, following)))
                     if call.action.preview:
                         self._step(call, self._previewed)
                     else:
@@ -152,7 +157,8 @@ class Pass:
         check: Callable[[list[Entry]], None],
     ) -> None:
         outcome = self._outcome
-        self._count(call, recorder.finish())
+        if recorder.feed:
+            self._check_feed(call, recorder.writes)
         entries = explain(self._schema, net(recorder.writes))
         for entry in entries if recorder.feed else ():
             # The hidden columns of a log hold copies, of shown values too.
@@ -163,11 +169,20 @@ class Pass:
         check_scopes(self._setup.transactions, reader, call.action.name, entries, outcome)
         outcome.dirty = True
 
-    def _count(self, call: BoundCall, missed: Counts) -> None:
-        """Only a table that the app lists as unwatched may be written to unseen."""
-        tables = {table for table, _ in missed} - {*self._setup.unwatched, LARGE_OBJECTS}
-        if tables:
-            raise MissedWrites(call.action.name, sorted(tables))
+    def _check_feed(self, call: BoundCall, writes: list[Write]) -> None:
+        """Only a table that the app lists as unwatched may be written to unseen.
+
+        The check is costly, so actions in a row share one, unless each needs its own counts.
+        """
+        unchecked, unwatched = self._unchecked, self._setup.unwatched
+        unchecked.append((call, writes))
+        if self._app_code_follows and not unwatched and self._feed.can_carry_on():
+            return
+        self._unchecked = []
+        missed = self._feed.finish(write for _, known in unchecked for write in known)
+        if tables := {table for table, _ in missed} - {*unwatched, LARGE_OBJECTS}:
+            names = dict.fromkeys(each.action.name for each, _ in unchecked)
+            raise MissedWrites(" or ".join(names), sorted(tables))
         self._outcome.unwatched += (
             Tally(action=call.id, table=self._schema.name_of(id), op=op, count=n, source=BY_COUNT)
             for (id, op), n in sorted(missed.items())
@@ -182,7 +197,7 @@ class Pass:
         if recorder:
             recorder.after_app_code()
             scoped = {schema.lineage(id)[-1] for id in schema.scoped}
-            missed = recorder.finish(strict=False)
+            missed = self._feed.finish(recorder.writes, strict=False)
             if tables := scoped.intersection(id for id, _ in missed) - {*self._setup.unwatched}:
                 raise MissedWrites(call.action.name, sorted(tables))
             entries = net([write for write in recorder.writes if write.shape.scoped])
@@ -220,3 +235,7 @@ class Pass:
         self._driver.check_deferred(self._connection, writes)
         recorder.after_statement([])
         self._conclude(reader, last, recorder, lambda _: None)
+
+
+def _is_previewed_code(call: BoundCall | None) -> bool:
+    return bool(call and call.action.preview and not call.action.table and call.action is not UNDO)

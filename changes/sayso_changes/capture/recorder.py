@@ -1,9 +1,8 @@
 """Collecting one action's writes from the feed, and from Sayso's own statements."""
 
-from collections import Counter
 from collections.abc import Sequence
 
-from sayso_changes.drivers.capture import Counts, Feed, Write, Writer
+from sayso_changes.drivers.capture import Feed, Write, Writer
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.stored import Key
 
@@ -30,10 +29,6 @@ class Recorder:
     def after_app_code(self) -> None:
         assert self.feed
         self._add(self.feed.take())
-
-    def finish(self, *, strict: bool = True) -> Counts:
-        """Count the writes that the database made and did not report."""
-        return self.feed.finish(self.writes, strict=strict) if self.feed else Counter()
 
     def _root(self, write: Write) -> str:
         return self._schema.lineage(write.shape.id)[-1]

@@ -59,7 +59,7 @@ class Surroundings:
 
 
 class Feed(ABC):
-    """The rows that one pass over a batch changes. `start` and `finish` enclose an action."""
+    """The rows that one pass over a batch changes. `start` comes before each action."""
 
     @abstractmethod
     def start(self, room: int, tables: Collection[str] | None = None) -> None:
@@ -68,6 +68,10 @@ class Feed(ABC):
     @abstractmethod
     def take(self) -> list[Write]:
         """The writes since the last call, without those that were rolled back."""
+
+    def can_carry_on(self) -> bool:
+        """Whether one `finish` may cover this action and the next. Ask after the last `take`."""
+        return False
 
     @abstractmethod
     def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:

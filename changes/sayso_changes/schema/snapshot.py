@@ -18,6 +18,7 @@ from sayso_changes.schema.structure import Columns, Link, Relation
 from sayso_core.actions.tables import Exposure
 from sayso_core.errors import Misconfigured
 from sayso_core.values import did_you_mean
+from sayso_storage.database import fetch
 
 _DRIVERS: dict[str, type[TableDriver]] = {"postgresql": PostgresTables, "sqlite": SqliteTables}
 _watching = threading.Lock()  # Threads share a snapshot, and each may add columns to it.
@@ -149,7 +150,7 @@ class Schema:
     def outdated(self, connection: Connection) -> bool:
         """Whether a migration has changed anything that this snapshot has read."""
         try:
-            return bool(connection.exec_driver_sql(self._change_check).scalar())
+            return bool(fetch(connection, self._change_check)[0][0])
         except OperationalError as error:
             if "no such " in str(error.orig):  # SQLite's check names tables and their columns.
                 return True

@@ -3,8 +3,8 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from operator import itemgetter
-from typing import Any
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
@@ -15,6 +15,7 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_core.errors import Code, Contended, SaysoError
 from sayso_core.review.changes import Op
+from sayso_storage.database import fetch
 
 _OPS: tuple[Op, ...] = ("create", "update", "delete")
 _COUNTS = """ARRAY[pg_stat_get_xact_tuples_inserted(oid), pg_stat_get_xact_tuples_updated(oid),
@@ -22,25 +23,33 @@ _COUNTS = """ARRAY[pg_stat_get_xact_tuples_inserted(oid), pg_stat_get_xact_tuple
 _LARGE_OBJECTS_OID = 2995  # This is pg_largeobject_metadata, on every server.
 # The counts start with those of the connection's earlier transactions, so differences are taken.
 _START = f"""
-SELECT oid, {_COUNTS} FROM pg_class
-WHERE relkind = 'r' AND (oid >= 16384 OR oid = {_LARGE_OBJECTS_OID}) AND {_COUNTS} <> '{{0,0,0}}'
+SELECT oid, {_COUNTS} FROM unnest(%(tables)s::oid[]) AS oid WHERE {_COUNTS} <> '{{0,0,0}}'
 """
 _WAKE = "UNION ALL SELECT 0, NULL FROM sayso_capture.start(%(room)s)"
+_ADD_ROOM = "SELECT set_config('sayso.capture_room', %(room)s, true)"
+_ENOUGH_ROOM = 0.95  # The room is generous, so the next action can do with this share of it.
+_AWAKE = "current_setting('sayso.capture', true) = 'on'"
+_TAKE = f"""
+SELECT CASE WHEN {_AWAKE} THEN {_COUNTS} END, room, relation, depth,
+       old_version, new_version, old_row, new_row, old_cells, new_cells
+FROM CAST({_LARGE_OBJECTS_OID} AS oid) AS oid LEFT JOIN sayso_capture.take() ON true
+ORDER BY room DESC
+"""
 # Every write leaves a lock. A catalog row of age 0 or less was written by this transaction.
+# OFFSET 0 has each table looked up by its oid, where the planner would read all of pg_class.
 _FINISH = f"""
-SELECT oid, relname::text AS name, relkind = 'f' AS remote, {_COUNTS} AS counts,
+SELECT oid, relname::text, relkind = 'f', {_COUNTS},
        strong AND (age(c.xmin) <= 0
-                   OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND age(xmin) <= 0))
-           AS altered,
+                   OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND age(xmin) <= 0)),
        EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'A'
-                                            AND starts_with(tgname, '0_sayso_')) AS watched,
-       (SELECT CASE WHEN current_setting('sayso.capture', true) = 'on'
-                    THEN set_config('sayso.capture', 'off', true) END) IS NOT NULL AS awake
-FROM pg_class c JOIN (
-    SELECT relation, bool_or(mode <> 'RowExclusiveLock') AS strong FROM pg_locks
-    WHERE pid = pg_backend_pid() AND relation >= 16384
-          AND mode IN ('RowExclusiveLock', 'ShareRowExclusiveLock', 'AccessExclusiveLock')
-    GROUP BY relation UNION ALL SELECT {_LARGE_OBJECTS_OID}, false) locked ON relation = c.oid
+                                            AND starts_with(tgname, '0_sayso_') OFFSET 0),
+       (SELECT CASE WHEN {_AWAKE} THEN set_config('sayso.capture', 'off', true) END) IS NOT NULL
+FROM (SELECT relation, bool_or(mode <> 'RowExclusiveLock') AS strong FROM pg_locks
+      WHERE pid = pg_backend_pid() AND relation >= 16384
+            AND mode IN ('RowExclusiveLock', 'ShareRowExclusiveLock', 'AccessExclusiveLock')
+      GROUP BY relation UNION ALL SELECT {_LARGE_OBJECTS_OID}, false) AS locked,
+     LATERAL (SELECT oid, xmin, relname, relkind, relpersistence, relnamespace
+              FROM pg_class WHERE oid = relation OFFSET 0) AS c
 WHERE relkind IN ('r', 'f') AND relpersistence <> 't'
       AND relnamespace IS DISTINCT FROM to_regnamespace('sayso_capture')
 """
@@ -62,9 +71,27 @@ SELECT extract(epoch FROM now())::float8, extract(epoch FROM clock_timestamp()):
            'application', nullif(current_setting('application_name'), '')),
        (SELECT json_object_agg(oid, CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE')
                                          THEN pg_sequence_last_value(oid) END)
-        FROM pg_class WHERE relkind = 'S' AND oid = ANY(ARRAY(
+        FROM (SELECT seqrelid AS oid FROM pg_sequence) AS sequences WHERE oid = ANY(ARRAY(
             SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())))
 """
+
+
+class _Locked(NamedTuple):
+    """A table that the transaction may have written to."""
+
+    oid: int
+    name: str
+    remote: bool
+    counts: list[int]
+    altered: bool
+    watched: bool
+    awake: bool
+
+
+@lru_cache(maxsize=4)
+def _counted_tables(schema: Schema) -> str:
+    """Return the oids whose statistics a feed reads, as the text of an array."""
+    return "{" + ",".join(map(str, [_LARGE_OBJECTS_OID, *schema.ids])) + "}"
 
 
 class PostgresFeed(Feed):
@@ -75,21 +102,34 @@ class PostgresFeed(Feed):
         installed: bool,
         sequences: Mapping[tuple[str, str], int],
     ) -> None:
-        self._connection, self._run, self._schema = connection, connection.exec_driver_sql, schema
+        self._connection, self._run, self._schema = connection, partial(fetch, connection), schema
         self._installed, self._sequences = installed, sequences
+        self._room: int | None = None  # This much is left, or None before a start.
+        self._undisturbed = False
         self._counts: dict[int, list[int]] = {}
         self._drawn: dict[int, float] = {}
 
     def start(self, room: int, tables: Collection[str] | None = None) -> None:
-        found = self._run(_START + _WAKE, {"room": room}) if self._installed else self._run(_START)
-        self._counts = {row[0]: row[1] for row in found}
+        if self._room is None:
+            self._room = room
+            statement = _START + _WAKE if self._installed else _START
+            given = {"tables": _counted_tables(self._schema), "room": room}
+            self._counts = dict(self._run(statement, given))
+        elif self._room < _ENOUGH_ROOM * room:
+            self._room = room
+            self._run(_ADD_ROOM, {"room": str(room)})
 
     def take(self) -> list[Write]:
         if not self._installed:
             return []
-        records = self._run("SELECT * FROM sayso_capture.take()").all()
+        records = self._run(_TAKE)
+        # Large objects are counted for each action, and sleeping triggers must be woken again.
+        self._undisturbed = records[0][0] == self._counts.get(_LARGE_OBJECTS_OID, [0, 0, 0])
+        if records[-1][1] is None:
+            return []
+        self._room = records[-1][1]
         writes: dict[tuple[int, str, str], Write] = {}
-        for record in sorted(records, key=itemgetter(1), reverse=True):
+        for record in records:
             _, _, oid, depth, old_place, new_place, old_row, new_row, old_cells, new_cells = record
             # A table that had a trigger before it became a partition reports each write twice.
             if (oid, old_place, new_place) in writes:
@@ -116,11 +156,14 @@ class PostgresFeed(Feed):
             known_as = parent
         return schema.shape(self._connection, id), schema.shape(self._connection, known_as)
 
+    def can_carry_on(self) -> bool:
+        return self._undisturbed
+
     def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
-        schema, tables = self._schema, self._run(_FINISH).all()
+        schema, self._room = self._schema, None
         counts: Counts = Counter()
         unwatched = set()
-        for table in tables:
+        for table in map(_Locked._make, self._run(_FINISH)):
             name = LARGE_OBJECTS if table.oid == _LARGE_OBJECTS_OID else table.name
             root = schema.lineage(schema.ids[table.oid])[-1] if table.oid in schema.ids else name
             if table.altered and (strict or root in schema.scoped):
@@ -146,12 +189,12 @@ class PostgresFeed(Feed):
                 counts[root, "delete"] += number
         missed = +counts
         # The statistics also count what was rolled back, which the feed rightly leaves out.
-        if {root for root, _ in missed} - unwatched and self._run(_ROLLED_BACK).scalar():
+        if {root for root, _ in missed} - unwatched and self._run(_ROLLED_BACK)[0][0]:
             return Counter({each: n for each, n in missed.items() if each[0] in unwatched})
         return missed
 
     def surroundings(self, inserted: Collection[str] = ()) -> Surroundings:
-        began, now, offset, facts, drawn = self._run(_SURROUNDINGS).one()
+        [(began, now, offset, facts, drawn)] = self._run(_SURROUNDINGS)
         self._drawn = {int(oid): last or math.inf for oid, last in (drawn or {}).items()}
         defaults = {oid for (id, _), oid in self._sequences.items() if id in inserted}
         others = (last for oid, last in self._drawn.items() if oid not in defaults)
