@@ -139,7 +139,7 @@ def test_a_statement_that_waits_holds_up_no_other_coroutine(shop):
     app = shop.app()
 
     @app.lookup
-    async def waiting(ctx: Context) -> bool:
+    async def waiting(ctx: Context) -> dict:
         statement = asyncio.ensure_future(ctx.async_db.execute(text("SELECT pg_sleep(0.05)")))
         await asyncio.sleep(0)
         had_a_turn = not statement.done()
@@ -159,9 +159,10 @@ class Ledger(Model, table=True):
     note: str
 
 
-def test_sqlmodel_works_with_its_own_async_session(shop):
+@pytest.mark.parametrize("maker", [None, async_sessionmaker(class_=AsyncSession)])
+def test_sqlmodel_works_with_or_without_its_own_sessions(shop, maker):
     shop.sql("INSERT INTO ledger (note) VALUES ('first')")
-    app = shop.app(sessionmaker=async_sessionmaker(class_=AsyncSession))
+    app = shop.app(sessionmaker=maker)
     app.expose(Ledger, operations=["find", "create"])
 
     @app.action(preview=True)

@@ -26,7 +26,7 @@ class BatchAsyncSession(AsyncSession):
         return await self._buffered(self.sync_session.execute, *arguments, **options)
 
     async def exec(self, *arguments: Any, **options: Any) -> Any:
-        """SQLModel's method, for an app whose sessionmaker makes SQLModel's sessions."""
+        """This is SQLModel's method."""
         session: Any = self.sync_session
         return await self._buffered(session.exec, *arguments, **options)
 

@@ -45,6 +45,13 @@ class _BatchSession(Session):
     def begin(self, nested: bool = False) -> SessionTransaction:
         return super().begin(nested=True)
 
+    def exec(self, statement: Any, **options: Any) -> Any:
+        """SQLModel's method, so that its users need no sessionmaker to have it."""
+        from sqlmodel.sql.expression import SelectOfScalar
+
+        result = Session.execute(self, statement, **options)
+        return result.scalars() if isinstance(statement, SelectOfScalar) else result
+
     def commit(self) -> None:
         self.flush()
 
