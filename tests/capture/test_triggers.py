@@ -89,6 +89,16 @@ def test_a_copy_of_a_stamp_that_other_traffic_first_sets_needs_no_second_review(
     assert ("past", "create", 1, "unexposed") in counts(bench.commit())
 
 
+def test_an_actions_own_copy_of_a_running_total_is_bound_as_shown(bench):
+    add_credit_trigger(bench)
+    bench.expose("booking", "account")
+    pay_out = "INSERT INTO booking (amount) SELECT balance FROM account WHERE id = 1"
+    bench.rehearse(raw(bench, "UPDATE booking SET paid = 1 WHERE id = 1", pay_out))
+    bench.sql("UPDATE account SET balance = 9000")
+    with pytest.raises(Stale, match="amount"):
+        bench.commit()
+
+
 def test_a_running_total_that_would_change_its_sign_is_stale(bench):
     add_credit_trigger(bench)
     bench.expose("booking", "account")
@@ -339,7 +349,7 @@ def test_a_write_that_no_trigger_reports_fails_and_names_the_command(postgres, l
     limited.expose("booking", add_triggers=None)
     with fails(Code.MISCONFIGURED, "`sayso migrate --watch account`"):
         limited.rehearse(PAY)
-    limited.expose("booking", add_triggers=None, unwatched=["account"])
+    limited.expose("booking", add_triggers=None, options=DatabaseOptions(unwatched=["account"]))
     applied = limited.run(PAY)
     assert counts(applied) == [("account", "update", 1, "trigger or raw SQL")]
     assert "unwatched" in applied.irreversible

@@ -96,6 +96,10 @@ class TableDriver(ABC):
     ) -> Condition:
         """Whether one of `rows` has the same values in `theirs` as `own` has. It is never null."""
 
+    def one_of(self, field: Field, column: Expression, stored: list[Any]) -> Condition:
+        """Whether the column holds one of these stored values."""
+        return column.in_(stored)
+
     # Adjustments.
 
     @abstractmethod

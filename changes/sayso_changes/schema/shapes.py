@@ -174,7 +174,7 @@ class Shape:
         """Whether these columns hold one of these keys."""
         columns = [self.column(name) for name in names]
         if len(columns) == 1 and len(keys) > 1:
-            return columns[0].in_([key[0] for key in keys])
+            return self.driver.one_of(self.fields[names[0]], columns[0], [key[0] for key in keys])
         # SQLite does not use an index for a row value that is IN a list.
         each = (sa.and_(*(c == v for c, v in zip(columns, key, strict=True))) for key in keys)
         return sa.or_(*each)

@@ -120,6 +120,12 @@ class PostgresTables(TableDriver):
     ) -> Condition:
         return rows.where(*map(operator.eq, theirs, own)).exists()
 
+    def one_of(self, field: Field, column: Expression, stored: list[Any]) -> Condition:
+        if field.kind not in ("integer", "uuid", "text"):
+            return column.in_(stored)
+        # One array keeps the statement short, which an audit trigger may copy for every row.
+        return column == sa.any_(sa.literal(stored, STORED))
+
     def arithmetic(self, op: str, field: Field, column: Expression, number: Decimal) -> Expression:
         exact = _Declared("float8" if field.kind == "number" else "numeric")
         operand = sa.cast(sa.literal(number, STORED), exact)
