@@ -6,6 +6,7 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
+from sayso_core.actions.database_options import DatabaseOptions
 from sayso_core.errors import Code, Stale
 from sayso_core.review.changes import GENERATED
 from tests.capture.support import add_audit, add_credit_trigger, before_write, is_masked
