@@ -292,6 +292,21 @@ def test_a_value_that_is_already_so_is_told_from_one_that_a_trigger_keeps(shop):
             shop.rehearse(update("orders", where(id=1), total=11))
 
 
+def test_secrets_of_a_table_that_is_not_exposed_stay_out_of_the_review(bench):
+    token = "e8ae06f1c2d94b7a8c3e5d1f0a9b8c7d6e5f4a3b"
+    bench.sql(
+        "CREATE TABLE member (id INTEGER PRIMARY KEY, name TEXT, password TEXT);"
+        "CREATE TABLE authtoken_token (key TEXT PRIMARY KEY, user_id INTEGER);"
+        "INSERT INTO member VALUES (1, 'Ana', 'pbkdf2$HASH');"
+        f"INSERT INTO authtoken_token VALUES ('{token}', 1)"
+    )
+    bench.expose()
+    preview = bench.round_trip(raw(bench, "DELETE FROM authtoken_token", "DELETE FROM member"))
+    assert [change.before for change in preview.changes] == [{"id": 1, "name": "Ana"}]
+    assert counts(preview) == [("authtoken_token", "delete", 1, "unexposed")]
+    assert token not in repr(bench.preview.changes)
+
+
 def test_a_triggers_copy_of_a_hidden_column_is_never_shown(shop):
     shop.sql(
         "ALTER TABLE customer ADD pin INTEGER DEFAULT 731;"

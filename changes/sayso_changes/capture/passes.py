@@ -20,6 +20,7 @@ from sayso_changes.capture.recorder import Recorder
 from sayso_changes.capture.scopes import check_scopes
 from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
 from sayso_changes.capture.table_actions import Choices, TableAction, writes_elsewhere
+from sayso_changes.capture.unexposed import guard_own_rows, withhold_secrets
 from sayso_changes.drivers.capture import LARGE_OBJECTS, CaptureDriver, Write
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.schema.shapes import UNEXPOSED, Shape
@@ -160,6 +161,7 @@ class Pass:
         if recorder.feed:
             self._check_feed(call, recorder.writes)
         entries = explain(self._schema, net(recorder.writes))
+        guard_own_rows(self._schema, entries)
         for entry in entries if recorder.feed else ():
             # The hidden columns of a log hold copies, of shown values too.
             for image in () if entry.appended else filter(None, (entry.before, entry.after)):
@@ -219,6 +221,7 @@ class Pass:
 
     def _hold(self, reader: Reader, call: BoundCall, lock: bool, ref: RowKey) -> RowKey:
         for shape, image in read_ref(reader, ref, call.action.name, lock=lock):
+            withhold_secrets(self._schema, shape, [image])
             self._outcome.hold(call.id, shape, [image])
             self._outcome.refs.append((call.id, shape, image))
         return ref
