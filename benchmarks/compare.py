@@ -10,7 +10,14 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).parent
-NAMES = {"sayso": "Sayso", "langgraph": "LangGraph", "dbos": "DBOS", "temporal": "Temporal"}
+NAMES = {
+    "sayso": "Sayso, reviewed",
+    "sayso_sentence": "Sayso, sentence",
+    "sayso_plain": "Sayso, no preview",
+    "langgraph": "LangGraph",
+    "dbos": "DBOS",
+    "temporal": "Temporal",
+}
 COLUMNS = (
     "runs/s, instant model",
     "CPU ms a run",
@@ -41,6 +48,21 @@ def table(medians: dict[str, list[float]]) -> str:
     return "\n".join(lines)
 
 
+def ratios(medians: dict[str, list[float]]) -> str:
+    """Compare each of Sayso's paths with the peer that is best at each figure."""
+    ours = {name: row for name, row in medians.items() if name.startswith("sayso")}
+    if not (peers := [row for name, row in medians.items() if name not in ours]):
+        return ""
+    fast, slow = (max(row[column] for row in peers) for column in (0, 4))
+    latency = min(row[2] + row[3] for row in peers)
+    return "".join(
+        f"\n{NAMES[name]}: {row[0] / fast:.2f} times the best peer's runs/s, "
+        f"{row[4] / slow:.2f} times with the 1 s model, "
+        f"and {(row[2] + row[3]) / latency:.2f} times its idle latency."
+        for name, row in ours.items()
+    )
+
+
 def plot(medians: dict[str, list[float]]) -> str:
     panels = {
         "runs/s, instant model": lambda row: row[0],
@@ -55,13 +77,13 @@ def plot(medians: dict[str, list[float]]) -> str:
         parts.append(f'<text x="{left}" y="{top + 24}" font-weight="bold">{title}</text>')
         most = max(map(pick, medians.values()))
         for line, (peer, row) in enumerate(medians.items()):
-            y, width = top + 34 + 24 * line, 200 * pick(row) / most
-            colour = "#2459d6" if peer == "sayso" else "#b4bac4"
+            y, width = top + 34 + 24 * line, 175 * pick(row) / most
+            colour = "#2459d6" if peer.startswith("sayso") else "#b4bac4"
             figure = f"{pick(row):.0f}" if most > 100 else f"{pick(row):.1f}"
             parts += [
                 f'<text x="{left}" y="{y + 13}">{NAMES[peer]}</text>',
-                f'<rect x="{left + 85}" y="{y}" width="{width:.0f}" height="17" fill="{colour}"/>',
-                f'<text x="{left + 91 + width:.0f}" y="{y + 13}">{figure}</text>',
+                f'<rect x="{left + 120}" y="{y}" width="{width:.0f}" height="17" fill="{colour}"/>',
+                f'<text x="{left + 126 + width:.0f}" y="{y + 13}">{figure}</text>',
             ]
     size = f'width="720" height="{2 * height + 10}" font-family="sans-serif" font-size="13"'
     return f'<svg xmlns="http://www.w3.org/2000/svg" {size}>\n' + "\n".join(parts) + "\n</svg>\n"
@@ -83,7 +105,7 @@ def main() -> None:
         peer: list(map(statistics.median, zip(*(each[peer] for each in rounds), strict=True)))
         for peer in options.peers
     }
-    print(table(medians))
+    print(table(medians), ratios(medians), sep="\n")
     if options.plot:
         options.plot.write_text(plot(medians))
 
