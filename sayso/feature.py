@@ -12,7 +12,7 @@ from sayso_changes.capture.sessions import Framework
 from sayso_core.actions.catalog import Action, Kind
 from sayso_core.actions.context import Context
 from sayso_core.actions.declarations import Declaration, Origin
-from sayso_core.actions.orms import aliases_of, mapped_class, scope_for
+from sayso_core.actions.orms import mapped_class, scope_for
 from sayso_core.actions.signatures import action_from
 from sayso_core.actions.tables import Exposure, Operation, TableOptions
 from sayso_core.errors import Misconfigured
@@ -172,13 +172,12 @@ class Feature:
 
         The other options are those of a table in sayso.toml, such as columns and tenant_column.
         """
-        _learn_django_models()
-        options.setdefault("aliases", aliases_of(table))
         try:
             valid = TableOptions.model_validate({"operations": operations, **options})
         except ValidationError as error:
             name = getattr(table, "__name__", table)
             raise Misconfigured(f"expose({name}): {problems(error)}") from None
+        _learn_django_models()
         scope = rows and scope_for(table, rows)
         self._adding().exposures.append(Exposure(mapped_class(table), valid, scope))
 

@@ -17,9 +17,9 @@ from shop.models import Address, Order  # noqa: E402
 app = App()
 sayso.django.install(app)
 
-app.expose(User, columns=["id", "username", "email", "is_active"])
-app.expose(Order)
-app.expose(Address)
+app.expose(User, columns=["id", "username", "email", "is_active"], aliases=["user"])
+app.expose(Order, aliases=["order"])
+app.expose(Address, aliases=["address"])
 
 
 @app.action(preview=True, summary="Merge user {drop} into user {keep}")

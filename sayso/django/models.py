@@ -11,7 +11,6 @@ from django.db.models import Manager, Model, Q, QuerySet
 from django.db.models.base import ModelBase
 from django.db.models.query import RawQuerySet
 from django.utils.encoding import is_protected_type
-from django.utils.text import camel_case_to_spaces
 
 from sayso.django.framework import current_alias
 from sayso.django.tables import mapped, table_of
@@ -24,7 +23,6 @@ _SPECIAL = re.compile(r"%s|%%|:")
 
 def register() -> None:
     orms.mapped_class.register(ModelBase, mapped)
-    orms.aliases_of.register(ModelBase, lambda model: (camel_case_to_spaces(model.__name__),))
     orms.load_instance.register(ModelBase, _load)
     orms.scope_for.register(ModelBase, _scope)
     orms.unwrapped.register(Model, _by_column)

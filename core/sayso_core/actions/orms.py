@@ -14,12 +14,6 @@ def mapped_class(model: Any) -> Any:
 
 
 @singledispatch
-def aliases_of(model: Any) -> tuple[str, ...]:
-    """What people call the model's rows, where its table has another name."""
-    return ()
-
-
-@singledispatch
 def load_instance(model: Any, identity: tuple[Any, ...], ctx: Context) -> Any:
     """The model's row with this primary key, read in the batch's transaction, or None."""
     return ctx.db.get(model, identity)

@@ -143,7 +143,6 @@ class InsideBatches(TransactionTestCase):
 
         records = self.ask("people", how="rows").result.records
         assert list(records) == [{"id": self.ana.pk, "username": "ana"}]
-        assert len(self.asker.ask("show users").result.records) == 2
         assert "Quillfeather" not in str(self.ask("people", how="text").result.records)
         assert self.ask("people", how="write").state == "failed"
         assert not User.objects.filter(first_name="x")
