@@ -10,5 +10,14 @@ CREATE TABLE product (
     price NUMERIC(10, 2) NOT NULL CHECK (price > 0),
     stock INTEGER NOT NULL
 );
-INSERT INTO customer VALUES (1, 'Ana', 'ana@shop.example', 'TAX-1'), (2, 'Bo', 'bo@shop.example', 'TAX-2');
+CREATE TABLE orders (
+    id INTEGER PRIMARY KEY,
+    customer_id INTEGER NOT NULL REFERENCES customer,
+    total NUMERIC(10, 2) NOT NULL
+);
+INSERT INTO customer VALUES
+    (1, 'Ana', 'ana@shop.example', 'TAX-1'),
+    (2, 'Bo', 'bo@shop.example', 'TAX-2'),
+    (3, 'Bo K', 'bo@home.example', 'TAX-2');
+INSERT INTO orders VALUES (1, 1, 30.10), (2, 3, 18.25), (3, 3, 48.10);
 INSERT INTO product VALUES (1, 'Kettle', 30, 12), (2, 'Teapot', 18, 4);

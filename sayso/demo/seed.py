@@ -15,6 +15,7 @@ _CUSTOMERS = {
     "Hedgehog Hardware": "Mossy Hollow",
     "Heron Surveying": "Reed Bank",
     "Mole Tunnelling": "Underhill",
+    "Badgers Bakery": "Mossy Hollow",  # The first customer has signed up twice.
 }
 _PRODUCTS = {
     "Acorn teapot": ("34.00", 12),
@@ -30,7 +31,7 @@ _ORDERS: list[tuple[int, Status, dict[int, int]]] = [
     (2, "delivered", {5: 2, 2: 3}),
     (3, "shipped", {2: 6}),
     (4, "cancelled", {6: 1, 4: 1}),
-    (1, "packed", {3: 10}),
+    (7, "packed", {3: 10}),
     (5, "packed", {1: 1, 4: 2}),
     (6, "packed", {5: 1}),
     (2, "new", {2: 2, 3: 2}),

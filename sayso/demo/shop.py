@@ -1,4 +1,4 @@
-"""The shop as a Sayso app: its tables, one action of its own, and two policies."""
+"""The shop as a Sayso app: its tables, two actions of its own, and two policies."""
 
 from decimal import Decimal
 from pathlib import Path
@@ -16,6 +16,9 @@ THINGS_TO_TRY = {
     "delete order 4": "The review shows what the foreign key takes with it.",
     "set the stock of product 6 to 20": "A policy lets stock counts through unasked.",
     "set the price of product 5 to 7.20": "The same policy refuses to halve a price.",
+    "raise the price of products where stock is under 10 by 5%": "Each new price is shown.",
+    "merge customer 7 into customer 1": "This action is two lines of SQL, and can be undone.",
+    "total of orders by status": "The database adds them up.",
 }
 
 
@@ -55,6 +58,15 @@ def open_shop(file: Path) -> App:
     app.expose(OrderLine)
     app.expose(Refund)
     app.action(refund, preview=True)
+    app.sql_action(
+        "merge_customers",
+        description="Move one customer's orders to another, and delete the first.",
+        parameters={"drop": "customer", "keep": "customer"},
+        sql=[
+            "UPDATE orders SET customer_id = :keep WHERE customer_id = :drop",
+            "DELETE FROM customer WHERE id = :drop AND id <> :keep",
+        ],
+    )
     app.policy(large_refunds)
     app.policy(stock_and_prices)
     return app

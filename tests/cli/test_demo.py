@@ -28,9 +28,17 @@ def test_the_demo_does_what_it_says_and_ignores_real_settings(sayso, closed_port
     assert "Thimble cups" in pasted.stdout
 
     with Client(demo.url, demo.expect(r"SAYSO_TOKEN=(\S+)")) as client:
-        _, refund, delete, stock, price = map(client.ask, THINGS_TO_TRY)
+        _, refund, delete, stock, price, rise, merge, total = map(client.ask, THINGS_TO_TRY)
         assert [change.table for change in refund.review.changes] == ["orders", "refund"]
         assert client.wait(client.approve(refund)).state == "executed"
+        assert client.wait(client.approve(merge)).state == "executed"
+    assert [change.after["price"] for change in rise.review.changes] == ["18.90", "75.60"]
+    assert [(c.op, c.table) for c in merge.review.changes] == [
+        ("update", "orders"),
+        ("delete", "customer"),
+    ]
+    totals = dict(map(dict.values, total.result.records))
+    assert (totals["new"], totals["delivered"]) == ("31.50", "231.50")
     assert [change.cause for change in delete.review.changes] == [None, "c1", "c1"]
     assert stock.state == "executed"
     assert "fall by half" in price.error.message

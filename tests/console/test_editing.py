@@ -78,3 +78,20 @@ def test_numbers_keep_their_digits_and_a_document_shows_each_changed_path(consol
     go(page, f"runs/{run.id}")
     page.get_by_role("link", name=f"History of plan {key}").click()
     expect(page.locator(".event")).to_contain_text("Approved by bo")
+
+
+def test_an_action_that_is_declared_as_sql_has_typed_fields(console, shop):
+    app = shop.app()
+    sql = "UPDATE orders SET refunded = refunded + :amount WHERE id = :order"
+    app.sql_action("credit", parameters={"order": "orders", "amount": "decimal"}, sql=sql)
+    console.serve(app).ask("credit 6 to order 1", actions=[call("credit", order=1, amount=6)])
+    page = console.sign_in(scopes=["approve"])
+    button(page, "Edit").click()
+    dialog = page.get_by_role("dialog")
+    dialog.get_by_label("Reason").fill("Less.")
+    dialog.get_by_label("Amount").fill("4.50")
+    button(dialog, "Review the edit").click()
+    expect(review(page).get_by_role("heading", level=2)).to_contain_text("(edited)")
+    button(page, "Approve").click()
+    expect(outcomes(page)).to_contain_text("Executed")
+    assert shop.sql("SELECT refunded FROM orders WHERE id = 1") == [(4.5,)]

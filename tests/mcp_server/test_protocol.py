@@ -81,6 +81,22 @@ def test_a_small_catalog_has_a_tool_for_each_action_with_an_intent_and_a_key(sma
     assert "Wrong ticket." in use(agent, "label", **asked)["error"]["message"]
 
 
+def test_declared_sql_is_offered_as_tools(shop, serve):
+    shop.apps.append(app := App(database_url=shop.database_url))
+    app.expose("orders")
+    app.sql_lookup("order_ids", sql="SELECT id FROM orders ORDER BY id", page_size=1)
+    app.sql_action(
+        "void", parameters={"order": "orders"}, sql="DELETE FROM orders WHERE id = :order"
+    )
+    site = serve(app)
+    agent = site.user("bot", ["submit"], agent=True)
+    first = use(agent, "order_ids")["result"]
+    assert (first["records"], first["more"]) == ([{"id": 1}], True)
+    assert use(agent, "order_ids", offset=1)["result"]["records"] == [{"id": 2}]
+    run = site.app.client("bo").get(use(agent, "void", order=2, intent="A mistake.")["run_id"])
+    assert [(change.op, change.key) for change in run.review.changes] == [("delete", {"id": 2})]
+
+
 def test_a_large_catalog_is_a_few_tools_that_search_describe_and_call(shop, serve):
     app = shop.app()
     for number in range(101):
