@@ -127,3 +127,33 @@ def test_ordinary_values_do_not(column, sample):
 def test_tables(table, columns, reason):
     found = judge_table(facts(table, columns))
     assert reason in found if reason else found is None
+
+
+@pytest.mark.parametrize(
+    ("table", "columns", "hidden"),
+    [
+        ("smtp_config", "name value", ["value"]),
+        ("system_settings", "id:integer key value", ["value"]),
+        ("integrations", "id:integer name config:json", ["config"]),
+        ("channels", "id:integer provider provider_config:json", ["provider_config"]),
+        ("teams", "id:integer name slack_webhook_url", ["slack_webhook_url"]),
+        ("session_activations", "id:integer session_id user_agent", ["session_id"]),
+        ("users", "id:integer email session_id", ["session_id"]),
+        ("oauth_providers", "id:integer name token_url", []),
+        ("product_attributes", "id:integer name value", []),
+        ("product_options", "id:integer name value", []),
+        ("dashboards", "id:integer title config:json", []),
+    ],
+)
+def test_in_an_empty_table_a_plain_name_is_judged_by_what_the_table_is_for(table, columns, hidden):
+    assert list(judge_columns(facts(table, columns))) == hidden
+
+
+def test_settings_are_shown_only_if_the_sample_clears_them_all():
+    def hidden(names, values):
+        samples = {"name": names, "value": values}
+        return list(judge_columns(facts("settings", "name value", samples=samples)))
+
+    assert hidden(["theme"] * 9, ["dark"] * 9) == []
+    assert hidden(["theme"] * 200, ["dark"] * 200) == ["value"]
+    assert hidden(["theme"] * 9, ["dark"] * 8 + drawn("0123456789abcdef", 40)[:1]) == ["value"]

@@ -10,6 +10,7 @@ from sayso_changes.exposure.names import words
 from sayso_changes.schema.structure import Field
 from sayso_core.text.redaction import is_secret_key
 
+SAMPLED_ROWS = 200  # This many are read, since a column such as reset_token is mostly empty.
 HISTORY = "it holds history, which can copy hidden values"
 
 _NEVER_SECRET = ("boolean", "date", "datetime", "time", "interval", "enum", "number")
@@ -68,7 +69,7 @@ def judge_columns(table: TableFacts) -> dict[str, Concern]:
                 concern = Concern("its table holds credentials or sessions")
             if not concern and column.base == "tsvector":
                 concern = Concern("it is a search index of other columns' words", Level.PRIVATE)
-            concern = concern or _by_randomness(table, column)
+            concern = concern or _by_randomness(table, column) or _by_purpose(table, column)
         if concern:
             found[name] = concern
     return found
@@ -134,18 +135,53 @@ def _by_values(table: TableFacts, column: Field) -> Concern | None:
         return Concern("its values look like card numbers")
     if values.are_social_security_numbers(sample):
         return Concern("its values look like social security numbers")
-    if names.SETTING_VALUE.search(words(column.name)) and _names_a_secret_setting(table):
+    is_a_value = names.SETTING_VALUE.search(words(column.name))
+    if is_a_value and any(map(_is_a_secret_setting, _setting_names(table))):
         return Concern("some of its rows are settings that are named like credentials")
     return None
 
 
-def _names_a_secret_setting(table: TableFacts) -> bool:
-    return any(
-        " " not in setting and is_secret_key(setting)
-        for name, sample in table.samples.items()
-        if names.SETTING_NAME.search(words(name))
-        for setting in sample
+def _setting_names(table: TableFacts) -> list[str]:
+    """The sampled values of the columns that could name each row's setting."""
+    naming = [name for name in table.samples if names.SETTING_NAME.search(words(name))]
+    return [setting for name in naming for setting in table.samples[name]]
+
+
+def _is_a_secret_setting(setting: str) -> bool:
+    # By itself, a word such as "salt" or "cookie" is more likely an ingredient.
+    is_compound = "_" in words(setting)
+    named_so = is_secret_key(setting) or (is_compound and names.CREDENTIAL.search(words(setting)))
+    return " " not in setting and bool(named_so)
+
+
+def _by_purpose(table: TableFacts, column: Field) -> Concern | None:
+    """A name as plain as `value` or `config` can hold credentials, given what its table is for."""
+    name, table_name = words(column.name), words(table.name)
+    if not is_roomy(column) or column.name in table.key:
+        return None
+    if names.WEBHOOK_ADDRESS.search(name):
+        return Concern("a webhook's address is all that it takes to post to it", Level.PRIVATE)
+    connects = names.CONNECTION_TABLE.search(table_name)
+    is_a_value = (names.SETTING_VALUE.search(name) or name == "content") and any(
+        names.SETTING_NAME.search(words(each)) for each in table.fields
     )
+    if is_a_value and (connects or names.SETTINGS_TABLE.search(table_name)):
+        # Only a sample that holds every row can show that no setting is secret.
+        if not 0 < len(_setting_names(table)) < SAMPLED_ROWS:
+            return Concern("it holds settings, and some may be credentials", Level.PRIVATE)
+        if any(values.are_random([each]) for each in table.samples.get(column.name, ())):
+            return Concern("some of its settings look random, as keys do", Level.PRIVATE)
+    elif names.CONNECTION_COLUMN.search(name) or (
+        connects and names.CONNECTION_DETAILS.search(name) and not _is_a_name(table, name)
+    ):
+        return Concern("a connection's settings often hold its credentials", Level.PRIVATE)
+    return None
+
+
+def _is_a_name(table: TableFacts, name: str) -> bool:
+    """Beside a column `value`, a column `key` only names the setting."""
+    has_values = any(names.SETTING_VALUE.search(words(each)) for each in table.fields)
+    return has_values and bool(names.SETTING_NAME.search(name))
 
 
 def _by_randomness(table: TableFacts, column: Field) -> Concern | None:

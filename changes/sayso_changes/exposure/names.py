@@ -30,6 +30,7 @@ ABOUT = re.compile(
       | required | enabled | attempts | consent | scopes? | question | prefix | suffix
       | ids? | uuid | ref | arn | path | file | endpoint | issuer | symbol | address | email | ip
       | brand | domain | template | subject | network | standard | amount | last_?(4|four)
+      | flow | token_ur[il]
     )$""",
     re.VERBOSE,
 )
@@ -67,6 +68,7 @@ CREDENTIAL = _ending(
       | (mfa|2fa|tfa|two_?factor)_?seed | (seed|recovery)_?phrase | mnemonic | security_?stamp
       | (security|recovery)_?answer | session_?data | (device|user)_?code_?hash
       | (remember|reset|activation|confirmation|session|auth|login)_?(digest|hash)
+      | (invite|invitation|unsubscribe|feed|rss|ical|share|login|otp|totp)_?key | key_?auth | p256dh
       | snmp_?community | oauth | (reset|magic|login)_?link
       | connection_?(string|uri|url) | dsn | (database|db)_?ur[il]
     """
@@ -74,7 +76,7 @@ CREDENTIAL = _ending(
 
 # These mean a credential only in a table of accounts or of credentials.
 ACCOUNT_CREDENTIAL = _ending(
-    r"""^hash | ^digest | ^key | nonce | verifier
+    r"""^hash | ^digest | ^key | nonce | verifier | sess(ion)?_?id
       | (confirm|confirmation|access|invite|invitation)_?code
     """
 )
@@ -83,6 +85,36 @@ ACCOUNT_TABLE = re.compile(r"(user|account|member|login|admin|staff|invite|invit
 # In a table of settings, one column names each setting and another holds it.
 SETTING_NAME = re.compile(r"(^|_)(key|name|var|variable|attribute|macro|setting|option|param)$")
 SETTING_VALUE = re.compile(r"(^|_)(value|val)$")
+_CONFIGURATION = r"config(uration)?|cfg|conf|setting|env|environment"
+SETTINGS_TABLE = re.compile(
+    rf"""({_CONFIGURATION}|variable|(^|wp_|site_|system_|app_)(option|parameter|propert(y|ie)))s?
+        (_?(entry|entries|items?|values?|data))?$
+    """,
+    re.VERBOSE,
+)
+# These describe how to reach another service, so their settings tend to hold its credentials.
+CONNECTION_TABLE = re.compile(
+    r"""(connection|connector|integration|provider|(data|login|auth)_?source|hook|gateway|plugin
+        |instance|destination|oauth\w*|(^|_)(ldap|smtp|sso|app))s?
+        (_?(attribute|propert(y|ie)|option|param(eter)?|config(uration)?|setting)s?)?$
+      | ^client_attributes$
+    """,
+    re.VERBOSE,
+)
+CONNECTION_DETAILS = re.compile(
+    rf"""(^|_)({_CONFIGURATION}|auth|header)s?(_?(json|data|ya?ml))?$
+      | ^(options|properties|params|parameters|extra|data|key|keys)$
+    """,
+    re.VERBOSE,
+)
+CONNECTION_COLUMN = re.compile(
+    rf"""(provider|connection|connector|integration|gateway|auth|oauth|oidc|saml|sso|ldap|smtp|imap
+        |api|db|database)_({_CONFIGURATION}|option|param|parameter|header)s?(_json)?$
+    """,
+    re.VERBOSE,
+)
+# Anyone who has such an address can post through it.
+WEBHOOK_ADDRESS = re.compile(r"(slack|discord|teams|incoming)_?\w*hook(_?ur[il])?$")
 
 IDENTITY_NUMBER = _ending(
     r"""ssn | social_?(security|insurance)(_?(number|num|no))?
@@ -131,6 +163,8 @@ CREDENTIAL_TABLE = re.compile(
         |(api|access|signing|ssh|encryption|crypto|private)_?key
         |(oath\w*|t?otp|2fa|mfa)_user|otp_?device|otp_\w+device|two_?factor
         |(mfa|2fa|auth)_(factor|challenge|device|method|request|state)
+        |(webauthn|login)_challenge|(oauth\d?|oidc|openid|saml|sso)\w*_(state|request|association)
+        |persistent_login|remember_?me|key_?store|vault
         |flow_state|relay_state|password_?(reset|history|histories)\w*|magic_?link|verification
         |(email|phone)_?confirmation|oauth\w*(grant|code|authorization)
         |(auth|authorization|verification|recovery|backup|reset|login|otp|device)_?code)s?$
@@ -139,15 +173,15 @@ CREDENTIAL_TABLE = re.compile(
 )
 # A table named tokens or verifications may be about coins or parcels. These columns say it is not.
 CREDENTIAL_PART = re.compile(
-    r"(^|_)(key|code|hash|digest|value|data|content|jti|expires?|revoked)(_|$)"
+    r"(^|_)(key|code|hash|digest|value|data|content|jti|expires?|revoked|redirect|series)(_|$)"
 )
-SESSION_TABLE = re.compile(r"sessions?(_store|_data|_attributes)?$")
+SESSION_TABLE = re.compile(r"sessions?(_(store|data|attribute|activation|record|id|cache)s?)?$")
 SIGN_IN_TABLE = re.compile(r"(auth|login|web|http|sso|oauth\d?|django|spring)_?sessions?$")
 # The same goes for the sessions of a conference or a gym.
 SESSION_PART = re.compile(
     r"""^(sess|sid|data|vars|payload|ip|ip_address|user_agent|not_after|last_activity)$
-      | ^sess(ion)?_?(key|data)$ | (^|_)session$ | attribute_bytes | token | expir
-      | ^last_?(access|active|seen|used)
+      | ^sess(ion)?_?(key|data|value|content)$ | ^(value|content|cookie)$ | (^|_)session$
+      | attribute_bytes | token | expir | ^last_?(access|active|seen|used)
     """,
     re.VERBOSE,
 )

@@ -8,10 +8,9 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.drivers.tables import TableDriver
-from sayso_changes.exposure.judge import TableFacts
+from sayso_changes.exposure.judge import SAMPLED_ROWS, TableFacts
 from sayso_changes.schema.structure import Field, Relation, quote
 
-_ROWS = 200  # read from each table, since a column such as reset_token is mostly empty
 _CHARACTERS = 400  # kept of each value
 _SECONDS = 2  # for a view that is slow, or a table that is locked
 _VERBATIM = {"no_parameters": True}  # a name may hold a percent sign
@@ -47,7 +46,7 @@ def _first_rows(
     connection: Connection, driver: TableDriver, relation: Relation, fields: list[Field]
 ) -> Sequence[Any]:
     """A table that cannot be read gives no rows, and is judged by its names and types."""
-    query = f"SELECT {', '.join(map(_start_of, fields))} FROM {relation.sql} LIMIT {_ROWS}"
+    query = f"SELECT {', '.join(map(_start_of, fields))} FROM {relation.sql} LIMIT {SAMPLED_ROWS}"
     try:
         # The time limit also gives up the table's lock, and lets the transaction outlive an error.
         with driver.time_limit(connection, _SECONDS):
