@@ -12,7 +12,7 @@ def test_the_readme_merges_two_users_and_erases_one(tmp_path):
         shell.run(start.replace("sayso up", "sayso up >/dev/null"))
         shell.wait_for("/readyz")
         reviews = shell.run(ask)
-        assert "tell_of_merge" in reviews and "shop_address" in reviews
+        assert "tell of merge" in reviews and "19 Harbour Row" in reviews
         for run_id in set(re.findall(r"sayso approve (\w+)", reviews)):
             shell.run(f"sayso approve {run_id} --yes")
         left = "print(*User.objects.values_list('username', flat=True), Address.objects.get().user)"
