@@ -254,3 +254,35 @@ def test_a_look_up_is_stopped_at_its_time_limit(db, database_url):
     declare(db, "read", endless)
     with fails(Code.DEADLINE, "read_deadline"):
         db.read(call("it"))
+
+
+def test_postgres_schemas_partitions_and_uuid_keys(postgres):
+    key = "00000000-0000-0000-0000-000000000001"
+    postgres.sql(f"""{SCHEMA}
+        CREATE SCHEMA billing;
+        CREATE TABLE billing."Bill" (id uuid, tenant text, due int, PRIMARY KEY (tenant, id))
+            PARTITION BY LIST (tenant);
+        CREATE TABLE every_bill PARTITION OF billing."Bill" DEFAULT;
+        INSERT INTO every_bill VALUES ('{key}', 'acme', 5), ('{key}', 'globex', 7)""")
+    bills = [table("billing.Bill", tenant_column="tenant")]
+    for source in ('billing."Bill"', "every_bill"):
+        sql = f"SELECT {source}.due FROM {source} WHERE id = :bill"
+        declare(postgres, "read", sql, more=bills, bill="billing.Bill")
+        assert postgres.read(call("it", bill=key)) == [{"due": 5}]
+
+
+def test_a_look_up_works_through_pgbouncer(postgres, postgres_url, pgbouncer):
+    postgres.sql(f"{SCHEMA} GRANT SELECT ON customer, orders TO {pgbouncer.ROLE}")
+    postgres.database.close()
+    postgres.database = Database(f"{pgbouncer.url}/{postgres_url.rpartition('/')[2]}")
+    declare(postgres, "read", "SELECT * FROM customer WHERE id = :id", id="integer")
+    assert postgres.read(call("it", id=2)) == [{"id": 2, "tenant": "acme", "name": "Bo"}]
+
+
+def test_a_look_up_reads_json_and_recurses(db):
+    each = "json_array_elements_text" if db.is_postgres else "json_each"
+    sql = f"""WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3)
+        SELECT o.id FROM orders o JOIN n ON n.i = o.id
+        WHERE o.id IN (SELECT CAST(value AS INTEGER) FROM {each}(:ids)) ORDER BY 1;"""
+    declare(db, "read", sql, ids="json")
+    assert db.read(call("it", ids=[2, 3, 4])) == [{"id": 2}, {"id": 3}]

@@ -117,7 +117,7 @@ def doctor(
         findings.append(finding)
         if not as_json:
             status = (f"{finding.status:<5}", colours[finding.status])
-            show(text(status, (f"{finding.check:<12}", "bold"), finding.message))
+            show(text(status, (f"{finding.check:<13}", "bold"), finding.message))
     if as_json:
         show_json([finding._asdict() for finding in findings])
     if any(f.status == "fail" or (strict and f.status == "warn") for f in findings):

@@ -17,7 +17,7 @@ FROM pg_class c, LATERAL (
     SELECT ARRAY(SELECT oid FROM pg_policy WHERE polrelid = c.oid AND EXISTS (
         SELECT FROM unnest(polroles) AS role
         WHERE CASE role WHEN 0 THEN true ELSE pg_has_role(role, 'USAGE') END)) AS applying) AS own
-WHERE relrowsecurity ORDER BY name
+WHERE relrowsecurity AND relnamespace::regnamespace::text <> 'sayso_capture' ORDER BY name
 """
 _FUNCTIONS = """
 SELECT lower(proname), pg_get_functiondef(p.oid)
