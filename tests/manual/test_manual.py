@@ -12,8 +12,9 @@ import sayso
 from sayso.config.toml_file import Config
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-RUN_ELSEWHERE = {"testing.md"}  # by the pytest plugin's tests, since its samples are tests
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# The pytest plugin's tests run the first page's samples, and test_guide.py runs the second's.
+RUN_ELSEWHERE = {"testing.md", "4-your-actions.md"}
 
 
 def blocks(page, language):
@@ -51,7 +52,7 @@ def test_every_link_between_pages_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
 
 
 @pytest.mark.parametrize(
