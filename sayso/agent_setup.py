@@ -42,7 +42,7 @@ def assemble_agents(
         circle = " > ".join(reversed(error.args[1]))
         raise Misconfigured(f"An agent cannot work for itself: {circle}.") from None
     tools = {name: _tool(named[name]) for agent in named.values() for name in agent.children}
-    Catalog([*catalog.actions, *tools.values()])  # refuses a name that is taken
+    Catalog([*catalog.actions, *tools.values()])  # A catalog refuses a name that is already taken.
     return Agents(
         provider=Failover(options.provider or Local()),
         index=options.index or LexicalIndex(),

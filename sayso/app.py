@@ -55,7 +55,8 @@ class App(Options, Feature):
             served = _stages(workers)
             proposes = None if workers is None else Stage.PROPOSE in served
             runtime = assemble(self, self.contributions, opened, migrate=migrate, proposes=proposes)
-            service = opened.enter_context(closing(Service(runtime)))  # work that drains may use it
+            # The service closes after the worker, since work that is draining may use it.
+            service = opened.enter_context(closing(Service(runtime)))
             for middleware in self.middleware:
                 runtime.transport.broker.add_middleware(middleware)
             if served or (workers is None and runtime.transport.embedded):
@@ -73,7 +74,8 @@ class App(Options, Feature):
                 self._closing.close()
             finally:
                 self.worker = None
-                self._service = None  # only now, or work that drains would start the app again
+                # If this were cleared earlier, work that is draining would start the app again.
+                self._service = None
 
     def __enter__(self) -> Self:
         return self.start()
@@ -112,7 +114,8 @@ class App(Options, Feature):
 
     def asgi(self) -> "FastAPI":
         """The HTTP API and the console, to run or to mount in your own app."""
-        from sayso.server.application import create_server  # workers never need it
+        # Workers never need the server, so it is imported on use.
+        from sayso.server.application import create_server
 
         return create_server(self)
 

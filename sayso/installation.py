@@ -12,7 +12,7 @@ from sayso_storage.record import migrations
 
 log = logging.getLogger("sayso")
 
-_NAMED = 12  # tables in one sentence
+_NAMED = 12  # One sentence names this many tables at most.
 
 
 def install(

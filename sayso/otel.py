@@ -55,7 +55,7 @@ class OpenTelemetry:
         began, parent = event.at - data.pop("seconds", 0), Context()
         if event.kind == "end":
             _NEXT.set((whole, root))
-            began = min(began, int(event.run_id[:11], 16) / 1000)  # an id starts with its time
+            began = min(began, int(event.run_id[:11], 16) / 1000)  # An id starts with its time.
         else:
             _NEXT.set((whole, secrets.randbits(64) or 1))
             above = trace.NonRecordingSpan(trace.SpanContext(whole, root, is_remote=True))
@@ -79,4 +79,4 @@ def _name(event: Event) -> str:
 
 
 def _plain(value: Any) -> Any:
-    return str(value) if isinstance(value, str) else value  # enums become their text
+    return str(value) if isinstance(value, str) else value  # An enum becomes its text.

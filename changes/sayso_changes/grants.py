@@ -10,7 +10,7 @@ _FOR_OPERATION = {
     "find": {"SELECT"},
     "create": {"SELECT", "INSERT"},
     "update": {"SELECT", "UPDATE"},
-    "delete": {"SELECT", "UPDATE", "DELETE"},  # locking a row takes UPDATE
+    "delete": {"SELECT", "UPDATE", "DELETE"},  # Locking a row needs UPDATE.
 }
 _FOR_RECORD = {"audit": {"SELECT", "INSERT"}, "alembic_version": {"SELECT"}}
 _ALL = {"SELECT", "INSERT", "UPDATE", "DELETE"}

@@ -17,7 +17,7 @@ from sqlalchemy import Connection, Dialect, Engine, event
 from sayso_changes.capture.sql_text import only_reads
 from sayso_core.errors import Code, SaysoError
 
-_READ_ONLY_TRANSACTION = "25006"  # the SQLSTATE of a write that PostgreSQL refused
+_READ_ONLY_TRANSACTION = "25006"  # PostgreSQL refuses a write with this SQLSTATE.
 
 
 class _Other(NamedTuple):
@@ -113,7 +113,8 @@ def _listener(name: str) -> Callable[..., bool]:
         if (guard := _guard.get()) is None:
             return False
         driver = getattr(cursor, "connection", None)
-        if driver is guard.own or rest[-1] is None:  # no context: SQLAlchemy's own first queries
+        # SQLAlchemy's own first queries have no context.
+        if driver is guard.own or rest[-1] is None:
             return False
         dialect: Dialect = rest[-1].dialect
         with guard.reading(driver, sql, _SQLALCHEMY):

@@ -30,7 +30,7 @@ class Limits(Input):
     threads: PositiveInt = 8  # One worker runs this many transactions at once for each stage.
 
     batch_deadline: Seconds = 60
-    read_deadline: Seconds = 15  # how long one find may run
+    read_deadline: Seconds = 15  # One find may run for this long.
     lock_timeout: Seconds = 5
     claim: Seconds = 10  # A silent worker keeps its runs for this long.
     sweep: Seconds = 2

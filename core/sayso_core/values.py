@@ -15,7 +15,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Val
 from sayso_core import exact_json
 
 JsonObject = dict[str, Any]
-GivenJson = Annotated[JsonObject, AfterValidator(exact_json.with_numbers)]  # may hold Decimals
+# The caller's JSON may hold Decimals.
+GivenJson = Annotated[JsonObject, AfterValidator(exact_json.with_numbers)]
 # Values of these types hold no text, so redaction can skip them.
 PLAIN = frozenset({int, float, bool, type(None)})
 
@@ -33,7 +34,8 @@ class Value(BaseModel):
         value = super().model_validate_json(json_data, **options)
         text = json_data if isinstance(json_data, str) else json_data.decode()
         if exact_json.needs_care(text):
-            with suppress(ValueError):  # pydantic has accepted a repeated key, or NaN
+            # If this fails, pydantic has accepted a repeated key or NaN.
+            with suppress(ValueError):
                 return cls.model_validate(exact_json.loads(text), **options)
         return value
 

@@ -18,7 +18,7 @@ from sayso_storage.transport.streams import Streams, reply_channel
 from sayso_storage.transport.subscription import Subscription
 
 _ACKNOWLEDGEMENTS = TypeAdapter(list[Acknowledgement])
-_FIRST_RESEND = 1.0  # seconds, doubling
+_FIRST_RESEND = 1.0  # The pause starts at this many seconds, and doubles.
 _TICK = 0.25
 
 
@@ -49,7 +49,8 @@ class AnswerPost:
         sent = self._waiting[id] = _Unacknowledged(
             (data, token.sign(data)), Future(), time.monotonic()
         )
-        if self._closed.is_set():  # asked last, so that a close meanwhile leaves nobody waiting
+        # This is checked last, so that a close meanwhile leaves nobody waiting.
+        if self._closed.is_set():
             self._finish(id, Unavailable("This approver has been closed."))
         else:
             self._outgoing.put(sent.signed)
@@ -63,7 +64,7 @@ class AnswerPost:
             self._finish(id, Unavailable("The approver was closed. The answer may still count."))
 
     def _add_all(self, answers: list[tuple[bytes, str]]) -> list[None]:
-        self._streams.add_answers(answers)  # on a failure, they are sent again in time
+        self._streams.add_answers(answers)  # If this fails, the answers are sent again later.
         return [None] * len(answers)
 
     def _hear(self, data: bytes) -> None:

@@ -18,7 +18,7 @@ from sayso.cli.exits import reporting_errors
 
 cli = typer.Typer(
     no_args_is_help=True,
-    pretty_exceptions_enable=False,  # they print local variables, which hold tokens
+    pretty_exceptions_enable=False,  # They print local variables, which hold tokens.
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for group in (
@@ -53,6 +53,6 @@ def _sayso(
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # not every terminal is UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal is UTF-8.
     with reporting_errors():
         cli(prog_name="sayso")

@@ -18,7 +18,7 @@ from sayso_storage.record.store import Store
 
 def load() -> App:
     try:
-        with redirect_stdout(sys.stderr):  # stdout may be a token or SQL that a script reads
+        with redirect_stdout(sys.stderr):  # A script may be reading a token or SQL from stdout.
             return load_app()
     except SaysoError:
         raise

@@ -18,7 +18,7 @@ from sayso_core.errors import Misconfigured
 log = logging.getLogger("sayso")
 
 _OPEN_FILES = 65_536
-_IDLE_SECONDS = 75  # longer than a load balancer keeps an idle connection
+_IDLE_SECONDS = 75  # This is longer than a load balancer keeps an idle connection.
 _LAST_ANSWERS_SECONDS = 3
 
 
@@ -69,7 +69,7 @@ def running(
     def stop(number: int, _: object) -> None:
         stopping.asked = True
         if number == signal.SIGINT:
-            signal.signal(number, signal.SIG_DFL)  # a second Ctrl-C does not wait
+            signal.signal(number, signal.SIG_DFL)  # A second Ctrl-C does not wait.
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
@@ -95,7 +95,8 @@ def serve_http(
     probes_only: bool = False,
 ) -> None:
     """Return once a signal has come and the requests in hand are answered."""
-    from sayso.server.application import create_probes, create_server  # most workers need neither
+    # Most workers serve no HTTP, so this is imported on use.
+    from sayso.server.application import create_probes, create_server
 
     class Server(uvicorn.Server):
         async def main_loop(self) -> None:
@@ -108,7 +109,7 @@ def serve_http(
     config = uvicorn.Config(
         create_probes(app) if probes_only else create_server(app),
         log_config=None,
-        access_log=False,  # a sign-in link holds a credential
+        access_log=False,  # A sign-in link holds a credential.
         server_header=False,
         ws="none",
         timeout_keep_alive=_IDLE_SECONDS,
@@ -122,5 +123,5 @@ def _allow_many_connections() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else hard
     if 0 <= soft < wanted:
-        with suppress(ValueError):  # macOS has a ceiling that it does not report
+        with suppress(ValueError):  # On macOS the real ceiling is lower than the reported one.
             resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

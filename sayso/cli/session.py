@@ -25,7 +25,7 @@ from sayso_core.state.runs import OPEN, WORKING, Run, Stage, State
 from sayso_core.values import Value
 from sayso_producers.client import Client
 
-PATIENCE = 300  # seconds, for a wait that involves no person
+PATIENCE = 300  # A wait that involves no person lasts this many seconds.
 
 _DOING = {
     Stage.PROPOSE: "Working out what to do",
@@ -149,7 +149,7 @@ class Session:
             raise SaysoError(error.code, f"{error.message} {goes_on}") from None
 
     def _narrate(self, run: Run, status: Status) -> None:
-        with suppress(SaysoError):  # the wait itself reports a server that has gone
+        with suppress(SaysoError):  # If the server has gone, the wait itself reports that.
             for event in self.client.events(run, requester=self.requester):
                 if doing := _doing(event):
                     status.update(text(doing))

@@ -68,7 +68,7 @@ def _cores_for(processes: int) -> Sequence[int | None]:
 def _stay_on(core: int | None) -> None:
     """Before any thread starts, since each inherits it."""
     if sys.platform == "linux" and core is not None:
-        with suppress(OSError):  # a sandbox may forbid it, or the core may have been taken away
+        with suppress(OSError):  # A sandbox may forbid it, or the core may have been taken away.
             os.sched_setaffinity(0, {core})
 
 
@@ -76,7 +76,8 @@ def _keep_child(
     queues: Sequence[str], log_level: str, core: int | None, stopping: Stopping
 ) -> None:
     """Not a daemon thread, so the parent outlives its child's drain."""
-    spawn = multiprocessing.get_context("spawn")  # this process already has threads
+    # This process already has threads, so it must not fork.
+    spawn = multiprocessing.get_context("spawn")
     while not stopping.asked:
         child = spawn.Process(target=_child, args=(queues, log_level, core))
         child.start()

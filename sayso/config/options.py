@@ -26,7 +26,7 @@ from sayso_policies.budgets import Budget
 
 @dataclass(kw_only=True, eq=False)
 class Options:
-    provider: Provider | PydanticAIModel | None = None  # the local parser, if none is given
+    provider: Provider | PydanticAIModel | None = None  # The default is the local parser.
     # Each of these three falls back on its SAYSO_ setting.
     database_url: str | URL | Engine | None = field(default=None, repr=False)
     redis_url: str | None = field(default=None, repr=False)
@@ -42,7 +42,8 @@ class Options:
     # The host's own sign-on: from an HTTP request to a Principal or None, sync or async.
     authenticate: Callable[[Any], Any] | None = None
     oidc: Oidc | None = None
-    standing: Callable[[Acting], bool] | None = None  # asked of requester and approvers at commit
+    # At commit, this is asked whether the requester and each approver still have access.
+    standing: Callable[[Acting], bool] | None = None
 
     memory: Memory | None = None
     index: Index | None = None

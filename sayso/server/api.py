@@ -29,7 +29,8 @@ log = logging.getLogger("sayso")
 
 JSON = "application/json"
 LONGEST_KEY = 255
-_KEPT_REFUSALS = (403, 404, 409)  # after any other, the caller may mend the request and its key
+# These refusals are stored under the key. After any other, the caller may reuse the key.
+_KEPT_REFUSALS = (403, 404, 409)
 
 
 class ApiRequest(Request):
@@ -37,7 +38,7 @@ class ApiRequest(Request):
 
     service: Service
     caller: Caller
-    key: str | None = None  # the Idempotency-Key of a POST
+    key: str | None = None  # This is the Idempotency-Key of a POST.
     _content = b""
     _parsed: Any = None
 

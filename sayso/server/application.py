@@ -41,7 +41,7 @@ def _serve(app: ServedApp, routers: Sequence[APIRouter]) -> FastAPI:
         title="Sayso",
         summary="What you approve is what commits, once.",
         version=version("sayso"),
-        docs_url=None,  # both pages load scripts from other sites
+        docs_url=None,  # FastAPI's two documentation pages load scripts from other sites.
         redoc_url=None,
         redirect_slashes=False,
         lifespan=lifespan,
@@ -54,6 +54,6 @@ def _serve(app: ServedApp, routers: Sequence[APIRouter]) -> FastAPI:
     server.state.callers = Callers(app)
     server.state.probes = health.Probes(app)
     for router in routers:
-        server.router.routes += router.routes  # include_router would cost each request more
+        server.router.routes += router.routes  # With include_router, each request would cost more.
     server.openapi = cache(lambda: describe_api(server))  # type: ignore[method-assign]
     return server

@@ -13,9 +13,10 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.limits import Limits, check_nesting
 
 _JSON = re.compile(r"application/([\w.-]+\+)?json\s*(;|$)", re.IGNORECASE)
-_HARMLESS = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)  # a backslash; a whole pair
+# This matches an escaped backslash, or a whole surrogate pair.
+_HARMLESS = re.compile(rb"\\\\|\\ud[89ab]..\\ud[c-f]..", re.IGNORECASE)
 _UNSTORABLE = re.compile(rb"\\u(0000|d[89a-f])", re.IGNORECASE)
-_ENVELOPE = 3  # levels around an action's arguments
+_ENVELOPE = 3  # An action's arguments start this many levels deep in a body.
 _SLOWEST_CHUNK = 30  # seconds
 
 

@@ -24,7 +24,7 @@ from sayso_workers.providers.local import Local
 
 Row = TypeVar("Row")
 
-_POLL = 0.02  # seconds; closing waits for one
+_POLL = 0.02  # Closing waits for one poll, so it is short.
 _PATIENCE = 60
 
 

@@ -22,7 +22,8 @@ class Rejected(Exception):
 
 @dataclass
 class Analysis:
-    casts: Mapping[str, str | None]  # the type that each parameter must be cast to, if any
+    # Each parameter maps to the type that it must be cast to, if any.
+    casts: Mapping[str, str | None]
     # By table, the columns that it reads. That includes what its views read.
     reads: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     writes: bool = False

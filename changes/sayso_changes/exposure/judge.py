@@ -14,14 +14,14 @@ SAMPLED_ROWS = 200  # This many are read, since a column such as reset_token is 
 HISTORY = "it holds history, which can copy hidden values"
 
 _NEVER_SECRET = ("boolean", "date", "datetime", "time", "interval", "enum", "number")
-_VALUES = 20  # enough of a sample to show what a column holds
+_VALUES = 20  # This many values are enough to show what a column holds.
 _NUMBERS = ("integer", "decimal")
 
 
 class Level(IntEnum):
     PRIVATE = 1  # `init` leaves it out, but many apps work with such values, so start-up does not
-    SECRET = 2  # hidden until `columns` names it
-    COPY = 3  # hidden whatever `columns` says, since it would undo another table's options
+    SECRET = 2  # The column is hidden until `columns` names it.
+    COPY = 3  # The column is always hidden, since it holds what another table hides.
 
 
 class Concern(NamedTuple):
@@ -33,7 +33,7 @@ class Concern(NamedTuple):
 
 @dataclass(frozen=True)
 class TableFacts:
-    name: str  # without its schema
+    name: str  # The name has no schema in front.
     fields: Mapping[str, Field]
     key: Sequence[str] = ()
     # For each column of a foreign key, the table and the column that it refers to.

@@ -11,9 +11,9 @@ from sayso_changes.drivers.tables import TableDriver
 from sayso_changes.exposure.judge import SAMPLED_ROWS, TableFacts
 from sayso_changes.schema.structure import Field, Relation, quote
 
-_CHARACTERS = 400  # kept of each value
-_SECONDS = 2  # for a view that is slow, or a table that is locked
-_VERBATIM = {"no_parameters": True}  # a name may hold a percent sign
+_CHARACTERS = 400  # This much of each value is kept.
+_SECONDS = 2  # A slow view or a locked table is given up after this long.
+_VERBATIM = {"no_parameters": True}  # A name may hold a percent sign.
 
 
 def with_samples(

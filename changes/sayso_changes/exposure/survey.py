@@ -22,8 +22,8 @@ _TENANT_WORDS = ("tenant", "organization", "organisation", "org", "workspace", "
 class Surveyed:
     shape: Shape
     assessment: Assessment
-    tenant_column: str | None = None  # a guess, for a person to confirm
-    problem: str = ""  # why it has no columns, if it cannot be read
+    tenant_column: str | None = None  # This is a guess, for a person to confirm.
+    problem: str = ""  # This says why the table cannot be read, if it cannot.
 
 
 def survey(connection: Connection, names: Sequence[str] = ()) -> list[Surveyed]:

@@ -11,7 +11,7 @@ _SOCIAL_SECURITY_NUMBER = re.compile(r"\d{3}-\d{2}-\d{4}")
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _HEXADECIMAL = re.compile(r"[0-9a-f]{24,}", re.IGNORECASE)
 _ENCODED = re.compile(r"[A-Za-z0-9+/_:$.|-]{20,}={0,2}")
-_MOST = 0.7  # the share of a sample that must agree, since real columns hold a few odd values
+_MOST = 0.7  # This share of a sample must agree, since real columns hold a few odd values.
 
 
 def _mostly(test: Callable[[str], object], sample: Sequence[str]) -> bool:

@@ -25,22 +25,25 @@ class Field:
     declared: str = ""
     nullable: bool = True
     default: Literal["constant", "generated"] | None = None
-    constant: str = ""  # a constant default, as SQL
-    formula: str = ""  # of a computed column, in lower case
+    constant: str = ""  # This is the column's default as SQL, if that is a constant.
+    formula: str = ""  # A computed column has its formula here, in lower case.
     identity: bool = False  # GENERATED ALWAYS AS IDENTITY
     choices: tuple[str, ...] = ()
-    size: int | None = None  # characters of a text, bits of an integer, digits of a decimal
+    # This counts a text's characters, an integer's bits or a decimal's digits.
+    size: int | None = None
     scale: int | None = None
     zoned: bool = False
-    item: "Field | None" = None  # of an array
+    item: "Field | None" = None  # An array describes its elements here.
     base: str = ""  # PostgreSQL's name for the type under any domain
-    ordered: bool = True  # whether its type can be sorted and tested for equality
-    unbounded: bool = False  # whether it can hold values such as infinity, NaN or a year BC
-    epoch: Epoch | None = None  # the unit, if its moments are stored as numbers
-    iso_ending: str | None = None  # such as ".000Z", if its moments are text with a T in it
-    derived: bool = False  # whether it is a measure's result, which no table stores
+    ordered: bool = True  # The type can be sorted and tested for equality.
+    unbounded: bool = False  # The type can hold values such as infinity, NaN or a year BC.
+    epoch: Epoch | None = None  # Moments that are stored as numbers have this unit.
+    # Moments that are stored as text with a T in it end like this, such as ".000Z".
+    iso_ending: str | None = None
+    derived: bool = False  # The field is a measure's result, which no table stores.
     app_type: Any = None  # the app's SQLAlchemy type, where it decides how values are stored
-    app_reader: Callable[[Any], Any] | None = None  # what that type does to a value it reads
+    # The app's type does this to each value that it reads.
+    app_reader: Callable[[Any], Any] | None = None
 
     @property
     def computed(self) -> bool:
@@ -78,18 +81,18 @@ class Field:
 class Relation:
     """A table or view."""
 
-    id: str  # its name, with the schema in front unless the search path finds it
+    id: str  # This is the name, with the schema in front unless the search path finds it.
     schema: str | None
     name: str
     oid: int = 0
     view: bool = False
     lockable: bool = True
-    parent: str | None = None  # of a partition or an inheriting table
-    inherited: bool = False  # other tables inherit from it, so its key need not be unique
+    parent: str | None = None  # A partition or an inheriting table has a parent.
+    inherited: bool = False  # Other tables inherit from it, so its key need not be unique.
     triggered: bool = False
-    fills_columns: bool = False  # a trigger can give values to a row before it is inserted
+    fills_columns: bool = False  # A trigger can give values to a row before it is inserted.
     text: str = ""  # SQLite's CREATE statement
-    own: bool = False  # one of Sayso's
+    own: bool = False  # The table is one of Sayso's.
 
     @property
     def sql(self) -> str:
@@ -107,15 +110,15 @@ class Link:
     on_delete: Reaction = "refuse"
     on_update: Reaction = "refuse"
     deferred: bool = False
-    collations: tuple[str, ...] = ()  # the parent's, by which SQLite matches children
+    collations: tuple[str, ...] = ()  # SQLite matches children by these collations of the parent.
 
 
 @dataclass(frozen=True, slots=True)
 class Columns:
     fields: list[Field] = field(default_factory=list)
     key: list[str] = field(default_factory=list)
-    problem: str = ""  # why there are no fields, if the relation cannot be read
-    stamp: Any = None  # what the driver needs to notice that these are outdated
+    problem: str = ""  # This says why the relation cannot be read, if it cannot.
+    stamp: Any = None  # The driver notices by this that the fields are outdated.
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,6 +127,6 @@ class Outline:
 
     relations: dict[str, Relation]
     links: list[Link]
-    defers: bool  # some constraint or trigger can wait until commit
+    defers: bool  # Some constraint or trigger can wait until commit.
     counts_writes: bool = True
-    stamp: Any = None  # what the driver needs to notice that this is outdated
+    stamp: Any = None  # The driver notices by this that the outline is outdated.

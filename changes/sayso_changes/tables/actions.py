@@ -22,10 +22,10 @@ class Offer:
     """Everything that a table's actions are made from."""
 
     info: TableInfo
-    fields: dict[str, Field]  # of the visible columns
-    related: tuple[str, ...]  # the tables that `via` reaches in one step
-    creatable: frozenset[str]  # the parent tables to which a batch can add a row
-    meaning: str  # what else an approval depends on
+    fields: dict[str, Field]  # Only visible columns are here.
+    related: tuple[str, ...]  # `via` reaches these tables in one step.
+    creatable: frozenset[str]  # A batch can add a row to these parent tables.
+    meaning: str  # An approval also depends on this, and is void if it changes.
 
 
 def offer_for(schema: Schema, shape: Shape) -> Offer:

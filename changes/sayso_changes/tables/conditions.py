@@ -17,9 +17,9 @@ from sayso_core.values import JsonObject
 
 OPERATORS: tuple[str, ...] = get_args(Operator)
 GROUPS = ("any", "all")
-MOST_VALUES = 1000  # in one `in`, or one selection
-MOST_CONDITIONS = 100  # in one action
-DEEPEST = 5  # levels of `any` and `all`
+MOST_VALUES = 1000  # One `in`, or one selection, may hold this many.
+MOST_CONDITIONS = 100  # One action may hold this many.
+DEEPEST = 5  # `any` and `all` may be nested this deep.
 _MOST_VALUES_IN_ALL = 5000
 _LONGEST_PATH = 20
 _LONGEST_PATTERN = 1000

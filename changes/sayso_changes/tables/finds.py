@@ -54,7 +54,7 @@ def find(rows: Rows, shape: Shape, arguments: JsonObject, seconds: float) -> Fou
     )
 
 
-Order = list[tuple[Term, bool]]  # each term with whether it descends
+Order = list[tuple[Term, bool]]  # Each term comes with whether it descends.
 
 
 def _full_order(shape: Shape, query: Query) -> Order:

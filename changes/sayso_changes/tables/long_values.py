@@ -9,9 +9,9 @@ from sayso_changes.tables.terms import Query, Term
 from sayso_core.actions.found import shortened
 from sayso_core.values import JsonObject
 
-LONGEST = 10_000  # characters of a value that is shown whole
-_KEPT = 1000  # characters of a longer text
-_ROOM_FOR_NAMED = 16_000_000  # characters, shared by all the values of columns that were named
+LONGEST = 10_000  # A value of up to this many characters is shown whole.
+_KEPT = 1000  # A longer text keeps this many characters.
+_ROOM_FOR_NAMED = 16_000_000  # The values of columns that a find names share this many characters.
 _CAN_BE_LONG = ("text", "json", "array", "bytes", "other")
 
 
@@ -22,7 +22,7 @@ class LongValues:
         self._long = {name for name, field in self._fields.items() if field.kind in _CAN_BE_LONG}
         room = _ROOM_FOR_NAMED // (limit * len(self._long)) if query.chosen and self._long else 0
         self._longest = max(LONGEST, room)
-        self.shortened: dict[str, None] = {}  # the names of the columns, in order
+        self.shortened: dict[str, None] = {}  # The keys are the columns' names, in order.
 
     def fetching(self, term: Term, column: str) -> str:
         """SQL for a column's stored value and, if it can be long, for its length too."""

@@ -15,7 +15,7 @@ from sayso_core.values import JsonObject, did_you_mean
 
 MEASURES = ("count", "count_distinct", "sum", "avg", "min", "max")
 _MOST_COLUMNS, _MOST_GROUPINGS, _MOST_MEASURES, _MOST_ORDERINGS = 200, 10, 20, 25
-_MOST_TABLES = 10  # that one find joins
+_MOST_TABLES = 10  # One find may join this many.
 _LONGEST_NAME = 100
 _WITHOUT_EXTREMES = ("json", "array", "bytes", "boolean", "uuid", "other")
 _ORDER_KEYS = ("column", "measure", "via", "direction", "descending", "desc")

@@ -69,7 +69,7 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
         if (id := rows.schema.find(table)) is None:
             raise Misconfigured(f"{action} takes a row of {table.fullname}, which does not exist.")
         shape = rows.shape(id)
-        if table is mapper.base_mapper.local_table:  # a subclass's row belongs to its base row
+        if table is mapper.base_mapper.local_table:  # A subclass's row belongs to its base row.
             check_reach(shape, rows.ctx.tenant)
         own = [column for column in mapper.primary_key if column.table is table]
         pairs = zip(own or table.primary_key, _identity(ref), strict=True)
@@ -78,7 +78,7 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
             whole = frozenset(shape.fields)
             seen = list(reader.matching(shape, where, whole, lock).values()) if _fits(ref) else []
         except sa.exc.DataError:
-            seen = []  # a key beyond the range of its column
+            seen = []  # The key is beyond the range of its column.
         if not seen or not seen[0].in_scope:
             raise _missing(ref, action)
         found.append((shape, seen[0].image))

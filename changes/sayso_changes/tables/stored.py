@@ -25,11 +25,12 @@ from sayso_core.errors import SaysoError
 from sayso_core.exact_json import ExactNumber
 from sayso_core.limits import check_nesting
 
-Image = dict[str, Any]  # a row's stored values, by column
+Image = dict[str, Any]  # An image holds a row's stored values, by column.
 Key = tuple[Any, ...]
 
 DEEPEST_JSON = 100
-EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)  # for arithmetic that must not round by itself
+# Arithmetic in this context never rounds by itself.
+EXACT = Context(prec=3000, rounding=ROUND_HALF_UP)
 _ARRAY_TOKEN = re.compile(r'[{}]|"(?:[^"\\]|\\.)*"|[^{},]+', re.DOTALL)
 
 
@@ -96,7 +97,8 @@ def parse(field: Field, value: Any) -> Any:
 def show(field: Field, value: Any) -> Any:
     """A stored value as JSON for people."""
     value = parse(field, value)
-    if field.declared == "inet" and value:  # only the cast to text gives one host a mask
+    # The cast to text adds a mask to a single host, which `inet` itself does not show.
+    if field.declared == "inet" and value:
         value = value.removesuffix("/128" if ":" in value else "/32")
     if field.kind == "other" and isinstance(value, bytes):
         return f"\\x{value.hex()}"

@@ -40,13 +40,14 @@ class Term:
 
 @dataclass
 class Query:
-    shown: list[Term]  # in the order of each record
+    shown: list[Term]  # Each record holds these, in this order.
     groups: list[Term]
     measures: list[Term]
     per_row: bool  # Each row is a group of its own, with measures of its related rows.
     chosen: bool  # The caller named the columns.
     having: list[JsonObject] = field(default_factory=list)
-    order: list[tuple[Term, bool]] = field(default_factory=list)  # each with whether it descends
+    # Each term comes with whether it descends.
+    order: list[tuple[Term, bool]] = field(default_factory=list)
 
     @property
     def grouped(self) -> bool:

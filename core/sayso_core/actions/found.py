@@ -15,10 +15,10 @@ class Found:
     """One page of a find's records."""
 
     records: list[Any]
-    offset: int = 0  # how many records come before these
+    offset: int = 0  # This many records come before these.
     more: bool = False
     total: int | None = None  # This is given with `more`, unless counting took too long.
-    shortened: tuple[str, ...] = ()  # the columns in which some value was cut
+    shortened: tuple[str, ...] = ()  # Some value was cut in each of these columns.
 
 
 class RecordSource(Value):

@@ -10,13 +10,13 @@ class ErasureRequest(Input):
     table: Name
     key: RowKeyText
     reason: str = Field(max_length=1000, pattern=r"\S")
-    dry_run: bool = False  # only say what would be erased
+    dry_run: bool = False  # A dry run only says what would be erased.
 
 
 class Erasure(Value):
     table: str
-    rows: dict[str, int]  # the row itself and those deleted with it, counted by table
-    runs: int  # that held values, including runs of which only the audit is left
-    entries: int  # of the audit
-    cancelled: tuple[str, ...] = ()  # open runs, which cannot go on without the values
+    rows: dict[str, int]  # This counts the row and those deleted with it, by table.
+    runs: int  # This counts the runs that held values, also those of which only the audit is left.
+    entries: int  # This counts the audit entries that held values.
+    cancelled: tuple[str, ...] = ()  # These runs were open, and could not go on without the values.
     dry_run: bool = False

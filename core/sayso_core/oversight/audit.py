@@ -35,7 +35,7 @@ _PUBLIC: dict[str, dict[str, Any]] = {
 
 
 class AuditFilter(RowFilter, TimeFilter, Input):
-    run: Name | None = None  # a run id, or its start or end
+    run: Name | None = None  # This is a run's id, or its start or end.
     actor: Name | None = None
     kind: Name | None = None
     text: str | None = Field(None, max_length=200)

@@ -21,7 +21,7 @@ class Source(Protocol):
 class SourceReport(Value):
     name: str
     count: int = 0
-    items: tuple[str, ...] = ()  # one page of them
+    items: tuple[str, ...] = ()  # Only one page of them is listed.
     more: bool = False
     error: str | None = None
 
@@ -38,7 +38,7 @@ class Inventory(Value):
 
     halts: tuple[Halt, ...]
     sources: tuple[SourceReport, ...] = ()
-    next: str | None = None  # pass it back as `after` for more items
+    next: str | None = None  # Pass it back as `after` for more items.
 
 
 class TokenInfo(Value):

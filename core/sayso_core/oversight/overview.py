@@ -77,7 +77,7 @@ class Snapshot(Value):
     memory: tuple[ConversationInfo, ...]
     reputation: tuple[ActionReputation, ...]
     partial: tuple[str, ...]  # These parts were cut off at their limit.
-    next: str | None = None  # pass it back as `after` for more agents, memory and reputation
+    next: str | None = None  # Pass it back as `after` for more agents, memory and reputation.
 
 
 class Point(Value):

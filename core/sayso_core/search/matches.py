@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, slots=True)
 class Term:
-    text: str  # only ASCII letters and digits, so it needs no quoting
+    text: str  # It has only ASCII letters and digits, so it needs no quoting.
     is_prefix: bool = False
 
 

@@ -17,7 +17,7 @@ _PLAIN = str.maketrans(
     | {"\u2018": "'", "\u2019": "'"}
 )
 _LATIN_GREEK_CYRILLIC = (range(0x41, 0x530), range(0x1E00, 0x2000), range(0x2018, 0x201A))
-_PIECE = re.compile("ss|ae|oe|.", re.DOTALL)  # these pairs can also be written as one letter
+_PIECE = re.compile("ss|ae|oe|.", re.DOTALL)  # These pairs can also be written as one letter.
 
 
 def fold(text: str) -> str:

@@ -12,7 +12,7 @@ from sayso.cli.program import command_line
 from sayso_core import exact_json
 from sayso_core.text.inert import visible
 
-Piece = str | tuple[str, str]  # text, or text and its style
+Piece = str | tuple[str, str]  # A piece is text, or text and its style.
 
 _UNWRAPPED = 1_000_000
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))

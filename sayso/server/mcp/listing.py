@@ -14,7 +14,7 @@ from sayso_core.oversight.overview import OfferedAction
 from sayso_core.values import GivenJson, Input, JsonObject, Name
 
 LARGEST_LISTING = 18_000  # bytes
-LONGEST_WAIT = 25  # seconds; MCP clients give up on a call after a minute or so
+LONGEST_WAIT = 25  # MCP clients give up on a call after about 60 seconds.
 _TABLE_NAMES = 3000  # characters
 
 INSTRUCTIONS = (

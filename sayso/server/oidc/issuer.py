@@ -27,9 +27,11 @@ _ALGORITHMS = [f"{kind}{bits}" for kind in ("RS", "PS", "ES") for bits in (256, 
 _ALGORITHMS += ["EdDSA", "Ed25519"]
 LEEWAY = 30  # Two clocks may differ by this many seconds.
 DEADLINE = 5  # seconds
-KEYS_LAST = 300  # seconds, so that a withdrawn key stops working
-FETCH_PAUSE = 5  # seconds, so that made-up key ids cannot hammer the issuer
-_TRUST_OLD_KEYS = 3600  # seconds, while the issuer is down
+# Keys are fetched again after this many seconds, so that a withdrawn one stops working.
+KEYS_LAST = 300
+# Fetches are this many seconds apart, so that made-up key ids cannot flood the issuer.
+FETCH_PAUSE = 5
+_TRUST_OLD_KEYS = 3600  # While the issuer is down, the last keys serve for this many seconds.
 
 
 class _Published(NamedTuple):

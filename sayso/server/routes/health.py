@@ -22,7 +22,7 @@ Found = TypeVar("Found")
 
 READY_WITHIN = 2.0  # seconds
 METRICS_WITHIN = 8.0
-_LOOK_AGAIN_AFTER = 30  # a dead connection may hang long after its service is back
+_LOOK_AGAIN_AFTER = 30  # A dead connection may hang long after its service is back.
 
 router = APIRouter(tags=["health"])
 
@@ -42,7 +42,8 @@ class _Probe(Generic[Found]):
     async def within(self, seconds: float) -> Found:
         if self._latest is None or self._latest.done() or time.monotonic() > self._give_up_at:
             self._latest, self._give_up_at = Future(), time.monotonic() + _LOOK_AGAIN_AFTER
-            self._latest.set_running_or_notify_cancel()  # so that no caller's timeout cancels it
+            # A future that is running cannot be cancelled by a caller's timeout.
+            self._latest.set_running_or_notify_cancel()
             threading.Thread(target=self._run, args=[self._latest], daemon=True).start()
         try:
             return await asyncio.wait_for(asyncio.wrap_future(self._latest), seconds)

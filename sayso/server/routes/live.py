@@ -19,7 +19,7 @@ from sayso_core.state.runs import Events, State
 from sayso_core.values import Name
 from sayso_policies import access
 
-RECHECK = 15.0  # seconds; a quiet stream looks this often at whether its caller is still signed in
+RECHECK = 15.0  # After this many seconds, a quiet stream checks that its caller is still signed in.
 SYNC = 30.0
 _SLOWEST_READER = 60  # seconds
 _LAST = 2**31
@@ -70,7 +70,7 @@ async def run_events(
     after = after if last_event_id is None else last_event_id
     first = await wrap_future(request.service.events(acting, run_id, after, 0))
     if first.ended and not first.events:
-        return Response(status_code=204)  # the one answer that stops a browser from reconnecting
+        return Response(status_code=204)  # Only this answer stops a browser from reconnecting.
     return _stream(request, _run_events(request, acting, run_id, after, first))
 
 

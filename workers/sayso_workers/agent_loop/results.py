@@ -8,7 +8,7 @@ from sayso_core.actions.found import Found, holds_a_shortened_value, shortened
 from sayso_core.recollection import clipped
 from sayso_core.values import JsonObject
 
-_KEPT = 200  # characters of each long value, in a record that is too large by itself
+_KEPT = 200  # In a record that is too large by itself, each long value keeps this many characters.
 
 
 def bounded(result: Any, limit: int) -> str:

@@ -15,7 +15,7 @@ from sayso_storage.record.notices import Notice
 from sayso_workers.notifications import messages
 from sayso_workers.providers.transport.failures import retry_after
 
-DEADLINE: float = 5  # seconds for one attempt
+DEADLINE: float = 5  # One attempt gets this many seconds.
 _LONGEST_PAUSE = 3600  # seconds
 
 # httpx logs each request's address, and Slack's address is a secret.

@@ -11,8 +11,10 @@ class Prices(Input):
 
     input: NonNegativeFloat = 0
     output: NonNegativeFloat = 0
-    cached: NonNegativeFloat | None = None  # input read from the cache; default: as `input`
-    cache_write: NonNegativeFloat | None = None  # input written to it; default: as `input`
+    # This prices input that is read from the cache. The default is `input`.
+    cached: NonNegativeFloat | None = None
+    # This prices input that is written to the cache. The default is `input`.
+    cache_write: NonNegativeFloat | None = None
 
     def usage(self, input: int, output: int, cached: int = 0, written: int = 0) -> Usage:
         """`input` counts all input tokens, the `cached` and `written` ones among them."""

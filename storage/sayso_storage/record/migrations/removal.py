@@ -6,7 +6,8 @@ from sayso_core.errors import Code, Misconfigured, SaysoError
 from sayso_storage.database import Database
 from sayso_storage.record.migrations import migration_sql
 
-_KINDS = ("VIEW", "TABLE", "SEQUENCE", "FUNCTION", "TYPE", "SCHEMA")  # in the order of dropping
+# They are dropped in this order.
+_KINDS = ("VIEW", "TABLE", "SEQUENCE", "FUNCTION", "TYPE", "SCHEMA")
 _CREATED = re.compile(
     rf"CREATE (?:OR REPLACE |VIRTUAL |UNLOGGED )?({'|'.join(_KINDS)}) (?:IF NOT EXISTS )?([\w.]+)"
 )

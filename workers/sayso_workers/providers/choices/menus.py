@@ -27,7 +27,7 @@ _NO_VALUE = lexicon.NULLS | lexicon.words("clear remove erase unset wipe delete 
 
 class Literal(NamedTuple):
     value: Any
-    tokens: range  # where the request says it
+    tokens: range  # The request says it in these tokens.
 
 
 class Clause(NamedTuple):

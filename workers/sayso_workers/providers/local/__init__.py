@@ -12,7 +12,7 @@ class Local:
     """Proposes a batch only if every word of the intent has exactly one reading; else it asks."""
 
     reads_whole_catalog = True
-    deadline = None  # it never waits
+    deadline = None  # The parser never waits, so it needs no timer.
 
     def __init__(self) -> None:
         self._vocabularies = Vocabularies()

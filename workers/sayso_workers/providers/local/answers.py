@@ -14,9 +14,9 @@ from sayso_workers.providers.local.reading import Gap, Unclear
 from sayso_workers.providers.local.tokens import Text, fold
 from sayso_workers.providers.local.vocabulary import Table, Vocabulary
 
-_LONGEST = 500  # characters in an answer
-_LONGEST_REQUEST = 2000  # each is read again several times
-_CHAIN = 4  # questions in a row about one request
+_LONGEST = 500  # An answer may have this many characters.
+_LONGEST_REQUEST = 2000  # The request is parsed again several times, so it must be short.
+_CHAIN = 4  # One request may lead to this many questions in a row.
 _NOT_ANSWERS = lexicon.words(
     """no nope nah yes yeah yep ok okay sure cancel stop abort quit skip never nevermind nvm forget
     wait hold hmm huh what why how who which help sorry thanks thank hi hello idk dunno don't not
@@ -112,7 +112,9 @@ class Conversation:
             return unclear
 
     def _is_an_answer(self, text: str, alone: list[Call] | Unclear) -> bool:
-        if fold(text[:_LONGEST]) in self._vocabulary.choices:  # even "no longer needed"
+        # A column's choice is an answer even if it reads like a refusal, as "no longer needed"
+        # does.
+        if fold(text[:_LONGEST]) in self._vocabulary.choices:
             return not text.rstrip().endswith("?")
         if not could_answer(text):
             return False

@@ -65,7 +65,7 @@ def _stops(reading: Reading, table: Table | None, start: int, at: int, kind: Kin
             return at == start or kind not in ("address", "title", "prose") or _opens(text, at + 1)
         return word not in ("(", ")") or (at == start and kind != "phone")
     if at == start and token.text.isupper() and len(word) == 2 and not text.shouted:
-        return False  # a code, such as the state OR
+        return False  # It is a code, such as the state OR.
     if word in lexicon.QUALIFIERS:
         opens_title = at == start or token.text in _FOUND_IN_TITLES
         if _is_grammar(text, at) or kind not in ("title", "prose") or not opens_title:

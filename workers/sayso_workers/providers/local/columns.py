@@ -76,7 +76,8 @@ def loose_names(column: ColumnInfo, table: str) -> Iterator[tuple[str, ...]]:
             if "".join(name[:-1]) not in owners:
                 yield name[:-1]
             if column.type in ("date", "datetime"):
-                yield (*name[:-2], name[-2].removesuffix("e") + "ed")  # hire_date: "hired"
+                # So hire_date also answers to "hired".
+                yield (*name[:-2], name[-2].removesuffix("e") + "ed")
                 yield (*name[:-1], "date")
                 yield ("date", "of", *name[:-1])
                 yield ("date",)

@@ -32,7 +32,7 @@ _DIFFERENCES = lexicon.words("delta change by difference increment adjustment of
 
 class _Partial(NamedTuple):
     at: int
-    unsaid: tuple[str, ...]  # the rest of the action's name
+    unsaid: tuple[str, ...]  # These words of the action's name have not been read yet.
     given: tuple[tuple[Parameter, Any], ...] = ()
     complete: bool = True  # False just after a little word
 

@@ -26,7 +26,7 @@ _CLOSINGS = lexicon.phrases(
 )
 _STOPS = (".", ";", "!", "?", ",")
 _READINGS = 4  # At most this many are kept, to be offered as choices.
-_WINDOW = 60  # tokens after a request's start in which its table is named
+_WINDOW = 60  # A request names its table within this many tokens of its start.
 
 
 def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> list[Call]:

@@ -150,12 +150,12 @@ def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
         return None
     digits = match["sign"] + match["digits"].replace(",", "")
     if column.type != "integer" and not units and TWO_WAY_NUMBER.fullmatch(match["digits"]):
-        return end, match["sign"] + match["digits"]  # validation asks what the comma means
+        return end, match["sign"] + match["digits"]  # Validation will ask what the comma means.
     if "." not in digits:
         return end, int(digits)
     if column.type == "integer":
         return None
-    return end, digits  # as text, so that no float rounds it
+    return end, digits  # It stays text, so that no float rounds it.
 
 
 def one_key(text: Text, column: ColumnInfo, at: int) -> Any:

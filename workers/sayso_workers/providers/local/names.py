@@ -48,7 +48,7 @@ def inflections(word: str) -> frozenset[str]:
 
 class Mention(NamedTuple, Generic[T]):
     end: int
-    meanings: Sequence[T]  # more than one if the name is ambiguous
+    meanings: Sequence[T]  # An ambiguous name has more than one.
     rank: int
 
 

@@ -40,7 +40,7 @@ _GOES = {
 class Parameter:
     column: ColumnInfo  # `references` holds the class of a Ref
     many: bool = False
-    parts: tuple[ColumnInfo, ...] = ()  # of a composite key
+    parts: tuple[ColumnInfo, ...] = ()  # A composite key has parts.
 
 
 class Signature:

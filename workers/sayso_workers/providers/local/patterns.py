@@ -21,7 +21,8 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 class Pattern(NamedTuple):
     match: Matcher
-    opens: frozenset[str] | None = None  # the words that it can begin with; None if a slot decides
+    # A match begins with one of these words. It is None if a slot decides that.
+    opens: frozenset[str] | None = None
     optional: bool = False
 
 

@@ -61,17 +61,19 @@ class Draft(NamedTuple):
     at: int
     table: Table
     operation: Operation = "find"
-    column: ColumnInfo | None = None  # the last one named
-    target: ColumnInfo | None = None  # the one that waits for a value
+    column: ColumnInfo | None = None  # This column was named last.
+    target: ColumnInfo | None = None  # This column waits for a value.
     op: Operator = "eq"
     where: tuple[Condition, ...] = ()
     values: tuple[tuple[ColumnInfo, Any], ...] = ()
     order: tuple[tuple[ColumnInfo, bool], ...] = ()  # True for descending
     limit: int | None = None
-    adjustment: tuple[ColumnInfo, str, str] | None = None  # a column, "add" or "multiply", a number
-    measure: tuple[str, ColumnInfo | None] | None = None  # such as "sum" and its column
+    # An adjustment is a column, "add" or "multiply", and a number.
+    adjustment: tuple[ColumnInfo, str, str] | None = None
+    # A measure is an operation, such as "sum", and its column.
+    measure: tuple[str, ColumnInfo | None] | None = None
     groups: tuple[ColumnInfo, ...] = ()
-    named_until: int = 0  # the end of the table's name
+    named_until: int = 0  # The table's name ends at this token.
     flags: frozenset[str] = frozenset()
 
     def flagged(self, *flags: str) -> "Draft":
@@ -84,10 +86,11 @@ class Reading:
     vocabulary: Vocabulary
     selection: Selection | None = None
     steps: int = 0
-    reached: int = 0  # the first token that no reading got past
-    table: Table | None = None  # of the reading that got furthest
+    reached: int = 0  # No reading got past this token.
+    table: Table | None = None  # The reading that got furthest was about this table.
     doubt: tuple[int, Unclear] | None = None
-    matched: dict[str, tuple[list[Draft], list[Draft]]] = field(default_factory=dict)  # by rule
+    # The keys are the grammar's rules.
+    matched: dict[str, tuple[list[Draft], list[Draft]]] = field(default_factory=dict)
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps

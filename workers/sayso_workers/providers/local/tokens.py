@@ -29,8 +29,9 @@ _NAME_LIKE = re.compile(r"\w[\w.'-]*")
 
 class Token(NamedTuple):
     kind: Literal["word", "quoted", "mark"]
-    text: str  # without its quotes
-    word: str  # in lower case; empty if quoted, so that a quoted word is never grammar
+    text: str  # A quoted value has no quotes here.
+    # This is the text in lower case. It is empty if quoted, so that it is never read as grammar.
+    word: str
     start: int
     end: int
 

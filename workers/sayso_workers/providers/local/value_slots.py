@@ -54,7 +54,8 @@ def test(reading: Reading, draft: Draft, how: str) -> Drafts:
     if ordered and column.type not in _ORDERED and text.quoted(at) is None:
         return
     if draft.op in ("contains", "starts_with") and column.type in ("text", "enum"):
-        column = replace(column, name="title", type="text", choices=())  # any part of a value
+        # Any part of a value will do, so it is read as free text.
+        column = replace(column, name="title", type="text", choices=())
     elif draft.op in ("contains", "starts_with") and text.quoted(at) is None:
         return
     if text.word(at) in lexicon.NULLS and draft.op in ("eq", "ne") and not column.choices:

@@ -106,7 +106,8 @@ class Vocabulary:
         self.by_name: dict[str, Table] = {}
         self.by_action: dict[str, tuple[Table, Operation]] = {}
         self.tables: Names[Table] = Names()
-        self.links: dict[str, list[Table]] = defaultdict(list)  # by the tables that they join
+        # Each link table is listed under the tables that it joins.
+        self.links: dict[str, list[Table]] = defaultdict(list)
         self.custom = [action for action in actions if action.table is None]
         self.reads = {action.name for action in actions if action.kind == "read"}
         # Custom actions by the first word of a name, and by the whole name as one word.
