@@ -379,7 +379,9 @@ def test_a_role_reads_no_value_that_its_grants_forbid_and_is_still_bound_to_it(p
     postgres.expose("booking")
     postgres.add_triggers()
     limited.expose("booking", add_triggers=None)
-    limited.run(create("booking", account_id=1, amount=5), PAY)
+    limited.rehearse(create("booking", account_id=1, amount=5), PAY)
+    limited.database.close()
+    limited.commit()
     with limited.database.rehearsal() as connection:
         connection.exec_driver_sql("SELECT sayso_capture.start(100); UPDATE booking SET paid = 2")
         taken = connection.exec_driver_sql("SELECT * FROM sayso_capture.take()").all()
@@ -461,3 +463,52 @@ def test_large_values_are_not_fetched_and_are_still_bound(bench):
         bench.commit()
     bench.round_trip(call("act"), update("doc", where(id=1), body="x"))
     bench.round_trip(update("doc", where(id=1), n=7), delete("doc", where(id=1)))
+
+
+def test_rules_statement_triggers_and_procedures_are_seen(postgres):
+    postgres.sql(
+        """
+        CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0);
+        CREATE TABLE log (id serial PRIMARY KEY, what text, at timestamptz DEFAULT now());
+        CREATE RULE gone AS ON DELETE TO t DO ALSO
+            INSERT INTO log (what) VALUES ('gone ' || OLD.id);
+        CREATE FUNCTION sums() RETURNS trigger LANGUAGE plpgsql AS
+            $$ BEGIN INSERT INTO log (what) SELECT sum(n) FROM changed; RETURN NULL; END $$;
+        CREATE TRIGGER sums AFTER UPDATE ON t REFERENCING NEW TABLE AS changed
+            FOR EACH STATEMENT EXECUTE FUNCTION sums();
+        CREATE PROCEDURE bump() LANGUAGE sql AS 'UPDATE t SET n = n + 100'
+        """
+    )
+    postgres.expose("t", "log")
+    everything = update("t", having("id", "gt", 0), n=40)
+    applied = postgres.run(everything, raw(postgres, "CALL bump()"), delete("t", where(id=2)))
+    shown = [change.after["what"] for change in postgres.preview.changes if change.table == "log"]
+    assert shown == ["80", "280", "gone 2"]
+    postgres.undo(applied)
+    assert postgres.rows("SELECT * FROM t ORDER BY id") == [(1, 0), (2, 0)]
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_sqlite_views_and_full_text_indexes(bench):
+    bench.sql(
+        """
+        CREATE TABLE post (id INTEGER PRIMARY KEY, body TEXT); INSERT INTO post VALUES (1, 'a');
+        CREATE VIRTUAL TABLE search USING fts5(body);
+        CREATE TRIGGER indexed AFTER UPDATE ON post
+            BEGIN INSERT INTO search (body) VALUES (NEW.body); END;
+        CREATE VIEW posts AS SELECT * FROM post;
+        CREATE TRIGGER through INSTEAD OF UPDATE ON posts BEGIN UPDATE post SET body = NEW.body; END
+        """
+    )
+    bench.expose("post", add_triggers=None)
+
+    @bench.action
+    def act(ctx, sql: str):
+        ctx.db.execute(sa.text(sql))
+
+    applied = bench.run(call("act", sql="UPDATE posts SET body = 'b'"))
+    assert brief(applied) == [("update", "post", 1)]
+    bench.undo(applied)
+    assert bench.rows("SELECT body FROM post") == [("a",)]
+    with fails(Code.MISCONFIGURED, "search", "`unwatched`"):
+        bench.rehearse(call("act", sql="DELETE FROM search"))

@@ -103,6 +103,9 @@ def test_no_row_is_locked_while_the_search_goes_on(postgres, app, monkeypatch):
     monkeypatch.setattr(watcher, "_GRACE", 60)
     # The scope stops the search at the last row, for as long as the app holds an advisory lock.
     pause = "CASE WHEN id = 4 THEN pg_advisory_xact_lock_shared(7)::text = '' ELSE true END"
+    # A sort would put off the locks by itself, as the plan for a large table does not.
+    postgres.sql(f"ALTER DATABASE {postgres.database.url.database} SET enable_sort = off")
+    postgres.database.close()
     postgres.expose(table("customer", lambda ctx: sa.text(pause)))
     app.execute("SELECT pg_advisory_xact_lock(7)")
     with ThreadPoolExecutor(1) as pool:

@@ -17,6 +17,8 @@ def owner(shop, database_url):
     bench.sql("INSERT INTO till VALUES (1, 500, NULL)")
     pay = "UPDATE till SET cash = cash - (NEW.refunded - OLD.refunded), at = now()"
     bench.trigger("pay_out", "AFTER UPDATE ON orders", pay)
+    bench.expose()
+    bench.add_triggers(["till"])  # Behind the pooler, the app's role may not add it.
     yield bench
     bench.database.close()
 
