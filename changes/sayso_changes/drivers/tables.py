@@ -1,7 +1,7 @@
 """What table actions need from a database: its catalog, and the SQL that is not portable."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import time
 from decimal import Decimal
@@ -43,8 +43,10 @@ class TableDriver(ABC):
         """The columns of these relations, by id."""
 
     @abstractmethod
-    def change_check(self, outline: Outline, columns: Mapping[str, Columns]) -> str:
-        """A query whose one value is true once the outline or any of these columns is outdated."""
+    def change_check(
+        self, outline: Outline, columns: Mapping[str, Columns]
+    ) -> Callable[[sa.Connection], bool]:
+        """Make a test that is true once the outline or any of these columns is outdated."""
 
     # Reading.
 

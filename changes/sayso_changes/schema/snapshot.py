@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, TableClause
-from sqlalchemy.exc import OperationalError
 
 from sayso_changes.drivers.postgres.tables import PostgresTables
 from sayso_changes.drivers.sqlite.tables import SqliteTables
@@ -18,7 +17,6 @@ from sayso_changes.schema.structure import Columns, Link, Relation
 from sayso_core.actions.tables import Exposure
 from sayso_core.errors import Misconfigured
 from sayso_core.values import did_you_mean
-from sayso_storage.database import fetch
 
 _DRIVERS: dict[str, type[TableDriver]] = {"postgresql": PostgresTables, "sqlite": SqliteTables}
 _watching = threading.Lock()  # Threads share a snapshot, and each may add columns to it.
@@ -149,12 +147,7 @@ class Schema:
 
     def outdated(self, connection: Connection) -> bool:
         """Whether a migration has changed anything that this snapshot has read."""
-        try:
-            return bool(fetch(connection, self._change_check)[0][0])
-        except OperationalError as error:
-            if "no such " in str(error.orig):  # SQLite's check names tables and their columns.
-                return True
-            raise
+        return self._change_check(connection)
 
     def find(self, table: TableClause[Any]) -> str | None:
         """The id of a table that the app declares."""

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from sayso_core.review.changes import DATA_FIELDS
@@ -31,16 +31,25 @@ def words_of(text: str) -> list[str]:
     return (_ASCII_WORD if text.isascii() else _WORD).findall(folded(text))
 
 
-def texts_in(value: Any, *, is_data: bool = False) -> Iterator[str]:
-    """Yield the text of every value in stored JSON that a person might search for."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for name, part in value.items():
-            if is_data or name not in _BOOKKEEPING:
-                yield from texts_in(part, is_data=is_data or name in DATA_FIELDS)
-    elif isinstance(value, list | tuple):
-        for part in value:
-            yield from texts_in(part, is_data=is_data)
-    elif value is not None and not isinstance(value, bool):
-        yield str(value)
+def texts_in(value: Any) -> list[str]:
+    """Return the text of every value in stored JSON that a person might search for."""
+    texts: list[str] = []
+    _collect([value], False, texts)
+    return texts
+
+
+def _collect(values: Iterable[Any], is_data: bool, texts: list[str]) -> None:
+    for value in values:
+        if isinstance(value, str):
+            texts.append(value)
+        elif isinstance(value, dict):
+            if is_data:
+                _collect(value.values(), True, texts)
+                continue
+            for name, part in value.items():
+                if name not in _BOOKKEEPING:
+                    _collect((part,), name in DATA_FIELDS, texts)
+        elif isinstance(value, (list, tuple)):
+            _collect(value, is_data, texts)
+        elif value is not None and not isinstance(value, bool):
+            texts.append(str(value))

@@ -68,12 +68,14 @@ FROM unwrapped JOIN pg_attribute USING (attrelid, attnum) JOIN pg_type t ON t.oi
 LEFT JOIN pg_attrdef ON adrelid = attrelid AND adnum = attnum
 WHERE typtype <> 'd' AND typcategory <> 'A' ORDER BY attrelid, attnum
 """
-# A foreign key is made of triggers, and a new object has the highest oid.
-_OUTLINE_STAMP = """concat_ws(' ',
-    (SELECT max(oid) || ' ' || count(*) FROM pg_trigger), (SELECT max(oid) FROM pg_rewrite),
-    (SELECT sum(xmin::text::bigint) FROM pg_enum),
+# A new object has the highest oid.
+NEW_OBJECTS_STAMP = """concat_ws(' ',
+    (SELECT max(oid) FROM pg_rewrite), (SELECT sum(xmin::text::bigint) FROM pg_enum),
     (SELECT oid FROM pg_class WHERE relkind IN ('r', 'p') AND relpersistence <> 't'
      ORDER BY oid DESC LIMIT 1))"""
+# A foreign key is made of triggers.
+_OUTLINE_STAMP = f"""concat_ws(' ',
+    (SELECT max(oid) || ' ' || count(*) FROM pg_trigger), {NEW_OBJECTS_STAMP})"""
 # Any change to a column rewrites its row in the catalog, and xmin says which transaction did.
 _COLUMNS_STAMP = """(
     SELECT coalesce(sum(xmin::text::bigint), 0) FROM pg_attribute
@@ -93,7 +95,8 @@ _REACTIONS: dict[str, Reaction] = {
 _CONSTANT = re.compile(r"""('([^']|'')*'|-?[\d.]+|true|false|NULL)(::[\w ."\[\]]+(\([\d,]+\))?)*""")
 
 
-def change_check(outline: Outline, columns: Mapping[str, Columns]) -> str:
+def change_query(outline: Outline, columns: Mapping[str, Columns]) -> str:
+    """Return a query whose one value is true once any of this is outdated."""
     oids = ",".join(str(outline.relations[id].oid) for id in columns)
     written = sum(each.stamp for each in columns.values())
     return (

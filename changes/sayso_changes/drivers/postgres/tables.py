@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.types import UserDefinedType
 
-from sayso_changes.drivers.postgres import catalog, documents
+from sayso_changes.drivers.postgres import catalog, documents, migration_probe
 from sayso_changes.drivers.tables import Condition, Expression, Path, TableDriver
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.spans import Span
@@ -53,7 +53,7 @@ class PostgresTables(TableDriver):
 
     outline = staticmethod(catalog.outline)
     columns = staticmethod(catalog.columns)
-    change_check = staticmethod(catalog.change_check)
+    change_check = staticmethod(migration_probe.change_check)
 
     def __init__(self, connection: sa.Connection) -> None:
         super().__init__(connection)

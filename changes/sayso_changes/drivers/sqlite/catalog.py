@@ -1,8 +1,8 @@
 """Reading SQLite's catalog."""
 
 import re
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial
 from itertools import groupby
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from sayso_changes.schema.structure import (
     Relation,
 )
 from sayso_core.actions.tables import ColumnType
+from sayso_storage.database import fetch
 
 _OBJECTS = "SELECT type, name, tbl_name, sql FROM sqlite_master WHERE sql IS NOT NULL ORDER BY name"
 _LINKS = """
@@ -57,11 +58,20 @@ _INNER = re.compile(
 _VIRTUAL = re.compile(r"CREATE\s+VIRTUAL", re.IGNORECASE)
 
 
-def change_check(outline: Outline, columns: Mapping[str, Columns]) -> str:
-    changed = f"(SELECT schema_version FROM pragma_schema_version) <> {outline.stamp}"
-    if not (probes := [f"({each.stamp})" for each in columns.values() if each.stamp]):
-        return f"SELECT {changed}"
-    return f"SELECT {changed} OR 1 IN (VALUES {', '.join(probes)})"
+def change_check(outline: Outline, columns: Mapping[str, Columns]) -> Callable[[Connection], bool]:
+    query = f"SELECT (SELECT schema_version FROM pragma_schema_version) <> {outline.stamp}"
+    if probes := [f"({each.stamp})" for each in columns.values() if each.stamp]:
+        query += f" OR 1 IN (VALUES {', '.join(probes)})"
+    return partial(_is_outdated, query)
+
+
+def _is_outdated(query: str, connection: Connection) -> bool:
+    try:
+        return bool(fetch(connection, query)[0][0])
+    except OperationalError as error:
+        if "no such " in str(error.orig):  # The query names tables and their columns.
+            return True
+        raise
 
 
 def outline(connection: Connection) -> Outline:
