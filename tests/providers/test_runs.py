@@ -61,3 +61,20 @@ def test_claude_corrects_itself_in_a_large_catalog_with_a_changing_context(shop,
     assert run.state == "parked"
     assert [request.content.count(b'"signature"') for request in server.requests] == [0, 1, 2]
     assert b"reading 2" in server.requests[-1].content
+
+
+@pytest.mark.parametrize("kind", ["openai", "anthropic"])
+def test_a_model_uses_declared_sql_and_never_sees_it(shop, server, kind):
+    server.play(
+        Say("", [("largest", {"least": 1.5})]),
+        Say("", [("credit", {"order": 1, "terms": {"amount": 2}})]),
+    )
+    app = shop.app(provider=Model(kind, server, None, stream=False).provider)
+    query = "SELECT max(id) + 4000 AS marker FROM orders WHERE id > :least AND id < 3"
+    app.sql_lookup("largest", parameters={"least": "decimal"}, sql=query)
+    update = "UPDATE orders SET refunded = json_extract(:terms, '$.amount') WHERE id = :order"
+    app.sql_action("credit", parameters={"order": "orders", "terms": "json"}, sql=update)
+    run = shop.start(app).client("ana").ask("credit the largest order")
+    assert [change.after for change in run.review.changes] == [{"refunded": "2.00"}]
+    assert b"4002" in server.requests[-1].content
+    assert b"json_extract" not in server.requests[-1].content

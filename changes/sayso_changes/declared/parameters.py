@@ -13,6 +13,7 @@ from sayso_changes.schema.structure import Field
 from sayso_changes.tables.coercion import for_writing, parameter
 from sayso_changes.tables.refs import TableKey
 from sayso_changes.tables.stored import STORED, jsonable
+from sayso_changes.tables.tool_schemas import JSON_TYPES
 from sayso_core.actions.catalog import Arguments
 from sayso_core.actions.declarations import Declaration
 from sayso_core.actions.tables import ColumnType
@@ -25,15 +26,6 @@ _TYPES: dict[str, ColumnType] = {
     "text": "text", "integer": "integer", "decimal": "decimal", "boolean": "boolean",
     "date": "date", "timestamp": "datetime", "json": "json",
 }  # fmt: skip
-_SCHEMAS: dict[str | None, JsonObject] = {
-    "integer": {"type": "integer"},
-    "decimal": {"anyOf": [{"type": "number"}, {"type": "string"}]},
-    "boolean": {"type": "boolean"},
-    "date": {"type": "string", "format": "date"},
-    "datetime": {"type": "string", "format": "date-time"},
-    "uuid": {"type": "string", "format": "uuid"},
-    "json": {"type": ["object", "array", "string", "number", "boolean"]},
-}
 _OFFSET_SCHEMA = {"type": "integer", "description": "Rows to skip", "x-paging": True}
 
 
@@ -56,7 +48,7 @@ class Parameters:
     def json_schema(self) -> JsonObject:
         properties = {}
         for name, each in self._each.items():
-            properties[name] = _SCHEMAS.get(each.field.kind, {"type": "string"})
+            properties[name] = JSON_TYPES.get(each.field.kind, {"type": "string"})
             if each.table:
                 about = {"description": f"The key of a {each.table}", "x-ref": each.table}
                 properties[name] = properties[name] | about

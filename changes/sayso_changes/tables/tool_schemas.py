@@ -20,7 +20,7 @@ _DESCRIPTIONS = {
     "update": "Change the rows of {} that match.",
     "delete": "Delete the rows of {} that match.",
 }
-_TYPES: dict[str | None, JsonObject] = {
+JSON_TYPES: dict[str | None, JsonObject] = {
     "integer": {"type": "integer"},
     "number": {"type": "number"},
     "decimal": {"type": "number"},
@@ -135,4 +135,4 @@ def _type(field: Field) -> JsonObject:
         return _one_of(field.choices)
     if field.kind == "other":
         return {"type": "string", "description": f"{field.declared}, as text"}
-    return dict(_TYPES.get(field.kind, _TEXT))
+    return dict(JSON_TYPES.get(field.kind, _TEXT))
