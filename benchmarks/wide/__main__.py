@@ -1,4 +1,4 @@
-"""`python -m wide [SCENARIO ...]` prints a table."""
+"""`python -m wide [SCENARIO ...]` prints a table. With SCALE=0.1, every size is a tenth."""
 
 import resource
 import sys
