@@ -159,6 +159,7 @@ def assemble(
         ),
         public_url=public_url,
         secret=secret,
+        report=transport.report,
     )
 
 

@@ -1,11 +1,20 @@
 """Rehearsing a batch, and applying it so that it is held to its review."""
 
+import time
 from collections.abc import Collection, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from sayso_changes.bulk.folding import (
+    folded_commit,
+    folded_preview,
+    unfolded_inverse,
+    unfolded_preview,
+)
+from sayso_changes.bulk.locks import locks_of
+from sayso_changes.bulk.sweeps import Sweeps
 from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.passes import Pass, Setup
 from sayso_changes.capture.reading import Reader
@@ -24,6 +33,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, SaysoError, Stale
 from sayso_core.review.changes import Applied, Preview
+from sayso_core.review.paged import Paged
 from sayso_storage.database import fetch
 
 _NEEDS_THE_REST = (Code.CONSTRAINT_VIOLATED, Code.INVALID_ARGUMENTS, Code.ROW_NOT_FOUND)
@@ -50,10 +60,23 @@ class BatchRunner:
         self._untouched: Context | None = None  # This is set once the batch can be run again.
 
     def rehearse(self) -> Preview:
+        began = time.monotonic()
         with self._setup.driver.giving_way(self._setup.transactions.database, self._connection):
-            if any(map(self._may_pick_values, self._batch)):
-                self._save()
-            return self._preview(self._run(self._ctx, rehearsing=True))
+            preview = self._swept_preview() or self._observed_preview()
+        if not isinstance(preview.changes, Paged):
+            return preview
+        locks = locks_of(preview, time.monotonic() - began, self._setup.driver)
+        return preview.model_copy(update={"locks": locks})
+
+    def _swept_preview(self) -> Preview | None:
+        sweeps = Sweeps(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
+        return sweeps.rehearse()
+
+    def _observed_preview(self) -> Preview:
+        self._ctx.inverse = unfolded_inverse(self._ctx.inverse)
+        if any(map(self._may_pick_values, self._batch)):
+            self._save()
+        return folded_preview(self._preview(self._run(self._ctx, rehearsing=True)))
 
     def _preview(self, outcome: Outcome, reviewed: Reviewed | None = None) -> Preview:
         def recognise(repeat: Outcome | None) -> Recognition:
@@ -81,6 +104,13 @@ class BatchRunner:
         )
 
     def apply(self, preview: Preview | None, only: Collection[str] | None) -> Applied:
+        sweeps = Sweeps(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
+        if applied := sweeps.apply(preview, only):
+            return applied
+        self._ctx.inverse = unfolded_inverse(self._ctx.inverse)
+        return folded_commit(self._apply_observed(preview and unfolded_preview(preview), only))
+
+    def _apply_observed(self, preview: Preview | None, only: Collection[str] | None) -> Applied:
         reviewed = None
         if preview is None or not any(map(shows_rows, self._batch)):
             outcome = self._run(self._ctx, rehearsing=False)

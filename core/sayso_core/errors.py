@@ -1,7 +1,9 @@
 """Every way a request is refused or a run ends badly."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
+from itertools import islice
+from typing import Self
 
 from sayso_core.actions.options import Option
 
@@ -118,3 +120,9 @@ class Stale(Exception):
     def __init__(self, *differences: str) -> None:
         super().__init__("; ".join(differences))
         self.differences = differences
+        self.rows: tuple[str, ...] = ()
+
+    def about(self, rows: Iterable[str]) -> Self:
+        """Name rows that have moved, by `row_name`, so that a paged review can lead with them."""
+        self.rows = tuple(islice(rows, 1000))
+        return self

@@ -8,12 +8,12 @@ arguments goes through this module instead.
 import json
 import re
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, NoReturn, Self
 
 import orjson
-from pydantic_core import SchemaSerializer, core_schema, to_json
+from pydantic_core import SchemaSerializer, core_schema, from_json, to_json
 
 _MARK = secrets.token_hex(16)
 _MARKED = re.compile(rf'"{_MARK}([^"]+)"')
@@ -122,6 +122,18 @@ def loads(text: str | bytes) -> Any:
 def needs_care(text: str) -> bool:
     """Whether pydantic's parser might change a number here. Text in a string can mislead it."""
     return any(type(number(found)) is ExactNumber for found in _FRACTION.findall(text))
+
+
+def loads_own(text: str) -> Any:
+    """Read JSON that Sayso wrote, with the quick parser wherever that changes no number."""
+    return loads(text) if needs_care(text) else from_json(text)
+
+
+def dump_each(values: Iterable[Any]) -> Iterator[str]:
+    """This is `dumps` for many small values."""
+    for value in values:
+        text = to_json(value, context=_MARK).decode()
+        yield _MARKED.sub(r"\1", text) if _MARK in text else text
 
 
 def written(write: Callable[..., str | bytes], /, *values: Any, **options: Any) -> str:

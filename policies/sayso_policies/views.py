@@ -63,12 +63,14 @@ def _without_details(run: Run) -> Run:
             for action in review.actions
         )
         blank: dict[str, object] = {"changes": (), "rows": (), "differences": (), "explanation": ""}
-        blank |= {"revision": None, "edits": ()}
+        blank |= {"summary": None, "revision": None, "edits": ()}
         blank["effects"] = tuple(e.model_copy(update={"arguments": {}}) for e in review.effects)
         approvals = tuple(each.model_copy(update={"reason": ""}) for each in review.approvals)
         review = review.model_copy(update={"actions": actions, "approvals": approvals, **blank})
     if receipt:
-        receipt = receipt.model_copy(update={"actions": (), "changes": (), "edits": ()})
+        receipt = receipt.model_copy(
+            update={"actions": (), "changes": (), "summary": None, "edits": ()}
+        )
     if error and error.code not in _SAYS_NOTHING_OF_ROWS:
         error = error.model_copy(update={"message": _WITHHELD})
     return run.model_copy(

@@ -98,10 +98,13 @@ class Approver(_OnStreams):
         reason: str = "Approved.",
         *,
         only: Sequence[str] | None = None,
+        without: Sequence[str] | None = None,
         edit: Mapping[str, JsonObject] | None = None,
         **acting: str | None,
     ) -> None:
-        self._answer(review, "approve", reason=reason, only=only, edit=edit, **acting).result()
+        self._answer(
+            review, "approve", reason=reason, only=only, without=without, edit=edit, **acting
+        ).result()
 
     def reject(self, review: Review, reason: str, **acting: str | None) -> None:
         self._answer(review, "reject", reason=reason, **acting).result()

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.inputs import Model, checked
+from sayso_producers.paging import reading_pages
 
 Params = ParamSpec("Params")
 Answer = TypeVar("Answer")
@@ -136,8 +137,13 @@ def operation(
 
         @wraps(arguments)
         def steps(client: Any, /, *args: Params.args, **kwargs: Params.kwargs) -> Steps[Model]:
-            answer: Model = yield declared.request(**arguments(client, *args, **kwargs))
-            return answer
+            request = declared.request(**arguments(client, *args, **kwargs))
+            answer: Model = yield request
+            return (
+                reading_pages(answer, client, request.fields)
+                if hasattr(client, "_perform")
+                else answer
+            )
 
         return ClientMethod(steps)
 

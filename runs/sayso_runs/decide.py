@@ -7,7 +7,6 @@ from typing import NamedTuple
 from sayso_core.access.identity import Acting, Principal
 from sayso_core.errors import Code, SaysoError
 from sayso_core.metrics import DECISIONS
-from sayso_core.review import subsets
 from sayso_core.review.reviews import Approval, Decision, Review, Vote
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
@@ -15,6 +14,7 @@ from sayso_core.state.runs import State
 from sayso_core.text.redaction import redact
 from sayso_policies import access, quorum
 from sayso_runs.advance import MOST_RACES, Advance, advance, keeps_changing
+from sayso_runs.choices import chosen_in
 from sayso_runs.edits import edit
 from sayso_runs.runtime import Runtime
 from sayso_runs.votes import without_revoked_votes
@@ -81,7 +81,8 @@ def _cast(runtime: Runtime, found: Record | None, ballot: Ballot) -> Record:
     review = _open_review(run, voter, decision)
     if ballot.answer_id:
         run = run.with_decided(answers=(*run.work.decided.answers, ballot.answer_id))
-    reason, only = redact(decision.reason), subsets.normalise(review, decision.only)
+    reason = redact(decision.reason)
+    only, left_out = chosen_in(runtime.store, review, decision)
     run = run.with_audit(
         "decided",
         voter.name,
@@ -90,7 +91,7 @@ def _cast(runtime: Runtime, found: Record | None, ballot: Ballot) -> Record:
         digest=review.digest,
         reason=reason,
         only=only,
-        left_out=subsets.describe_left_out(review, only) if only else None,
+        left_out=left_out,
     )
     if decision.verdict == "reject":
         return lifecycle.cancel(

@@ -2,8 +2,7 @@
 
 from sayso_core.access.identity import Acting
 from sayso_core.errors import Code, SaysoError
-from sayso_core.inputs import ChangesQuery, RunsQuery
-from sayso_core.review.changes import ChangePage
+from sayso_core.inputs import RunsQuery
 from sayso_core.search.matches import Match, any_of
 from sayso_core.search.terms import Mark, mark
 from sayso_core.state.runs import Page, State
@@ -13,7 +12,6 @@ from sayso_runs.row_names import rows_named
 from sayso_runs.runtime import Runtime
 from sayso_runs.votes import without_revoked_votes
 from sayso_storage.record import run_search
-from sayso_storage.record.changes import RECEIPT
 from sayso_storage.record.run_search import Position, RunFilter
 
 
@@ -35,31 +33,6 @@ def list_runs(runtime: Runtime, acting: Acting, query: RunsQuery) -> Page:
         runs=tuple(view(acting, access.in_reach(acting, run)) for run in runs),
         next=_cursor(found[limit - 1], wanted) if len(found) > limit else None,
         total=total,
-    )
-
-
-def list_changes(runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery) -> ChangePage:
-    run = access.readable(acting, runtime.store.queries.load([run_id], work=False).get(run_id))
-    if not access.sees_details(acting, run):
-        raise access.values_withheld("Reading the changes of someone else's run")
-    of = query.of or ("receipt" if run.state is State.EXECUTED else "review")
-    # While a new review is being made, the last one no longer stands.
-    has_review = run.generation and run.state is not State.QUEUED
-    generation = RECEIPT if of == "receipt" else run.generation
-    paged, _, position = (query.after or f"{generation}-0").partition("-")
-    if int(paged) != generation:
-        message = "The run has moved on since that page. Start again without `after`."
-        raise SaysoError(Code.CONFLICT, message)
-    if of == "review" and not has_review:
-        return ChangePage(of=of, changes=(), total=0)
-    among = rows_named(runtime, run.tenant, query.table, query.key) if query.table else None
-    changes, limit = runtime.store.changes, query.limit
-    found = changes.page(run.id, generation, among, int(position), limit + 1)
-    return ChangePage(
-        of=of,
-        changes=tuple(change for _, change in found[:limit]),
-        total=changes.count(run.id, generation, among),
-        next=f"{generation}-{found[limit - 1][0]}" if len(found) > limit else None,
     )
 
 

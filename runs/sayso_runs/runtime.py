@@ -14,6 +14,8 @@ from sayso_core.models.agents import Agents
 from sayso_core.oversight.control import Source
 from sayso_core.review.rulings import Policy, Ruling
 from sayso_core.state.payloads import Request
+from sayso_core.state.records import Record
+from sayso_core.state.runs import Activity
 from sayso_core.values import did_you_mean
 from sayso_policies.budgets import Budget
 from sayso_runs.catalogs import Catalogs
@@ -44,6 +46,7 @@ class StageRuntime:
     perform_effects: bool
     standing: Callable[[Acting], bool] | None
     secret: bytes = field(repr=False)
+    report: Callable[[Record, Activity], None] = lambda run, activity: None
 
     @property
     def catalog(self) -> Catalog:

@@ -21,6 +21,7 @@ from sayso_core.oversight.overview import Alerts, Fleet, Offer, Snapshot
 from sayso_core.oversight.plans import Plan, PlanRequest
 from sayso_core.review.changes import ChangePage, Row
 from sayso_core.review.reviews import Decision
+from sayso_core.state.places import Wait
 from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Submission
 from sayso_policies import access
@@ -31,6 +32,7 @@ from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
 from sayso_runs.answer import answer
 from sayso_runs.batcher import Batcher, settle
+from sayso_runs.change_lists import export_changes, list_changes
 from sayso_runs.control import (
     alerts,
     audit,
@@ -43,7 +45,7 @@ from sayso_runs.control import (
 )
 from sayso_runs.decide import Ballot, decide
 from sayso_runs.erasure.erase import erase
-from sayso_runs.listing import list_changes, list_runs
+from sayso_runs.listing import list_runs
 from sayso_runs.live.feed import Feed
 from sayso_runs.live.watcher import Watcher
 from sayso_runs.runtime import Runtime
@@ -55,6 +57,7 @@ Answer = TypeVar("Answer")
 Next = TypeVar("Next")
 Arguments = TypeVarTuple("Arguments")
 
+_SLOW = 0.2  # A run that has been at work for less than this has reported no activity.
 LONGEST_WAIT = 300  # seconds
 
 
@@ -118,7 +121,10 @@ class Service:
             run = access.readable(acting, found)
             if run.state in waiting and not is_last:
                 return None
-            return view(acting, *without_revoked_votes(self.runtime.store, [run]))
+            shown = view(acting, *without_revoked_votes(self.runtime.store, [run]))
+            if run.waits_in is Wait.CLAIM and run.now() > run.updated_at + _SLOW:
+                return shown.model_copy(update={"activity": self.runtime.transport.activity(run)})
+            return shown
 
         return self._watcher.wait(run_id, look, min(query.wait, LONGEST_WAIT))
 
@@ -143,6 +149,11 @@ class Service:
         self, acting: Acting, run_id: str, query: inputs.ChangesQuery
     ) -> Future[ChangePage]:
         return self._call(list_changes, acting, run_id, query)
+
+    def export_changes(
+        self, acting: Acting, run_id: str, query: inputs.ChangesQuery
+    ) -> Future[Iterator[str]]:
+        return self._call(export_changes, acting, run_id, query)
 
     def whole_row(
         self, acting: Acting, run_id: str, change_id: str, _: inputs.ActingQuery

@@ -21,8 +21,11 @@ def whole_row(runtime: Runtime, acting: Acting, run_id: str, change_id: str) -> 
         raise access.values_withheld("Reading a whole row of a review that is not yours to answer")
     if run.state is not State.PARKED or run.review is None:
         raise SaysoError(Code.SETTLED, f"The run is {run.state}, so no review is open.")
-    change = next((each for each in run.review.changes if each.id == change_id), None)
-    if change is None:
+    position = change_id.lstrip("c")  # A change's id ends in its position.
+    change = None
+    if position.isdecimal() and len(position) < 10:
+        change = runtime.store.changes.at(run.id, run.generation, int(position))
+    if change is None or change.id != change_id:
         raise SaysoError(Code.NOT_FOUND, "The review has no such change.")
     ctx = _as_requester(run)
     with runtime.tables.transactions.reading(ctx) as connection:

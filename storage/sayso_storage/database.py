@@ -1,7 +1,7 @@
 """The app's database: single statements for Sayso's tables, and transactions for batches."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from typing import Any
@@ -80,6 +80,16 @@ class Database:
     def run(self, connection: Connection, statement: str, /, **parameters: Any) -> Rows:
         """Run a statement in a transaction that is open."""
         return fetch(connection, self.driver.render(statement), parameters)
+
+    def append(
+        self, connection: Connection, table: str, columns: Sequence[str], rows: Iterable[Rows]
+    ) -> None:
+        """Insert many rows into one of Sayso's tables, in a transaction that is open."""
+        cursor = connection.connection.cursor()
+        try:
+            self.driver.append(cursor, table, columns, rows)
+        except connection.dialect.loaded_dbapi.Error as error:
+            connection._handle_dbapi_exception(error, table, None, cursor, None)
 
     def read(self, statement: str, /, **parameters: Any) -> Rows:
         """Run a query by itself. It is tried again if its pooled connection had died."""

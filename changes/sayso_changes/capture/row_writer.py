@@ -1,6 +1,6 @@
 """Sayso's own INSERT, UPDATE and DELETE statements, which table actions and undo share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -37,6 +37,23 @@ class RowWriter:
         statement = _restoring(self._driver, shape, tuple(sent))
         return self._inserted(shape, sent, self._execute(statement, _parameters(sent)))
 
+    def put_back(
+        self, shape: Shape, names: Sequence[str], images: list[Image], *, exist: bool
+    ) -> None:
+        """Give many rows their stored values at once. These writes are not recorded."""
+        fields = shape.fields
+        names = [n for n in names if not (fields[n].computed or (exist and fields[n].identity))]
+        values = [{f"sayso_{at}": image[n] for at, n in enumerate(names)} for image in images]
+        statement = _restoring(self._driver, shape, tuple(names), returning=False)
+        if exist:
+            table = shape.plain_table
+            marks = {n: sa.bindparam(f"sayso_{at}", type_=STORED) for at, n in enumerate(names)}
+            statement = self._driver.guarded(shape, sa.update(table)).values(marks)
+            statement = statement.where(shape.one_row)
+            for own, image in zip(values, images, strict=True):
+                own |= shape.key_parameters(shape.key_of(image))
+        self._execute(statement, values)
+
     def _inserted(self, shape: Shape, sent: Sent, result: sa.CursorResult[Any]) -> list[Write]:
         images = [self._reader.image(shape, frozenset(shape.fields), row) for row in result.all()]
         return self._record([Write(shape, None, new, given=frozenset(sent)) for new in images])
@@ -65,6 +82,7 @@ class RowWriter:
                 (by_key.get(shape.key_of(new)) if group[1:] else group[0], new) for new in news
             ]
             writes += self._record([Write(shape, a, b, given=whole) for a, b in pairs if a])
+            self._reader.ctx.report(len(writes), len(olds))
         return writes
 
     def delete(self, shape: Shape, olds: list[Image]) -> list[Write]:
@@ -77,6 +95,7 @@ class RowWriter:
                 kept = self._reader.by_key(shape, [shape.key_of(old) for old in group], lock=False)
             gone = [old for old in group if shape.key_of(old) not in kept]
             writes += self._record([Write(shape, old, None, given=frozenset()) for old in gone])
+            self._reader.ctx.report(len(writes), len(olds))
         return writes
 
     def _groups(self, shape: Shape, olds: list[Image], *, alone: bool) -> list[list[Image]]:
@@ -134,11 +153,13 @@ def _on_one_row(shape: Shape, statement: Any) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _restoring(driver: CaptureDriver, shape: Shape, names: tuple[str, ...]) -> sa.TextClause:
+def _restoring(
+    driver: CaptureDriver, shape: Shape, names: tuple[str, ...], returning: bool = True
+) -> Any:
     """This is text, since SQLAlchemy cannot say OVERRIDING SYSTEM VALUE."""
     head = f"INSERT INTO {shape.relation.sql} ({', '.join(map(quote, names))}) {driver.overriding}"
     marks = ", ".join(f":sayso_{place}" for place in range(len(names)))
-    tail = f"RETURNING {', '.join(driver.selection(shape, frozenset(shape.fields)))}"
+    tail = f"RETURNING {', '.join(driver.selection(shape, frozenset(shape.fields)))}" * returning
     head, tail = (part.replace(":", "\\:") for part in (head, tail))
     bound = (sa.bindparam(f"sayso_{place}", type_=STORED) for place in range(len(names)))
     return sa.text(f"{head} VALUES ({marks}) {tail}").bindparams(*bound)

@@ -1,6 +1,6 @@
 """Running the create, update and delete actions of an exposed table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Protocol
 
 from sayso_changes.capture.entries import RowName, TrackedRow
@@ -24,6 +24,7 @@ from sayso_changes.tables.filters import matching, selected
 from sayso_changes.tables.stored import Image, Key, parse, unpack
 from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
+from sayso_core.actions.tables import MOST_ROWS
 from sayso_core.errors import Ask, Code, SaysoError, Stale
 from sayso_core.values import JsonObject
 
@@ -42,17 +43,24 @@ class Choices(Protocol):
 def writes_elsewhere(schema: Schema, driver: CaptureDriver, call: BoundCall) -> bool:
     """Whether the database may write more than the action's statement does."""
     assert call.action.table
-    id, operation = schema.named[call.action.table.name].id, call.action.operation
-    if id in schema.triggered or id in driver.writing_code:
+    operation = call.action.operation
+    assigned = assigned_by(call) if operation == "update" else None if operation == "delete" else ()
+    return reaches_further(schema, driver, schema.named[call.action.table.name], assigned)
+
+
+def reaches_further(
+    schema: Schema, driver: CaptureDriver, shape: Shape, assigned: Collection[str] | None
+) -> bool:
+    """The same for a statement that assigns these columns or, given None, deletes."""
+    if shape.id in schema.triggered or shape.id in driver.writing_code:
         return True
-    links = [link for table in schema.lineage(id) for link in schema.incoming.get(table, ())]
-    if operation == "delete":
+    links = [link for table in schema.lineage(shape.id) for link in schema.incoming.get(table, ())]
+    if assigned is None:
         return any(link.on_delete != "refuse" for link in links)
-    assigned = _assigned(call) if operation == "update" else set()
-    return any(link.on_update != "refuse" and assigned & {*link.referred} for link in links)
+    return any(link.on_update != "refuse" and {*assigned} & {*link.referred} for link in links)
 
 
-def _assigned(call: BoundCall) -> set[str]:
+def assigned_by(call: BoundCall) -> set[str]:
     arguments = call.arguments.values
     return {*arguments["set"], *(each["column"] for each in arguments.get("adjust", ()))}
 
@@ -96,7 +104,7 @@ class TableAction:
 
     def _update(self) -> list[Write]:
         shape, values = self._shape, self._with_new_keys(self._arguments["set"])
-        assigned, adjust = frozenset(_assigned(self._call)), self._arguments.get("adjust", [])
+        assigned, adjust = frozenset(assigned_by(self._call)), self._arguments.get("adjust", [])
         olds, sent = self._targets(assigned), self._sent(values)
         writes = self._writer.update(shape, olds, sent, adjusted(shape, adjust))
         pairs = [(write.old or {}, write.new or {}) for write in writes]
@@ -139,8 +147,12 @@ class TableAction:
         outcome.filtered[shape.id].update(columns_in(self._arguments["where"]))
         return images
 
-    def _search(self, whole: frozenset[str]) -> list[Image]:
-        shape, reader, given = self._shape, self._reader, self._arguments["where"]
+    def assignments(self) -> dict[str, tuple[Any, Any]]:
+        return self._sent(self._with_new_keys(self._arguments["set"]))
+
+    def conditions(self) -> list[Any]:
+        """What a row must meet to be updated or deleted, its scope included."""
+        shape, given = self._shape, self._arguments["where"]
         where = matching(self._rows, shape, given)
         if not where:
             if (picked := selected(shape, self._rows.ctx.selection)) is None:
@@ -149,14 +161,33 @@ class TableAction:
                     f"{self._name}: where: give a key or a filter, or select rows of {shape.name}.",
                 )
             where = [picked]
-        where += self._rows.scope(shape)
+        return where + self._rows.scope(shape)
+
+    def conditions_on_relations(self) -> list[Any]:
+        """Fingerprints vouch for a filter on the row's own columns, and not for its relations."""
+        given = self._arguments["where"]
+        return matching(self._rows, self._shape, given) if _reaches_out(given) else []
+
+    def keys(self, where: list[Any]) -> list[Key]:
+        shape, reader = self._shape, self._reader
+        keys = reader.keys(shape, where, shape.options.max_rows + 1)
+        if len(keys) > MOST_ROWS:  # Counting the rest could take long.
+            raise too_many(self._name, shape, f"more than {MOST_ROWS} rows")
+        if len(keys) > shape.options.max_rows:
+            raise self._too_many(reader.count(shape, where))
+        if len(keys) + len(self._outcome.rows) > 2 * MOST_ROWS:
+            message = f"One batch can change {2 * MOST_ROWS} rows at most. Split the request."
+            raise SaysoError(Code.TOO_MANY_ROWS, message)
+        return keys
+
+    def _search(self, whole: frozenset[str]) -> list[Image]:
+        shape, reader, given = self._shape, self._reader, self._arguments["where"]
+        where = self.conditions()
         secured = shape.id in reader.driver.row_security
         if _names_one_row(shape, given) and not secured:
             found = reader.matching(shape, where, whole, True)
         else:
-            keys = reader.keys(shape, where, shape.options.max_rows + 1)
-            if len(keys) > shape.options.max_rows:
-                raise self._too_many(reader.count(shape, where))
+            keys = self.keys(where)
             if shape.relation.inherited:
                 reader.by_key(shape, keys, lock=False)  # This refuses a key that two rows share.
             found = reader.by_key(shape, keys, whole=whole, where=where)
@@ -175,13 +206,12 @@ class TableAction:
         return too_many(self._name, self._shape, f"{count} rows")
 
     def _reviewed(self, whole: frozenset[str]) -> list[Image]:
-        shape, choices, given = self._shape, self._choices, self._arguments["where"]
+        shape, choices = self._shape, self._choices
         assert choices
         if self._call.id not in choices.targets:
             raise Stale(f"{self._name} was not part of the review.")
         keys = [key for name in choices.targets[self._call.id] if (key := self._key_of(name))]
-        # The fingerprints vouch for a filter on the row's own columns, and not for its relations.
-        where = matching(self._rows, shape, given) if _reaches_out(given) else []
+        where = self.conditions_on_relations()
         known = [choices.locked.get((shape.id, key)) for key in keys]
         if not (where or self._outcome.dirty) and all(
             r and not lacks(r.image, whole) for r in known

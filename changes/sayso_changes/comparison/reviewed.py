@@ -14,6 +14,7 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Key, unpack
 from sayso_core.errors import Stale
 from sayso_core.review.changes import Preview, Tally
+from sayso_core.review.row_keys import row_name
 
 _MOST_DIFFERENCES = 25
 _MOST_REORDERED = 300  # Finding new rows that come in another order takes quadratic time.
@@ -70,6 +71,7 @@ class Reviewed:
             t for t in preview.tallies if t.action in actions and t.source == BY_COUNT
         ]
         self.picked: dict[str, str] = {}
+        self._moved: list[str] = []
         self.shown = {change.id: change for change in preview.changes}
 
     def lock(self, reader: Reader) -> None:
@@ -84,7 +86,7 @@ class Reviewed:
             if wanted:
                 differences += self._lock_table(reader, table, pins, wanted)
         if differences:
-            raise stale(differences)
+            raise stale(differences).about(self._moved)
 
     def _lock_table(
         self, reader: Reader, table: str, pins: RowPins, wanted: dict[Key, str]
@@ -100,6 +102,7 @@ class Reviewed:
             if (row := found.get(key)) is None or not row.in_scope:
                 yield f"{_mention(shape, key)} is no longer there."
             elif (now := self._fingerprints.row(shape, names, row.image)) != fingerprint:
+                self._moved.append(row_name(shape.name, shape.shown(row.image, shape.key)))
                 columns = _columns(shape, differing(names, fingerprint, now))
                 yield f"{_mention(shape, key)} has changed: {columns}."
             else:

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.stored import Image
+from sayso_changes.tables.stored import Image, Key
 from sayso_core.review.changes import Op
 from sayso_storage.database import Database
 
@@ -99,6 +99,7 @@ class CaptureDriver(ABC):
     row_security: Collection[str] = ()
     statement_triggers: Collection[str] = ()
     deferred_triggers = False
+    one_writer = False  # A transaction that writes holds up all other writes.
 
     @abstractmethod
     def __init__(self, connection: sa.Connection, schema: Schema) -> None: ...
@@ -121,6 +122,14 @@ class CaptureDriver(ABC):
     @abstractmethod
     def is_alive(self, connection: sa.Connection) -> bool:
         """Whether the transaction can go on, which it cannot after some SQL errors."""
+
+    @abstractmethod
+    def rolled_back(self, connection: sa.Connection) -> AbstractContextManager[None]:
+        """Undo a block's writes and let go of its locks. The transaction has no other writes."""
+
+    def among(self, shape: Shape, keys: list[Key]) -> sa.ColumnElement[bool]:
+        """A condition on the primary key, for up to a few thousand rows."""
+        return shape.among(shape.key, keys)
 
     def stopped_by_feed(self, error: sa.exc.DBAPIError) -> bool:
         """Whether this error is the database saying that the room is used up."""

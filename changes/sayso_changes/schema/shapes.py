@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any
@@ -195,7 +196,14 @@ class Shape:
         return self.among(self.key, keys), {}
 
     def key_of(self, image: Image) -> Key:
-        return tuple(image[name] for name in self.key)
+        return tuple([image[name] for name in self.key])
+
+    def in_key_order(self, keys: Collection[Key]) -> list[Key]:
+        """Every batch locks rows in this order."""
+        if len(self.key) == 1 and self.fields[self.key[0]].kind == "integer":
+            with suppress(ValueError, TypeError):  # SQLite lets any value into any column.
+                return sorted(keys, key=lambda key: int(key[0]))
+        return sorted(keys, key=lambda key: self.order(dict(zip(self.key, key, strict=True))))
 
     def order(self, image: Image) -> list[tuple[bool, Any]]:
         """Sorts rows by key, the same way on every worker."""

@@ -34,7 +34,7 @@ class Step:
     def stored(self) -> JsonObject:
         then = self.then and {name: self.then[name] for name in self.changed}
         flags = {name: getattr(self, name) for name in _FLAGS if getattr(self, name)}
-        return {"table": self.shape.id, "from": _packed(self.now), "to": _packed(then), **flags}
+        return {"table": self.shape.id, "from": packed(self.now), "to": packed(then), **flags}
 
     @classmethod
     def read(cls, shape: Shape, stored: JsonObject) -> Self:
@@ -43,10 +43,13 @@ class Step:
         return cls(shape, now, None if then is None else (now or {}) | then, **flags)
 
 
+_AS_THEY_ARE = frozenset({str, int, type(None)})
 _FLAGS = ("follows", "counted", "by_trigger", "totals")
 
 
-def _packed(image: Image | None) -> JsonObject | None:
+def packed(image: Image | None) -> JsonObject | None:
+    if image and _AS_THEY_ARE.issuperset(map(type, image.values())):
+        return image
     return image and {
         name: {"digest": value.hex} if type(value) is Digest else pack(value)
         for name, value in image.items()

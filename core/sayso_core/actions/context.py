@@ -70,6 +70,8 @@ class Context:
     effects: list[RequestedEffect] = field(default_factory=list, repr=False)
     # This holds the text of each value that the pass picked anew, with the name of its table.
     generated: dict[str, str] = field(default_factory=dict, repr=False)
+    # Long work calls this with how many rows are done, and how many there are.
+    report: Callable[[int, int], None] = field(default=lambda done, total: None, repr=False)
     _drawn: dict[str, int] = field(default_factory=dict, repr=False)
 
     @property

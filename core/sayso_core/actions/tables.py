@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import PositiveInt
+from pydantic import AfterValidator, PositiveInt
 
 from sayso_core.actions.context import Context
 from sayso_core.values import Input
@@ -40,6 +40,9 @@ adjust: changes relative to each row: add (a number, or "30 days"), multiply, ap
 (value ["old", "new"]), copy (value names a column), and with a JSON path, set and remove."""
 
 
+MOST_ROWS = 100_000  # A larger `max_rows` counts as this.
+
+
 class TableOptions(Input):
     operations: tuple[Operation, ...] = ("find",)
     columns: tuple[str, ...] | None = None  # if given, every other column is hidden
@@ -47,7 +50,7 @@ class TableOptions(Input):
     ignore: tuple[str, ...] = ()  # Changes to these columns do not make a review stale.
     generated: tuple[str, ...] = ()  # picked anew at commit, in a way that Sayso cannot recognise
     aliases: tuple[str, ...] = ()
-    max_rows: PositiveInt = 25
+    max_rows: Annotated[PositiveInt, AfterValidator(lambda rows: min(rows, MOST_ROWS))] = 25
     tenant_column: str | None = None
     shared: bool = False  # every tenant may reach every row
 

@@ -7,8 +7,9 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from sayso_core.actions.calls import Call
-from sayso_core.review.changes import Change, ReviewedEffect, Row, Tally
+from sayso_core.review.changes import Changes, ReviewedEffect, Row, Tally
 from sayso_core.review.rulings import Requirement, Verdict
+from sayso_core.review.summary import Summary
 from sayso_core.state.runs import Result, Selection, Submission
 from sayso_core.values import Input, JsonObject, Name, Value
 
@@ -60,7 +61,8 @@ class Plan(Value):
     verdict: Forecast | Literal["answer"]
     actions: tuple[PlannedAction, ...] = ()
     requirements: tuple[Requirement, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: Changes = ()
+    summary: Summary | None = None  # A plan has this if there are too many changes to list.
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     effects: tuple[ReviewedEffect, ...] = ()

@@ -1,7 +1,10 @@
 """What a batch does to rows. All values here are plain JSON, with hidden columns left out."""
 
-from typing import Any, Literal
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Literal
 
+from sayso_core import exact_json
+from sayso_core.review.paged import MOST_INLINE, Paged, Pages, in_pages, items_of, lines_of, page_of
 from sayso_core.values import JsonObject, Value
 
 Op = Literal["create", "update", "delete"]
@@ -50,6 +53,48 @@ class Change(Value):
     references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
 
 
+# A long list of changes is `Paged`, and its JSON is only its length.
+if TYPE_CHECKING:
+    Changes = Sequence[Change]
+else:
+    Changes = tuple[Change, ...] | Paged
+
+
+def change_id(position: int, actions: Container[str]) -> str:
+    """A choice names actions and changes alike, so a change never has an action's id."""
+    id = f"c{position}"
+    while id in actions:
+        id = f"c{id}"
+    return id
+
+
+def page_of_changes(changes: Iterable[Change]) -> str:
+    return page_of(change.model_dump_json(exclude_defaults=True) for change in changes)
+
+
+def paged_changes(count: int, pages: Iterable[str]) -> Paged[Change]:
+    def read() -> Iterator[Change]:
+        return (Change.model_validate(item) for page in pages for item in items_of(page))
+
+    return Paged(count, read, pages)
+
+
+def in_pages_if_long(changes: Sequence[Change]) -> Sequence[Change]:
+    if len(changes) <= MOST_INLINE:
+        return tuple(changes)
+    return paged_changes(len(changes), Pages(map(page_of_changes, in_pages(changes))))
+
+
+def changes_by(action: str, changes: Sequence[Change]) -> Sequence[Change]:
+    """One action's changes, which are never all in memory if there are many."""
+    if not isinstance(changes, Paged):
+        return [change for change in changes if change.action == action]
+    start = f'"action":{exact_json.dumps(action)},'  # In a line, this comes right after the id.
+    lines = (line for page in changes.pages for line in lines_of(page))
+    count = sum(line.startswith(start, line.index(",") + 1) for line in lines)
+    return Paged(count, lambda: (change for change in changes if change.action == action))
+
+
 class ChangePage(Value):
     of: Literal["review", "receipt"]
     changes: tuple[Change, ...]
@@ -92,22 +137,32 @@ class RehearsedEffect(ReviewedEffect):
     values: JsonObject  # These are the arguments before generated values were masked.
 
 
+class Locks(Value):
+    """What a large commit holds until it ends. The app's reads do not wait for it."""
+
+    rows: int
+    tables: tuple[str, ...]
+    whole_database: bool = False  # Every other write waits too, as it does on SQLite.
+    seconds: int  # This is estimated from how long the rehearsal took.
+
+
 class Preview(Value):
     """The result of a rehearsal."""
 
-    changes: tuple[Change, ...] = ()
+    changes: Changes = ()
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     effects: tuple[RehearsedEffect, ...] = ()
     pins: Any = None  # Execution is held to these keys and fingerprints, which are never shown.
     losses: tuple[str, ...] = ()  # sentences on what an undo does not bring back
     already_so: bool = False  # Every action would set values that its rows hold.
+    locks: Locks | None = None  # Only a paged preview has this.
 
 
 class Applied(Value):
     """The result of an execution, with generated values filled in."""
 
-    changes: tuple[Change, ...] = ()
+    changes: Changes = ()
     tallies: tuple[Tally, ...] = ()
     inverse: Any = None  # Undo needs this. It includes hidden columns, and is never shown.
     irreversible: str | None = None  # If it is set, it says why there is no inverse.

@@ -8,9 +8,10 @@ from pydantic import Field, model_validator
 
 from sayso_core import exact_json
 from sayso_core.access.identity import Acting
-from sayso_core.review.changes import Change, ReviewedEffect, Row, Tally
+from sayso_core.review.changes import Changes, ReviewedEffect, Row, Tally
 from sayso_core.review.revisions import Edit, Revision
 from sayso_core.review.rulings import By, Requirement, Verdict
+from sayso_core.review.summary import Summary
 from sayso_core.values import GivenJson, Input, JsonObject, Name, Value
 
 
@@ -45,7 +46,8 @@ class Review(Value):
     quorum: int
     requirements: tuple[Requirement, ...]
     actions: tuple[ReviewedAction, ...]
-    changes: tuple[Change, ...] = ()
+    changes: Changes = ()
+    summary: Summary | None = None  # A review has this if its changes are paged.
     rows: tuple[Row, ...] = ()
     tallies: tuple[Tally, ...] = ()
     effects: tuple[ReviewedEffect, ...] = ()
@@ -60,7 +62,9 @@ class Review(Value):
         """Hash all that is displayed. Approvers call this, and never trust the `digest` field."""
         # Defaults are left out so that a field added later keeps older digests valid.
         shown = self.model_dump_json(exclude={"digest", "approvals"}, exclude_defaults=True)
-        return hashlib.sha256(exact_json.canonical(shown)).hexdigest()
+        digest = hashlib.sha256(exact_json.canonical(shown)).hexdigest()
+        # The digest of a paged review covers its changes through the summary's `rows_digest`.
+        return f"v2:{digest}" if self.summary else digest
 
 
 class RequirementProgress(Value):
@@ -86,6 +90,7 @@ class Decision(Input):
     digest: str = Field(max_length=128)
     reason: str = Field(min_length=1, max_length=1000, pattern=r"\S")
     only: tuple[Name, ...] | None = Field(None, min_length=1)
+    without: tuple[Name, ...] | None = None  # These actions, groups or changes are left out.
     edit: dict[Name, GivenJson] | None = Field(None, min_length=1)
     requester: Name | None = None
     conversation: Name | None = None
@@ -94,6 +99,8 @@ class Decision(Input):
     def _one_meaning(self) -> Self:
         if self.only and self.edit:
             raise ValueError("give `only` or `edit`, not both")
+        if self.without and (self.edit or self.verdict == "reject"):
+            raise ValueError("`without` goes with the verdict approve, and not with `edit`")
         if self.verdict == "reject" and (self.only or self.edit):
             raise ValueError("`only` and `edit` go with the verdict approve")
         return self

@@ -23,6 +23,11 @@ def row_id(key: JsonObject) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:32]
 
 
+def row_name(table: str, key: JsonObject) -> str:
+    """A short name for a row, which holds none of its values."""
+    return row_id({"key": row_id(key), "table": table})[:16]
+
+
 def is_opaque(value: Any) -> bool:
     """Whether a key's value only numbers its row, and so says nothing about a person."""
     return isinstance(value, int) or bool(_UUID.fullmatch(str(value).lower()))
@@ -66,6 +71,8 @@ def _split(typed: str, count: int) -> list[str]:
 
 
 def _text(value: Any) -> str:
+    if type(value) is int:
+        return str(value)
     text = value.strip() if isinstance(value, str) else exact_json.dumps(value)
     uuid = _UUID.fullmatch(text.lower())
     return "".join(uuid.groups()) if uuid else text

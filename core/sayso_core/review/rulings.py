@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any, Literal
 
-from sayso_core.review.changes import Change, Preview, ReviewedEffect, Tally
+from sayso_core.review.changes import Change, Preview, ReviewedEffect, Tally, changes_by
 from sayso_core.values import Value, seconds
 
 By = Literal["anyone", "others", "requester"] | tuple[str, ...]
@@ -102,9 +102,9 @@ class Step:
         return self.rehearse()
 
     @property
-    def changes(self) -> list[Change]:
+    def changes(self) -> Sequence[Change]:
         """Return each row that this action would change. With no preview there are none."""
-        return [change for change in self._preview().changes if change.action == self.id]
+        return changes_by(self.id, self._preview().changes)
 
     @property
     def tallies(self) -> list[Tally]:

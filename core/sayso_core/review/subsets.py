@@ -1,9 +1,10 @@
 """Approving part of a review."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from sayso_core.errors import Code, SaysoError
-from sayso_core.review.changes import Preview
+from sayso_core.review.changes import Change, Preview, paged_changes
+from sayso_core.review.paged import Paged, Pages, items_of, lines_of, page_of
 from sayso_core.review.reviews import Review
 
 
@@ -15,7 +16,7 @@ def normalise(review: Review, only: Collection[str] | None) -> tuple[str, ...] |
     if unknown := chosen - {
         item.id for items in (review.actions, review.changes) for item in items
     }:
-        raise _refusal(f"{min(unknown)!r} is not an action or change of this review")
+        raise refusal(f"{min(unknown)!r} is not an action or change of this review")
     causes = {change.id: change.cause for change in review.changes}
     picked: list[str] = []
     for action in review.actions:
@@ -25,15 +26,38 @@ def normalise(review: Review, only: Collection[str] | None) -> tuple[str, ...] |
             picked.append(action.id)
             continue
         if stray := [id for id in changes if id in chosen and roots[id] not in chosen]:
-            raise _refusal(f"{stray[0]} only happens together with {roots[stray[0]]}")
+            raise refusal(f"{stray[0]} only happens together with {roots[stray[0]]}")
         kept = [id for id in changes if roots[id] in chosen]
         if kept and kept == changes:
             picked.append(action.id)
         elif kept and not action.divisible:
-            raise _refusal(f"{action.name} cannot be split, so choose all its changes or none")
+            raise refusal(f"{action.name} cannot be split, so choose all its changes or none")
         else:
             picked += kept
     return None if picked == [action.id for action in review.actions] else tuple(picked)
+
+
+def excluding(
+    review: Review, only: Collection[str] | None, without: Collection[str] | None
+) -> Collection[str] | None:
+    """Turn a choice that names what to leave out into one that names what to keep."""
+    if not without:
+        return only
+    causes = {change.id: change.cause for change in review.changes}
+    actions, unwanted = {action.id for action in review.actions}, set(without)
+    if unknown := unwanted - actions - causes.keys():
+        raise refusal(f"{min(unknown)!r} is not an action or change of this review")
+    if stray := [id for id in unwanted - actions if _root(id, causes) not in unwanted]:
+        raise refusal(f"{min(stray)} only happens together with {_root(min(stray), causes)}")
+    wanted = set(actions if only is None else only)
+    split = {change.action for change in review.changes if change.id in unwanted}
+    wanted |= {change.id for change in review.changes if change.action in wanted & split}
+    for change in review.changes:
+        if change.action in unwanted or _root(change.id, causes) in unwanted:
+            wanted.discard(change.id)
+    if not (kept := wanted - split - unwanted):
+        raise refusal("nothing is left to approve, so reject the review instead")
+    return kept
 
 
 def left_out(review: Review, only: Collection[str] | None) -> tuple[str, ...]:
@@ -78,11 +102,32 @@ def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]
 
 def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:
     """Return the chosen part of a preview, and the ids of the actions that remain."""
-    changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
-    actions = {*only, *(change.action for change in changes)}
+    actions = set(only)
+    changes: Sequence[Change]
+    if isinstance(preview.changes, Paged):
+        changes = _narrow_pages(preview.changes, actions)
+    else:
+        changes = tuple(c for c in preview.changes if c.id in only or c.action in only)
+        actions.update(change.action for change in changes)
     tallies = tuple(tally for tally in preview.tallies if tally.action in actions)
     effects = tuple(effect for effect in preview.effects if effect.action in actions)
     return Preview(changes=changes, tallies=tallies, effects=effects), actions
+
+
+def _narrow_pages(changes: Paged[Change], chosen: set[str]) -> Paged[Change]:
+    """`chosen` gains the changes that follow from it, and their actions. A cause comes first."""
+    pages, count, actions = Pages(), 0, set()
+    for page in changes.pages:
+        kept = []
+        for line, item in zip(lines_of(page), items_of(page), strict=True):
+            if not chosen.isdisjoint((item["id"], item["action"], item.get("cause"))):
+                chosen.add(item["id"])
+                actions.add(item["action"])
+                kept.append(line)
+        pages.append(page_of(kept))
+        count += len(kept)
+    chosen |= actions
+    return paged_changes(count, pages)
 
 
 def _root(id: str, causes: dict[str, str | None]) -> str:
@@ -91,5 +136,5 @@ def _root(id: str, causes: dict[str, str | None]) -> str:
     return id
 
 
-def _refusal(why: str) -> SaysoError:
+def refusal(why: str) -> SaysoError:
     return SaysoError(Code.INVALID_REQUEST, f"only: {why}.")

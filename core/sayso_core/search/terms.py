@@ -84,14 +84,22 @@ def of_entry(kind: str, actor: str, detail: JsonObject) -> set[str]:
 
     people = (actor, detail.get("through"), detail.get("agent"))
     marks = [mark(Mark.PERSON, name.casefold()) for name in people if isinstance(name, str)]
-    shown = detail.get("review") or detail.get("receipt") or {}
-    for part in ("changes", "tallies", "rows"):
+    shown = _listed(detail.get("review") or detail.get("receipt") or {})
+    for part in ("changes", "groups", "tallies", "rows"):
         marks += (mark(Mark.TABLE, row["table"]) for row in shown.get(part, ()))
     references = [each for row in shown.get("changes", ()) for each in row.get("references", ())]
-    planned = [row for part in ("changes", "rows") for row in detail.get("plan", {}).get(part, ())]
+    plan = _listed(detail.get("plan", {}))
+    planned = [row for part in ("changes", "rows") for row in plan.get(part, ())]
     for row in [*shown.get("rows", ()), *references, *planned][:MOST_WORDS]:
         marks.append(mark(Mark.ROW, f"{row['table']} {row_id(row['key'])}"))
     return found | {term.text for term in marks}
+
+
+def _listed(shown: JsonObject) -> JsonObject:
+    """If the changes are paged, the entry has only their groups and a sample."""
+    if summary := shown.get("summary"):
+        return shown | {"changes": summary.get("sample", ()), "groups": summary["groups"]}
+    return shown
 
 
 def of_run_id(run_id: str) -> set[str]:

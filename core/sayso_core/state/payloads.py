@@ -105,6 +105,7 @@ class Decided:
     answers: tuple[str, ...] = ()  # The stream answers with these ids are already applied.
     required: tuple[Requirement, ...] = ()  # These approvals are needed whatever policy says.
     differences: tuple[str, ...] = ()
+    stale_rows: tuple[str, ...] = ()  # These rows made a paged review stale.
     stale: int = 0  # The batch has gone stale this many times.
 
 

@@ -10,9 +10,10 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
 from sayso_core.actions.found import Omitted
 from sayso_core.errors import Code
-from sayso_core.review.changes import Change, Tally
+from sayso_core.review.changes import Changes, Tally
 from sayso_core.review.reviews import Progress, Review
 from sayso_core.review.revisions import Edit, RefusedEdit
+from sayso_core.review.summary import Summary
 from sayso_core.state.events import Event
 from sayso_core.values import Input, JsonObject, Name, Value
 
@@ -94,7 +95,8 @@ class Receipt(Value):
     digest: str | None = None  # This is None when policy allowed the batch without a review.
     approvers: tuple[str, ...] = ()
     actions: tuple[Call, ...] = ()
-    changes: tuple[Change, ...] = ()
+    changes: Changes = ()
+    summary: Summary | None = None  # A receipt has this if its changes are paged.
     tallies: tuple[Tally, ...] = ()
     edits: tuple[Edit, ...] = ()  # These changed the batch from what was first asked.
 
@@ -138,6 +140,17 @@ class Successor(Value):
     state: State
 
 
+Doing = Literal["rehearsing", "summarising", "storing", "committing"]
+
+
+class Activity(Value):
+    """How far a worker has come with a large batch, in rows."""
+
+    doing: Doing
+    done: int
+    total: int
+
+
 class Run(Value):
     id: str
     state: State
@@ -149,6 +162,7 @@ class Run(Value):
     intent: str | None = None
     created_at: datetime
     updated_at: datetime
+    activity: Activity | None = None  # A large batch has this while a worker is busy with it.
     review: Review | None = None
     progress: Progress | None = None  # A parked run has this.
     refused_edit: RefusedEdit | None = None  # The review's latest edit was refused, if this is set.

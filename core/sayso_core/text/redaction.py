@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from sayso_core.text.secret_shapes import find_secrets, is_plain_words
+from sayso_core.text.secret_shapes import find_secrets, is_plain_words, may_hold_secret
 from sayso_core.values import PLAIN
 
 REDACTED = "[redacted]"
@@ -129,6 +129,12 @@ class Redactor:
     def text(self, text: str) -> str:
         text = self._without_known(text) if self._known else text
         return _replace_secrets(text, lambda _: REDACTED)
+
+    def would_change(self, texts: Collection[str]) -> bool:
+        """One look at all the texts together settles the usual case, in which none is secret."""
+        if not (self._known or may_hold_secret("\n".join(texts))):
+            return False
+        return any(self.text(text) != text for text in texts)
 
     def _without_known(self, text: str) -> str:
         """Remove the known secrets in one pass. Secrets that overlap are removed together."""

@@ -80,9 +80,13 @@ _BORNE = re.compile(r"tokens|shares|certificates?|instruments?|securities|authen
 _PARTICIPLE = re.compile(r"\w{3,}(?<!e)ed|\w{3,}(ing|[ai]ble|ly)")
 
 
+def may_hold_secret(text: str) -> bool:
+    return bool(_MAY_HOLD_SECRET.search(text.lower()))
+
+
 def find_secrets(text: str) -> Iterator[tuple[int, int]]:
     """Yield where each secret starts and ends."""
-    place = 0 if _MAY_HOLD_SECRET.search(text.lower()) else len(text)
+    place = 0 if may_hold_secret(text) else len(text)
     while match := _CANDIDATE.search(text, place):
         if _is_secret(match):
             yield match.span(match.lastgroup or 0)

@@ -140,6 +140,8 @@ class RunOperations:
         run: Run | str,
         *,
         of: Literal["review", "receipt"] | None = None,
+        q: str | None = None,
+        group: str | None = None,
         table: str | None = None,
         key: Any = None,
         after: str | None = None,
@@ -147,7 +149,7 @@ class RunOperations:
         **acting: Unpack[ActingFor],
     ) -> Arguments:
         """The rows that the run changed or would change. Another's needs `audit` or `approve`."""
-        about = {"run_id": id_of(run), "of": of, "table": table, "key": key}
+        about = {"run_id": id_of(run), "of": of, "q": q, "group": group, "table": table, "key": key}
         return {**about, "after": after, "limit": limit, **acting}
 
     @operation("GET /v1/runs/{run_id}/changes/{change_id}/row", inputs.ActingQuery, Row, tag="runs")
@@ -288,11 +290,14 @@ class RunOperations:
         reason: str = "Approved.",
         *,
         only: Sequence[str] | None = None,
+        without: Sequence[str] | None = None,
         edit: Mapping[str, JsonObject] | None = None,
         **acting: Unpack[ActingFor],
     ) -> Steps[Run]:
         """Approve the review, or only some of its actions or changes, or edit it for a new one."""
-        decided = decision_on(shown, "approve", reason=reason, only=only, edit=edit, **acting)
+        decided = decision_on(
+            shown, "approve", reason=reason, only=only, without=without, edit=edit, **acting
+        )
         return RunOperations.decide.steps(self, *decided)
 
     @ClientMethod

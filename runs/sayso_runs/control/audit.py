@@ -116,7 +116,8 @@ def _as_commits(
         if rows and rows.key:
             changes = list(store.changes.each(run_id, RECEIPT, rows))
             receipt["changes"] = exact_json.plain(changes, exclude_none=True)
-        elif rows:
+            receipt.pop("summary", None)
+        elif rows and "summary" not in receipt:
             receipt["changes"] = [c for c in receipt.get("changes", ()) if c["table"] == rows.table]
         detail = {**requests.get(run_id, {}), "receipt": receipt}
         return entry.model_copy(update={"detail": detail})

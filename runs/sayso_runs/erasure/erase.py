@@ -94,7 +94,12 @@ def _store(
     rewrites = [each for each in survey.rewrites if each.stored.place is not erasure.EXCHANGES]
     try:
         entry = erasure.erase(
-            runtime.store.database, acting.principal.tenant, acting.name, detail, rewrites
+            runtime.store.database,
+            acting.principal.tenant,
+            acting.name,
+            detail,
+            rewrites,
+            survey.changed,
         )
     except Contended:
         return False

@@ -29,9 +29,16 @@ class Survey:
         changed, related = self._runs_about_rows()
         for stored in self._of_runs(related):
             self._learn(stored)
+        for stored in self._matching(erasure.PAGES, self._key_pattern()):
+            if stored.run_id in related and stored.key[1] == "inverse":
+                self._learn(stored)
         live = LiveRows(runtime, acting, subject)
         live.learn_present_values()
         eraser = Eraser(subject, live.shared_cells())
+        # A run's pages are dropped whole, so a run with a value in them is treated as changed.
+        if values := eraser.pattern():
+            changed |= {str(stored.run_id) for stored in self._matching(erasure.PAGES, values)}
+        self.changed = changed
         self.rewriter = Rewriter(subject, eraser, row.tenant, related=related, changed=changed)
         self.rewrites = self._rewrites(related, eraser.pattern())
 
@@ -68,7 +75,7 @@ class Survey:
         # A stored answer or a plan belongs to no run, so it is also found by what it names.
         wider = "|".join(filter(None, [values, self._key_pattern(), *sorted(related)]))
         candidates = chain(
-            self._of_runs(related),
+            self._of_runs(related | self.changed),
             *(self._matching(place, values) for place in _OF_RUNS if values),
             *(self._matching(place, wider) for place in _OTHERS),
         )
@@ -97,7 +104,8 @@ class Survey:
     def _of_runs(self, run_ids: set[str]) -> Iterator[Stored]:
         database = self._runtime.store.database
         for place in _OF_RUNS:
-            yield from erasure.of_runs(database, place, self._tenant, run_ids)
+            rows = [id for _, id in self.subject.keys]
+            yield from erasure.of_runs(database, place, self._tenant, run_ids, rows)
 
 
 def _loosely(text: str) -> str:

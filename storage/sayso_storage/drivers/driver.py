@@ -12,10 +12,10 @@ tests/storage/test_contract.py is the suite that every driver passes.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from sqlalchemy import URL, Connection, Engine
 from sqlalchemy.exc import DBAPIError
@@ -94,6 +94,12 @@ class Driver(ABC):
     @abstractmethod
     def together(self, statement: str, followers: Sequence[str]) -> Sequence[str]:
         """Return the fewest statements that do what `Database.write_together` describes."""
+
+    @abstractmethod
+    def append(
+        self, cursor: Any, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    ) -> None:
+        """Insert rows in the quickest way that the database has."""
 
     @abstractmethod
     def turn_to_write(self) -> AbstractContextManager[object]:

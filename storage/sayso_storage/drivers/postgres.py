@@ -1,6 +1,6 @@
 """PostgreSQL, reached directly or through a pooler in transaction mode."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -115,6 +115,13 @@ class Postgres(Driver):
         only = "run_id = ANY(ARRAY(SELECT id FROM moved))"
         writes = (f", then_{n} AS ({write.format(only=only)})" for n, write in enumerate(followers))
         return [f"WITH moved AS ({statement}){''.join(writes)} SELECT * FROM moved"]
+
+    def append(
+        self, cursor: Any, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    ) -> None:
+        with cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
 
     def turn_to_write(self) -> AbstractContextManager[object]:
         return nullcontext()

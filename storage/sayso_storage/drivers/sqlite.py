@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -65,6 +65,12 @@ class Sqlite(Driver):
 
     def together(self, statement: str, followers: Sequence[str]) -> Sequence[str]:
         return [statement, *(write.format(only="run_id $in(:moved)") for write in followers)]
+
+    def append(
+        self, cursor: Any, table: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    ) -> None:
+        names, marks = ", ".join(columns), ", ".join("?" * len(columns))
+        cursor.executemany(self.render(f"INSERT INTO {table} ({names}) VALUES ({marks})"), rows)
 
     @contextmanager
     def turn_to_write(self) -> Iterator[None]:

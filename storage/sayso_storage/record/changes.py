@@ -1,9 +1,12 @@
 """The changed rows of each review and receipt. They are kept for as long as their run's audit."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from sqlalchemy import Connection
+
 from sayso_core.review.changes import GENERATED, Change
+from sayso_core.review.paged import PAGE_ROWS, items_of, lines_of
 from sayso_core.review.row_keys import row_id
 from sayso_core.state.records import Record
 from sayso_core.state.runs import State
@@ -48,9 +51,15 @@ class Rows(NamedTuple):
 def made_by(run: Record) -> Iterator[dict[str, Any]]:
     """Yield the rows that a transition adds: those of its new review, or of its receipt."""
     before, result = run.before, run.outcome.result
-    if run.review and run.generation > before.generation:
+    # Paged changes are stored by their stage, in the transition's transaction.
+    if run.review and run.generation > before.generation and not run.review.summary:
         yield from as_rows(run.tenant, run.id, run.generation, run.review.changes)
-    if before.state is not State.EXECUTED and result and result.receipt:
+    if (
+        before.state is not State.EXECUTED
+        and result
+        and result.receipt
+        and not result.receipt.summary
+    ):
         yield from as_rows(run.tenant, run.id, RECEIPT, result.receipt.changes)
 
 
@@ -58,18 +67,25 @@ def as_rows(
     tenant: str, run_id: str, generation: int, changes: Iterable[Change]
 ) -> Iterator[dict[str, Any]]:
     for position, change in enumerate(changes, 1):
-        key, after = change.key, change.after or {}
-        new_key = {name: after.get(name, value) for name, value in key.items()}
+        old_id, new_id = _row_ids(change.key, change.after)
         yield {
             "run_id": run_id,
             "generation": generation,
             "position": position,
             "tenant": tenant,
             "table_name": change.table,
-            "row_id": _known_row_id(key),
-            "new_row_id": None if new_key == key else _known_row_id(new_key),
+            "row_id": old_id,
+            "new_row_id": new_id,
             "change": change.model_dump_json(exclude_defaults=True),
         }
+
+
+def _row_ids(key: JsonObject, after: JsonObject | None) -> tuple[str | None, str | None]:
+    """The row's id, and its new one if the change gives it another key."""
+    if not after or after.keys().isdisjoint(key):
+        return _known_row_id(key), None
+    new_key = {name: after.get(name, value) for name, value in key.items()}
+    return _known_row_id(key), None if new_key == key else _known_row_id(new_key)
 
 
 def _known_row_id(key: JsonObject) -> str | None:
@@ -80,34 +96,91 @@ class Changes:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def page(
-        self, run_id: str, generation: int, among: Rows | None, after: int, limit: int
-    ) -> list[tuple[int, Change]]:
-        """Return changes with their positions, in the order in which the batch made them."""
-        sql = SearchSql(self._database)
-        found = self._database.read(
-            f"""SELECT position, change {_of_run(sql, run_id, generation, among)}
-                AND position > :after ORDER BY position LIMIT :limit""",
-            after=after,
-            limit=limit,
-            **sql.parameters,
+    def append_page(
+        self,
+        connection: Connection,
+        run: Record,
+        generation: int,
+        start: int,
+        page: str,
+        groups: Sequence[int],
+    ) -> int:
+        """Store the changes that come after the first `start`, and return how many they are."""
+        rows = []
+        for at, (line, item) in enumerate(zip(lines_of(page), items_of(page), strict=True), start):
+            ids = _row_ids(item["key"], item.get("after"))
+            rows.append(
+                (run.id, generation, at + 1, run.tenant, item["table"], *ids, line, groups[at])
+            )
+        self._database.append(
+            connection, "sayso.changes", [*_COLUMNS.split(", "), "change_group"], rows
         )
-        return [(position, Change.model_validate_json(change)) for position, change in found]
+        return len(rows)
+
+    def copy_to_receipt(self, connection: Connection, run: Record) -> None:
+        copied = _COLUMNS.replace("generation", str(RECEIPT))
+        self._database.run(
+            connection,
+            f"""INSERT INTO sayso.changes ({_COLUMNS}, change_group)
+                SELECT {copied}, change_group FROM sayso.changes
+                WHERE run_id = :id AND generation = :generation""",
+            id=run.id,
+            generation=run.generation,
+        )
+
+    def texts(
+        self,
+        run_id: str,
+        generation: int,
+        among: Rows | None = None,
+        group: int | None = None,
+        after: int = 0,
+        size: int = PAGE_ROWS,
+    ) -> Iterator[tuple[int, str]]:
+        """Yield each change's position and JSON in order, with only `size` of them in memory."""
+        sql = SearchSql(self._database)
+        query = f"""SELECT position, change {_of_run(sql, run_id, generation, among, group)}
+            AND position > :after AND position <= :until ORDER BY position LIMIT :size"""
+        # Just after a large insert, the planner would sort all that lies beyond `after` each time.
+        step = 5 * size if among or group else size
+        last = self._last_position(run_id, generation)
+        while after < last:
+            until = after + max(step, PAGE_ROWS)
+            found = self._database.read(
+                query, after=after, until=until, size=size, **sql.parameters
+            )
+            yield from found
+            after = found[-1][0] if len(found) == size else until
 
     def each(self, run_id: str, generation: int, among: Rows | None = None) -> Iterator[Change]:
         """Yield all the changes of a review or receipt, with only one page in memory."""
-        after, size = 0, 1000
-        while True:
-            page = self.page(run_id, generation, among, after, size)
-            yield from (change for _, change in page)
-            if len(page) < size:
-                return
-            after = page[-1][0]
+        return (
+            Change.model_validate_json(text) for _, text in self.texts(run_id, generation, among)
+        )
 
-    def count(self, run_id: str, generation: int, among: Rows | None) -> int:
+    def at(self, run_id: str, generation: int, position: int) -> Change | None:
+        found = next(self.texts(run_id, generation, after=position - 1, size=1), None)
+        return Change.model_validate_json(found[1]) if found else None
+
+    def count(
+        self, run_id: str, generation: int, among: Rows | None = None, group: int | None = None
+    ) -> int:
+        if not (among or group):
+            return self._last_position(run_id, generation)
         sql = SearchSql(self._database)
-        statement = f"SELECT count(*) {_of_run(sql, run_id, generation, among)}"
+        statement = f"SELECT count(*) {_of_run(sql, run_id, generation, among, group)}"
         return int(self._database.read(statement, **sql.parameters)[0][0])
+
+    def groups(self, run_id: str, generation: int) -> list[int]:
+        """Return the number of each change's group, in the order of the changes."""
+        sql = SearchSql(self._database)
+        statement = f"SELECT change_group {_of_run(sql, run_id, generation)} ORDER BY position"
+        return [number for (number,) in self._database.read(statement, **sql.parameters)]
+
+    def _last_position(self, run_id: str, generation: int) -> int:
+        sql = SearchSql(self._database)
+        statement = f"SELECT max(position) {_of_run(sql, run_id, generation)}"
+        return int(self._database.read(statement, **sql.parameters)[0][0] or 0)
 
     def holding(self, rows: Rows) -> list[tuple[str, int, Change]]:
         """Return every change to a row, proposed or committed, with its run and generation."""
@@ -129,7 +202,14 @@ class Changes:
         return tuple(Change.model_validate_json(found[0][0]).key) if found else None
 
 
-def _of_run(sql: SearchSql, run_id: str, generation: int, among: Rows | None) -> str:
+def _of_run(
+    sql: SearchSql,
+    run_id: str,
+    generation: int,
+    among: Rows | None = None,
+    group: int | None = None,
+) -> str:
     return f"""FROM sayso.changes
         WHERE run_id = {sql.bound(run_id)} AND generation = {sql.bound(generation)}
-        {f"AND {among.test(sql)}" if among else ""}"""
+        {f"AND {among.test(sql)}" if among else ""}
+        {f"AND change_group = {sql.bound(group)}" if group else ""}"""

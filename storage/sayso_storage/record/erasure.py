@@ -9,7 +9,7 @@ from sayso_core.errors import Contended
 from sayso_core.state.events import AuditEntry
 from sayso_core.values import JsonObject
 from sayso_storage.database import Database, as_json
-from sayso_storage.record import audit, indexing
+from sayso_storage.record import audit, indexing, pages
 from sayso_storage.record.search_sql import SearchSql
 
 _PAGE = 500
@@ -29,6 +29,7 @@ _CONVERSATION = ("tenant", "requester", "conversation")
 RUNS = Place("runs", ("id",), ("request", "work", "review", "outcome", "events"), "id")
 AUDIT = Place("audit", ("id",), ("detail",), "run_id")
 CHANGES = Place("changes", ("run_id", "generation", "position"), ("change",), "run_id")
+PAGES = Place("pages", ("run_id", "part", "number"), ("content",), "run_id")
 EXCHANGES = Place("exchanges", (*_CONVERSATION, "run_id"), ("exchange",), "run_id")
 FACTS = Place("facts", _CONVERSATION, ("facts",))
 PLANS = Place("plans", ("id",), ("request", "work"))
@@ -56,15 +57,24 @@ def matching(database: Database, place: Place, tenant: str, pattern: str) -> Ite
 
 
 def of_runs(
-    database: Database, place: Place, tenant: str, run_ids: Collection[str]
+    database: Database, place: Place, tenant: str, run_ids: Collection[str], rows: Collection[str]
 ) -> Iterator[Stored]:
+    """A paged change mentions no other row, so only those about `rows`, by id, are yielded."""
     sql = SearchSql(database)
     condition = f"{place.run_id} $in({sql.bound(as_json(list(run_ids)))})"
+    if place is CHANGES:
+        ids = f"$in({sql.bound(as_json(list(rows)))})"
+        condition += f" AND (change_group IS NULL OR row_id || '' {ids} OR new_row_id || '' {ids})"
     return _each(database, place, tenant, sql, condition, ordered=False)
 
 
 def erase(
-    database: Database, tenant: str, actor: str, detail: JsonObject, rewrites: Sequence[Rewrite]
+    database: Database,
+    tenant: str,
+    actor: str,
+    detail: JsonObject,
+    rewrites: Sequence[Rewrite],
+    losing_pages: Collection[str],
 ) -> AuditEntry:
     """Store the rewrites together with their entry. Raises Contended if a row changed meanwhile."""
     with database.transaction() as connection:
@@ -75,6 +85,7 @@ def erase(
             "SELECT max(id) FROM sayso.audit WHERE tenant = :tenant AND kind = 'erased'",
             tenant=tenant,
         )
+        pages.drop(database, connection, losing_pages)
         for rewrite in rewrites:
             _store(database, connection, rewrite, erasure_id)
         run_ids = {run_id for (_, _, run_id, _), _ in rewrites if run_id}
@@ -97,7 +108,8 @@ def _each(
     query = f"""SELECT {key}, {place.run_id}, {", ".join(place.columns)} FROM sayso.{place.table}
         WHERE {condition} {f"AND tenant || '' = {sql.bound(tenant)}" if place.has_tenant else ""}"""
     beyond = f"AND ({key}) > ({', '.join(f':after_{n}' for n in range(size))})"
-    paging = f"ORDER BY {key} LIMIT {_PAGE}" if ordered else ""
+    limit = 1 if place is PAGES else _PAGE
+    paging = f"ORDER BY {key} LIMIT {limit}" if ordered else ""
     after: dict[str, Any] = {}
     while True:
         found = database.read(
@@ -106,7 +118,7 @@ def _each(
         for row in found:
             texts = zip(place.columns, row[size + 1 :], strict=True)
             yield Stored(place, tuple(row[:size]), row[size], {n: t for n, t in texts if t})
-        if not ordered or len(found) < _PAGE:
+        if not ordered or len(found) < limit:
             return
         after = {f"after_{n}": value for n, value in enumerate(found[-1][:size])}
 

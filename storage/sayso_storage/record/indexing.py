@@ -113,7 +113,7 @@ def forget(database: Database, run_ids: Collection[str]) -> None:
 
 def _changes_in(tenant: str, run_id: str, detail: JsonObject) -> Iterable[dict[str, Any]]:
     shown = detail.get("review") or detail.get("receipt") or {}
-    found = map(Change.model_validate, shown.get("changes", ()))
+    found = map(Change.model_validate, () if "summary" in shown else shown.get("changes", ()))
     return changes.as_rows(tenant, run_id, shown.get("generation", changes.RECEIPT), found)
 
 

@@ -3,7 +3,7 @@
 from sayso_core.limits import Limits
 from sayso_core.state.places import Wait
 from sayso_storage.database import Database, as_json
-from sayso_storage.record import audit, indexing
+from sayso_storage.record import audit, indexing, pages
 from sayso_storage.record.memory import SqlMemory
 
 
@@ -24,6 +24,7 @@ class Retention:
         )
         if found:
             ids = as_json([id for (id,) in found])
+            database.write(pages.DROP, ids=ids)
             database.write("DELETE FROM sayso.runs WHERE id $in(:ids) AND key IS NULL", ids=ids)
             # The key stays for good, so that a late repeat of the request cannot run again.
             database.write(

@@ -10,7 +10,7 @@ from sayso_core.limits import Limits
 from sayso_core.metrics import Metrics
 from sayso_core.state.places import Queue
 from sayso_core.state.records import Record
-from sayso_core.state.runs import State
+from sayso_core.state.runs import Activity, State
 from sayso_core.values import new_id
 from sayso_storage.transport.broker import Broker
 from sayso_storage.transport.connection import (
@@ -30,6 +30,7 @@ _CHANGED = "sayso:changed"
 _CANCELLED = "sayso:cancelled"
 _METRICS = "sayso:metrics"
 _WORKERS = "sayso:workers"
+_ACTIVITY_SECONDS = 30
 _LEASE, _LIST, _COUNT = script("lease"), script("list_reviews"), script("count")
 
 
@@ -119,6 +120,16 @@ class Transport:
             self.client, _CANCELLED if only_cancelled else _CHANGED, parse, self._limits.poll
         )
 
+    def report(self, run: Record, activity: Activity) -> None:
+        """This is only for people who wait, so it may be lost, and expires by itself."""
+        with suppress(Unavailable), reaching_redis():
+            self._redis.set(_activity_key(run), activity.model_dump_json(), ex=_ACTIVITY_SECONDS)
+
+    def activity(self, run: Record) -> Activity | None:
+        with suppress(Unavailable, ValueError), reaching_redis():
+            return Activity.model_validate_json(self._redis.get(_activity_key(run)) or "")
+        return None
+
     def totals(self) -> dict[str, float]:
         """Return the fleet's counters and histograms, by series."""
         self.send_counts()
@@ -149,6 +160,10 @@ class Transport:
         with suppress(Unavailable):
             self.send_counts()
         self.client.close()
+
+
+def _activity_key(run: Record) -> str:
+    return f"sayso:activity:{run.id}:{run.version}"
 
 
 def _number(text: bytes) -> float:

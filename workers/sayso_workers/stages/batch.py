@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -20,8 +21,10 @@ from sayso_core.actions.found import Found
 from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError, Unavailable
 from sayso_core.lazy import lazy
 from sayso_core.review.changes import Change, Preview, ReviewedEffect, Row
+from sayso_core.review.paged import MOST_INLINE
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
+from sayso_core.state.runs import Activity, Doing
 from sayso_core.text.logs import describe
 from sayso_core.text.redaction import Figure, Redactor, masked_changes
 from sayso_core.values import JsonObject
@@ -29,11 +32,12 @@ from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
 from sayso_runs.control import reputation
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.stages import outbox
+from sayso_workers.stages import outbox, paging
 
 log = logging.getLogger("sayso")
 
 ALREADY_SO = "That is already so. Nothing was changed."
+_REPORT_EVERY = 0.2  # seconds
 _REHEARSALS = 8  # A rehearsal that meets locks, or gives way to the app, is tried this often.
 
 Shown = TypeVar("Shown", Change, Row)
@@ -44,6 +48,7 @@ class Batch:
         self.runtime, self.run, self._calls = runtime, run, calls
         self._hidden_values: set[str] = set()
         self._glimpsed: set[str] = set()
+        self._reported_at = time.monotonic()
 
     @lazy
     def calls(self) -> list[BoundCall]:
@@ -90,10 +95,25 @@ class Batch:
             facts=copy.deepcopy(self.facts) if self.facts else {},
             rehearsing=rehearsing,
             seed=UUID(self.sign(run.id)),
-            inverse=run.work.executed.inverse,
+            inverse=self._inverse,
+            report=partial(self.report, "rehearsing" if rehearsing else "committing"),
             secrets=self._hidden_values,
             glimpsed=self._glimpsed,
         )
+
+    @lazy
+    def _inverse(self) -> Any:
+        return paging.load_inverse(self.runtime, self.run)
+
+    @lazy
+    def stored_preview(self) -> Preview | None:
+        return paging.load_preview(self.runtime, self.run)
+
+    def report(self, doing: Doing, done: int, total: int) -> None:
+        """Tell those who wait how far a large batch has come."""
+        if total > MOST_INLINE and time.monotonic() > self._reported_at + _REPORT_EVERY:
+            self.runtime.report(self.run, Activity(doing=doing, done=done, total=total))
+            self._reported_at = time.monotonic()
 
     @property
     def _roles(self) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -16,22 +16,27 @@ from sayso_core.failpoints import Failpoint, reach
 from sayso_core.limits import Limits
 from sayso_core.metrics import STALE
 from sayso_core.review import subsets
-from sayso_core.review.changes import Preview, RehearsedEffect
+from sayso_core.review.changes import Change, Preview, RehearsedEffect
 from sayso_core.review.effects import differences
+from sayso_core.review.paged import Paged
 from sayso_core.review.reviews import Vote
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Effect, Receipt, Result
 from sayso_policies import quorum
 from sayso_runs.advance import route
+from sayso_runs.choices import paged_choice
 from sayso_runs.control import budgets
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.stages import callbacks, findings, lookups, outbox
+from sayso_workers.stages import callbacks, findings, lookups, outbox, paging
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.references import as_reviewed
+from sayso_workers.stages.summaries import store_for_receipt
 
 _ATTEMPTS = 4
+
+Only = Collection[str] | None
 
 
 @dataclass
@@ -45,17 +50,20 @@ def execute_batch(runtime: StageRuntime, run: Record) -> Record | None:
     batch = Batch(runtime, run, run.work.batch)
     try:
         votes = quorum.agreeing(run, run.work.decided.only)
-        calls = _still_approved(batch, votes)
+        only = _chosen(batch)
+        calls = _still_approved(batch, votes, only)
         for attempt in range(1, _ATTEMPTS):
             try:
-                return _commit(batch, calls, votes)
+                return _commit(batch, calls, votes, only)
             except Contended:
                 time.sleep(random.uniform(0, 0.01 * 2**attempt))
-        return _commit(batch, calls, votes)
+        return _commit(batch, calls, votes, only)
     except _Stopped as stopped:
         return stopped.run
     except Stale as stale:
         runtime.metrics.count(STALE)
+        if run.review and run.review.summary:
+            run = run.with_decided(stale_rows=stale.rows)
         return lifecycle.go_stale(run, *map(batch.scrub, stale.differences))
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
@@ -63,14 +71,22 @@ def execute_batch(runtime: StageRuntime, run: Record) -> Record | None:
         return lifecycle.fail(run, batch.explain(error))
 
 
-def _still_approved(batch: Batch, votes: Sequence[Vote]) -> list[BoundCall]:
+def _chosen(batch: Batch) -> Only:
+    """Return the ids of the approved actions and changes, or None if all was approved."""
+    only, review = batch.run.work.decided.only, batch.run.review
+    if only and review and review.summary:
+        return paged_choice(batch.runtime.store, review).expand(only)
+    return only
+
+
+def _still_approved(batch: Batch, votes: Sequence[Vote], only: Only) -> list[BoundCall]:
     """Return the calls to run, if today's code and policy still stand behind the approval."""
     work, calls = batch.run.work, batch.calls
     if batch.basis != work.resolved.basis:
         raise Stale("An action's code or arguments have changed since the last review.")
-    preview = work.resolved.preview
-    if work.decided.only:
-        preview, kept = subsets.narrow(preview or Preview(), work.decided.only)
+    preview = batch.stored_preview
+    if only:
+        preview, kept = subsets.narrow(preview or Preview(), only)
         calls = [call for call in calls if call.id in kept]
     _check_policy(batch, calls, votes, preview)
     return calls
@@ -89,7 +105,7 @@ def _check_policy(
         raise Stale("Policy now asks for approval that the batch does not have.")
 
 
-def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Record:
+def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote], only: Only) -> Record:
     runtime, run = batch.runtime, batch.run
     principals = (run.request.principal, *(vote.voter.principal for vote in votes))
     tokens = [principal.token_id for principal in principals if principal.token_id]
@@ -98,7 +114,7 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote]) -> Reco
     try:
         with runtime.store.database.transaction() as connection:
             _check_standing(runtime, connection, run, votes, tokens)
-            executed = _apply(batch, connection, ctx, calls, votes)
+            executed = _apply(batch, connection, ctx, calls, votes, only)
             if time.monotonic() > deadline:
                 raise overran(runtime.limits)
             (routed,) = route([executed], runtime.limits.claim)
@@ -157,20 +173,17 @@ def _apply(
     ctx: Context,
     calls: list[BoundCall],
     votes: Sequence[Vote],
+    only: Only,
 ) -> Record:
     runtime, run = batch.runtime, batch.run
     writes = [call for call in calls if call.action.kind == "write"]
     reads = [call for call in calls if call.action.kind == "read"]
     charge = budgets.before_writes(runtime, connection, run, writes)
     with runtime.tables.transactions.committing(connection, ctx):
-        applied = runtime.tables.apply(
-            connection, ctx, writes, run.work.resolved.preview, run.work.decided.only
-        )
+        applied = runtime.tables.apply(connection, ctx, writes, batch.stored_preview, only)
         if applied.already_so and batch.only_writes:
             raise _Stopped(lifecycle.answer(run, Result(text=ALREADY_SO)))
-        if (shown := run.work.resolved.preview) and any(
-            change.deltas for change in applied.changes
-        ):
+        if (shown := run.work.resolved.preview) and _moves_totals(applied.changes):
             # Running totals may have moved since the review, so policy sees the real ones.
             real = shown.model_copy(update={"changes": applied.changes, "tallies": applied.tallies})
             _check_policy(batch, calls, votes, real)
@@ -179,17 +192,24 @@ def _apply(
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
     effect_calls, effects = _for_the_outbox(batch, _reviewed_effects(batch, ctx, writes))
+    paging.store_inverse(runtime, connection, run, applied.inverse)
+    changes, summary = applied.changes, None
+    if isinstance(changes, Paged):
+        changes, summary = Paged(len(changes)), store_for_receipt(batch, connection, changes)
+    else:
+        changes = as_reviewed(batch.shown_changes(changes), run.review)
     receipt = Receipt(
         committed_at=moment(run.now()),
         digest=run.review and run.review.digest,
         approvers=tuple(vote.voter.name for vote in votes),
         actions=_as_shown(batch, writes),
-        changes=as_reviewed(batch.shown_changes(applied.changes), run.review),
+        changes=changes,
+        summary=summary,
         tallies=applied.tallies,
         edits=run.review.edits if run.review else (),
     )
     run = run.with_resolved(preview=None).with_executed(
-        inverse=applied.inverse,
+        inverse=paging.as_stored(run, applied.inverse),
         irreversible=applied.irreversible,
         effects=effect_calls,
     )
@@ -200,6 +220,12 @@ def _apply(
         **dict(findings.omitted(batch, reads, results)),
     )
     return lifecycle.execute(run, receipt, result, effects)
+
+
+def _moves_totals(changes: Sequence[Change]) -> bool:
+    if isinstance(changes, Paged):  # A value that only looks like this costs one more ruling.
+        return any('"deltas":' in page for page in changes.pages)
+    return any(change.deltas for change in changes)
 
 
 def _reviewed_effects(

@@ -7,6 +7,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.oversight.plans import LIFETIME, Forecast, Plan, PlannedAction
 from sayso_core.review.changes import Preview
+from sayso_core.review.paged import Paged
 from sayso_core.review.rulings import Requirement
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record, moment
@@ -14,8 +15,10 @@ from sayso_core.state.runs import Result
 from sayso_core.values import new_id
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.turns import refuse_batch
+from sayso_workers.stages import paging
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking
+from sayso_workers.stages.summaries import listing_of
 
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 
@@ -42,7 +45,15 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
     if run.request.plan == "rehearse" and all(action.ruling != "deny" for action, _ in ruled):
         preview = seen = batch.rehearse()
         ruled = [_rule_on(batch, call, lambda: seen) for call in batch.calls]
-    shown = preview or Preview()
+    shown, summary = preview or Preview(), None
+    changes, verdicts = shown.changes, [action.ruling for action, _ in ruled]
+    requirements = tuple(dict.fromkeys(need for _, needs in ruled for need in needs))
+    if isinstance(changes, Paged):
+        summary = listing_of(batch, changes).summary.model_copy(update={"locks": shown.locks})
+    if paging.is_paged(preview):
+        # A plan keeps no pages, so nothing could hold its run to these rows. A review does that.
+        verdicts.append("confirm")
+        requirements = requirements or (batch.runtime.default_confirm.requirement,)
     plan = Plan(
         tenant=run.tenant,
         operator=run.requester,
@@ -50,16 +61,17 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
         explanation=batch.redactor.text(run.work.proposed.explanation),
         expires_at=moment(run.now() + LIFETIME),
         rehearsed=preview is not None,
-        verdict=min((action.ruling for action, _ in ruled), key=_WORST_FIRST.index),
+        verdict=min(verdicts, key=_WORST_FIRST.index),
         actions=tuple(action for action, _ in ruled),
-        requirements=tuple(dict.fromkeys(need for _, needs in ruled for need in needs)),
-        changes=batch.shown_changes(shown.changes),
+        requirements=requirements,
+        changes=Paged(len(changes)) if summary else batch.shown_changes(changes),
+        summary=summary,
         rows=batch.shown_rows(shown.rows),
         tallies=shown.tallies,
         effects=batch.shown_effects(shown.effects),
         run_id=run.id,
     )
-    return plan, preview
+    return plan, None if paging.is_paged(preview) else preview
 
 
 class _NotRehearsed(Exception):

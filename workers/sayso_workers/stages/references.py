@@ -31,7 +31,8 @@ def with_references(batch: Batch, changes: Sequence[Change]) -> tuple[Change, ..
 
 def as_reviewed(changes: Sequence[Change], review: Review | None) -> tuple[Change, ...]:
     """A receipt's changes get the names that the approvers saw, which costs the commit no query."""
-    seen = {change.id: change.references for change in review.changes} if review else {}
+    listed = review.changes if review and not review.summary else ()
+    seen = {change.id: change.references for change in listed}
     return tuple(_with(change, seen.get(change.id, ())) for change in changes)
 
 

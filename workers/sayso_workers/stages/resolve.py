@@ -2,26 +2,29 @@
 
 from sayso_core.errors import Ask, SaysoError
 from sayso_core.review.changes import Preview
+from sayso_core.review.paged import Paged
 from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Result
 from sayso_runs import conversations
+from sayso_runs.advance import route
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.turns import refuse_batch
-from sayso_workers.stages import findings, lookups
+from sayso_workers.stages import findings, lookups, paging
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan
 from sayso_workers.stages.questions import asking
 from sayso_workers.stages.review import build_review
+from sayso_workers.stages.summaries import Listing, listing_for_review
 
 
-def resolve_batch(runtime: StageRuntime, run: Record) -> Record:
+def resolve_batch(runtime: StageRuntime, run: Record) -> Record | None:
     if run.request.plan:
         return make_plan(runtime, run)
     return _follow_plan(runtime, run) if run.work.plan else _resolve_afresh(runtime, run)
 
 
-def _resolve_afresh(runtime: StageRuntime, run: Record) -> Record:
+def _resolve_afresh(runtime: StageRuntime, run: Record) -> Record | None:
     if run.conversation and run.request.submission.actions is not None and not run.generation:
         # No model saw the run, yet the conversation should remember it.
         conversations.note(runtime, run)
@@ -54,7 +57,7 @@ def _answer(batch: Batch) -> Record:
     return lifecycle.answer(batch.run, result)
 
 
-def _park_or_approve(batch: Batch) -> Record:
+def _park_or_approve(batch: Batch) -> Record | None:
     previews: list[Preview] = []
 
     def preview() -> Preview:
@@ -70,14 +73,43 @@ def _park_or_approve(batch: Batch) -> Record:
     if previews and previews[0].already_so and batch.only_writes:
         return lifecycle.answer(batch.run, Result(text=ALREADY_SO))
     run = batch.run.with_work(batch=batch.frozen(), facts=batch.facts)
-    run = run.with_resolved(basis=batch.basis, preview=previews[0] if previews else None)
+    rehearsed = previews[0] if previews else None
+    run = run.with_resolved(basis=batch.basis, preview=paging.preview_as_stored(run, rehearsed))
     run = run.with_proposed(transcript=(), attachments=())
-    if not needs_review:
-        return lifecycle.approve(run)
-    return lifecycle.park(run, build_review(batch, run, judgement))
+    listing = None
+    if needs_review:
+        if rehearsed and isinstance(rehearsed.changes, Paged):
+            listing = listing_for_review(batch, run, rehearsed.changes)
+        review = build_review(batch, run, judgement, listing and listing.summary)
+        run = lifecycle.park(run, review)
+    else:
+        run = lifecycle.approve(run)
+    if rehearsed and paging.is_paged(rehearsed):
+        return _store_with_pages(batch, run, rehearsed, listing)
+    return run
 
 
-def _follow_plan(runtime: StageRuntime, run: Record) -> Record:
+def _store_with_pages(
+    batch: Batch, run: Record, preview: Preview, listing: Listing | None
+) -> Record | None:
+    """A transition is stored together with its pages or not at all. None means the claim is lost.
+
+    This takes seconds, so it is done here and not by the writer that all runs share.
+    """
+    runtime = batch.runtime
+    with runtime.store.database.transaction() as connection:
+        if not runtime.store.runs.begin_commit(connection, run, ()):
+            return None
+        paging.store_preview(runtime, connection, run, preview)
+        if listing:
+            listing.store(batch, connection, run.generation)
+        if saved := runtime.store.runs.save(route([run], runtime.limits.claim), connection):
+            return saved[0]
+        connection.rollback()
+    return None
+
+
+def _follow_plan(runtime: StageRuntime, run: Record) -> Record | None:
     """The execute stage rules again, and holds the batch to the plan's basis and rehearsal."""
     batch, decided = Batch(runtime, run, run.work.batch), run.work.decided
     try:

@@ -4,6 +4,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.review.changes import Preview
 from sayso_core.review.reviews import Review, ReviewedAction
 from sayso_core.review.rulings import Ruling
+from sayso_core.review.summary import Summary
 from sayso_core.state.records import Record, moment
 from sayso_policies.rulings import Judgement
 from sayso_workers.stages.batch import Batch
@@ -13,7 +14,10 @@ from sayso_workers.stages.revisions import edits_of, revision_of
 _NOTHING = Preview()
 
 
-def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
+def build_review(
+    batch: Batch, run: Record, judgement: Judgement, summary: Summary | None = None
+) -> Review:
+    """A review whose changes are paged is given their summary."""
     default, work, redactor = batch.runtime.default_confirm, run.work, batch.redactor
     preview = work.resolved.preview or _NOTHING
     requirements = tuple(dict.fromkeys((*judgement.requirements, *work.decided.required))) or (
@@ -22,7 +26,9 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
     actions = tuple(
         _reviewed(batch, call, judgement.rulings[call.id], preview) for call in batch.calls
     )
-    changes = with_references(batch, batch.shown_changes(preview.changes))
+    changes = preview.changes
+    if not summary:
+        changes = with_references(batch, batch.shown_changes(changes))
     review = Review(
         run_id=run.id,
         generation=run.generation + 1,
@@ -38,11 +44,12 @@ def build_review(batch: Batch, run: Record, judgement: Judgement) -> Review:
         requirements=requirements,
         actions=actions,
         changes=changes,
+        summary=summary,
         rows=batch.shown_rows(preview.rows),
         tallies=preview.tallies,
         effects=batch.shown_effects(preview.effects),
         differences=work.decided.differences,
-        revision=revision_of(run, changes),
+        revision=None if summary else revision_of(run, changes),
         edits=edits_of(run, actions),
         seal=batch.sign((run.id, work.resolved.basis, work.batch, work.resolved.preview)),
     )

@@ -14,9 +14,9 @@ _ASSIGNMENTS = ("set", "values")  # In a table action, these arguments map colum
 
 
 def revision_of(run: Record, changes: Sequence[Change]) -> Revision | None:
-    if (last := run.review) is None:
+    if (last := run.review) is None or last.summary:
         return None
-    if _is_fresh_edit(run):
+    if is_fresh_edit(run):
         left_out = last.revision.left_out if last.revision else ()
     else:
         left_out = subsets.left_out(last, run.work.decided.last_only)
@@ -26,13 +26,13 @@ def revision_of(run: Record, changes: Sequence[Change]) -> Revision | None:
 def edits_of(run: Record, actions: Sequence[ReviewedAction]) -> tuple[Edit, ...]:
     """The run's edits. The latest gets its values here, where they are validated and redacted."""
     edits = run.work.decided.edits
-    if not (run.review and _is_fresh_edit(run)):
+    if not (run.review and is_fresh_edit(run)):
         return edits
     values = tuple(_edited_values(run.review.actions, actions))
     return (*edits[:-1], edits[-1].model_copy(update={"values": values}))
 
 
-def _is_fresh_edit(run: Record) -> bool:
+def is_fresh_edit(run: Record) -> bool:
     return run.before.work.decided.pending_edit is not None
 
 

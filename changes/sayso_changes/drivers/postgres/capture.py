@@ -1,7 +1,7 @@
 """Capture, as PostgreSQL does it."""
 
-from collections.abc import Collection, Iterable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from sayso_changes.drivers.postgres.records import read_cell
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import quote
-from sayso_changes.tables.stored import Image
+from sayso_changes.tables.stored import STORED, Image, Key
 from sayso_storage.database import Database
 
 _FACTS = """
@@ -41,6 +41,7 @@ SELECT attrelid, attname::text, sequence FROM (
         ON classid = 'pg_attrdef'::regclass AND objid = a.oid AND refclassid = 'pg_class'::regclass
 ) uses JOIN pg_sequence ON seqrelid = sequence JOIN pg_attribute USING (attrelid, attnum)
 """
+_PLAIN_KEYS = ("integer", "text", "uuid")
 _NO_ROOM = "SY001"
 _CAN_BE_LARGE = ("text", "json", "bytes", "array", "other", None)
 # A value that takes more bytes than this in its row is nearly always stored out of line.
@@ -79,6 +80,20 @@ class PostgresCapture(CaptureDriver):
     def is_alive(self, connection: sa.Connection) -> bool:
         driver: Any = connection.connection.driver_connection
         return bool(driver.pgconn.transaction_status != TransactionStatus.INERROR)
+
+    @contextmanager
+    def rolled_back(self, connection: sa.Connection) -> Iterator[None]:
+        with connection.begin_nested() as savepoint:
+            yield
+            savepoint.rollback()
+
+    def among(self, shape: Shape, keys: list[Key]) -> sa.ColumnElement[bool]:
+        """One array is far quicker to send than a parameter for each key."""
+        if len(shape.key) > 1 or shape.fields[shape.key[0]].kind not in _PLAIN_KEYS:
+            return super().among(shape, keys)
+        escaped = (key.replace("\\", "\\\\").replace('"', '\\"') for (key,) in keys)
+        array = '{"' + '","'.join(escaped) + '"}'
+        return shape.column(shape.key[0]) == sa.any_(sa.bindparam(None, array, type_=STORED))
 
     def stopped_by_feed(self, error: sa.exc.DBAPIError) -> bool:
         return getattr(error.orig, "sqlstate", None) == _NO_ROOM

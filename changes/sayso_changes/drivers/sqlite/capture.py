@@ -1,7 +1,8 @@
 """Capture, as SQLite does it."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -21,6 +22,7 @@ _ON_CONFLICT = re.compile(r"\bon\s+conflict\b", re.IGNORECASE)
 
 class SqliteCapture(CaptureDriver):
     keys_repeat = True
+    one_writer = True
 
     def __init__(self, connection: sa.Connection, schema: Schema) -> None:
         self._schema = schema
@@ -74,6 +76,18 @@ class SqliteCapture(CaptureDriver):
     def is_alive(self, connection: sa.Connection) -> bool:
         driver: Any = connection.connection.driver_connection
         return bool(driver.in_transaction)
+
+    @contextmanager
+    def rolled_back(self, connection: sa.Connection) -> Iterator[None]:
+        """A savepoint would keep the lock on the file, so the whole transaction is ended."""
+        driver: Any = connection.connection.driver_connection
+        driver.execute("ROLLBACK")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        try:
+            yield
+        finally:
+            driver.rollback()
+            driver.execute("BEGIN")
 
     def stopped_by_feed(self, error: sa.exc.DBAPIError) -> bool:
         return str(error.orig) == NO_ROOM

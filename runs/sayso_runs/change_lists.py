@@ -1,0 +1,103 @@
+"""The changes of one review or receipt: a page of them, a search among them, or all as a file."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Literal
+
+from sayso_core import exact_json
+from sayso_core.access.identity import Acting
+from sayso_core.errors import Code, SaysoError
+from sayso_core.inputs import ChangesQuery
+from sayso_core.review.changes import Change, ChangePage
+from sayso_core.review.paged import PAGE_ROWS, in_pages
+from sayso_core.review.summary import group_number
+from sayso_core.state.runs import State
+from sayso_core.text.folding import fold
+from sayso_policies import access
+from sayso_runs.row_names import rows_named
+from sayso_runs.runtime import Runtime
+from sayso_runs.spreadsheets import CHANGE_COLUMNS, cells_of, csv_head, csv_line
+from sayso_storage.record.changes import RECEIPT
+
+
+class _Search:
+    def __init__(self, runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery) -> None:
+        run = access.readable(acting, runtime.store.queries.load([run_id], work=False).get(run_id))
+        if not access.sees_details(acting, run):
+            raise access.values_withheld("Reading the changes of someone else's run")
+        is_executed = run.state is State.EXECUTED
+        self.of: Literal["review", "receipt"] = query.of or ("receipt" if is_executed else "review")
+        self.generation = RECEIPT if self.of == "receipt" else run.generation
+        paged, _, position = (query.after or f"{self.generation}-0").partition("-")
+        if int(paged) != self.generation:
+            message = "The run has moved on since that page. Start again without `after`."
+            raise SaysoError(Code.CONFLICT, message)
+        self.after, self.words = int(position), fold(query.q or "").split()
+        # While a new review is being made, the last one no longer stands.
+        self._is_empty = self.of == "review" and (run.state is State.QUEUED or not run.generation)
+        among = rows_named(runtime, run.tenant, query.table, query.key) if query.table else None
+        group = group_number(query.group) if query.group else None
+        self._changes, self._which = runtime.store.changes, (run.id, self.generation, among, group)
+
+    def found(self, after: int, size: int = PAGE_ROWS) -> Iterator[tuple[int, str]]:
+        texts = () if self._is_empty else self._changes.texts(*self._which, after, size)
+        return (each for each in texts if self._matches(each[1]))
+
+    def count(self) -> int:
+        return 0 if self._is_empty else self._changes.count(*self._which)
+
+    def _matches(self, text: str) -> bool:
+        """Parsing is slow, so the JSON itself is looked at first, unless it has escapes."""
+        if not self.words:
+            return True
+        whole = fold(text)
+        if "\\" not in text and not all(word in whole for word in self.words):
+            return False
+        change = exact_json.loads_own(text)
+        parts = [change.get(part) for part in ("key", "label", "before", "after")]
+        shown = fold("\n".join(_values_in(parts)))
+        return all(word in shown for word in self.words)
+
+
+def list_changes(runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery) -> ChangePage:
+    search, limit = _Search(runtime, acting, run_id, query), query.limit
+    found: list[tuple[int, str]] = []
+    if search.words:  # The total takes a look at every change, which also finds the page.
+        total = 0
+        for total, (position, text) in enumerate(search.found(0), 1):  # noqa: B007
+            if position > search.after and len(found) <= limit:
+                found.append((position, text))
+    else:
+        found, total = (
+            list(islice(search.found(search.after, limit + 1), limit + 1)),
+            search.count(),
+        )
+    return ChangePage(
+        of=search.of,
+        changes=tuple(Change.model_validate_json(text) for _, text in found[:limit]),
+        total=total,
+        next=f"{search.generation}-{found[limit - 1][0]}" if len(found) > limit else None,
+    )
+
+
+def export_changes(
+    runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery
+) -> Iterator[str]:
+    """Return a CSV file in chunks. A refusal is raised here, before the first of them."""
+    search = _Search(runtime, acting, run_id, query)
+
+    def chunks() -> Iterator[str]:
+        yield csv_head(("change", *CHANGE_COLUMNS))
+        for page in in_pages(search.found(search.after)):
+            changes = (Change.model_validate_json(text) for _, text in page)
+            yield "".join(csv_line([c.id, *cells]) for c in changes for cells in cells_of(c))
+
+    return chunks()
+
+
+def _values_in(value: Any) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _values_in(part)
+    elif value is not None:
+        yield str(value)
