@@ -21,6 +21,7 @@ from sayso_changes.capture.reading import Reader
 from sayso_changes.capture.sessions import GuardedConnection
 from sayso_changes.capture.table_actions import writes_elsewhere
 from sayso_changes.comparison import shown
+from sayso_changes.comparison.evidence import Evidence
 from sayso_changes.comparison.fingerprints import Fingerprints
 from sayso_changes.comparison.generated import Recognition
 from sayso_changes.comparison.marks import picked_values
@@ -79,19 +80,15 @@ class BatchRunner:
         return folded_preview(self._preview(self._run(self._ctx, rehearsing=True)))
 
     def _preview(self, outcome: Outcome, reviewed: Reviewed | None = None) -> Preview:
-        def recognise(repeat: Outcome | None) -> Recognition:
-            stated = repr(([c.arguments.json for c in self._batch], self._ctx.inverse))
-            return Recognition(
-                self._setup.schema,
-                outcome,
-                f"{stated} {self._ctx.now} {self._ctx.now.replace(tzinfo=None)}",
-                keys_repeat=self._setup.driver.keys_repeat,
-                repeat=repeat,
-            )
+        def evidence(repeat: Outcome | None) -> Evidence:
+            now, arguments = self._ctx.now, [call.arguments.json for call in self._batch]
+            stated = f"{arguments} {self._ctx.inverse} {now} {now.replace(tzinfo=None)}"
+            schema, keys_repeat = self._setup.schema, self._setup.driver.keys_repeat
+            return Evidence(schema, outcome, stated, keys_repeat=keys_repeat, repeat=repeat)
 
-        recognition = recognise(None)
-        if recognition.in_doubt and self._untouched:
-            recognition = recognise(self._rehearse_again(reviewed))
+        recognition = Recognition(first := evidence(None))
+        if first.in_doubt and self._untouched:
+            recognition = Recognition(evidence(self._rehearse_again(reviewed)))
         shown.number(outcome, self._ids)
         self._ctx.generated.update(picked_values(recognition.marks))
         return Preview(

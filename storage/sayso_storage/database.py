@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 from sqlalchemy import URL, Connection, Engine
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from sayso_core.errors import Code, ReadOnly, SaysoError, Unavailable
 from sayso_core.limits import Limits
@@ -40,7 +40,6 @@ def fetch(connection: Connection, sql: str, parameters: dict[str, Any] | None = 
     """
     if not connection.in_transaction():
         connection.begin()
-    cursor = None
     try:
         cursor = connection.connection.cursor()
         if parameters is None:  # A percent sign then needs no escape.
@@ -49,7 +48,21 @@ def fetch(connection: Connection, sql: str, parameters: dict[str, Any] | None = 
             cursor.execute(sql, parameters)
         return cursor.fetchall() if _returns_rows(sql) else []
     except connection.dialect.loaded_dbapi.Error as error:
-        connection._handle_dbapi_exception(error, sql, None, cursor, None)
+        raise _wrapped(connection, error) from error
+
+
+def _wrapped(connection: Connection, error: Exception) -> Exception:
+    """A plain cursor's error, as SQLAlchemy would have raised it."""
+    dialect: Any = connection.dialect
+    lost = dialect.is_disconnect(error, connection.connection, None)
+    if lost:
+        # SQLAlchemy replaces its pool's dead connections only once it has met one itself.
+        with suppress(DBAPIError):
+            connection.exec_driver_sql("SELECT 1")
+    base = dialect.loaded_dbapi.Error
+    return DBAPIError.instance(
+        None, None, error, base, connection_invalidated=lost, dialect=dialect
+    )
 
 
 class Database:
@@ -89,7 +102,7 @@ class Database:
         try:
             self.driver.append(cursor, table, columns, rows)
         except connection.dialect.loaded_dbapi.Error as error:
-            connection._handle_dbapi_exception(error, table, None, cursor, None)
+            raise _wrapped(connection, error) from error
 
     def read(self, statement: str, /, **parameters: Any) -> Rows:
         """Run a query by itself. It is tried again if its pooled connection had died."""

@@ -10,14 +10,12 @@ from typing import Any
 
 from sayso_changes.capture.entries import Entry, TrackedRow
 from sayso_changes.capture.keys import key_columns
-from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.tokens import is_random_uuid, normal, text_of, whole_token
 from sayso_changes.comparison.evidence import Evidence
 from sayso_changes.comparison.holes import HoleFinder
 from sayso_changes.comparison.marks import Hole, Holes, Marks, Origin, difference
 from sayso_changes.comparison.origins import Origins, spellings, values_at
 from sayso_changes.drivers.cells import Concealed
-from sayso_changes.schema.snapshot import Schema
 
 _WORD = re.compile(r"\w+")
 
@@ -26,17 +24,9 @@ _MANY = 200  # Among more rows than this, a log's own defaults are taken at face
 
 
 class Recognition:
-    def __init__(
-        self,
-        schema: Schema,
-        outcome: Outcome,
-        stated: str,
-        *,
-        keys_repeat: bool,
-        repeat: Outcome | None = None,
-    ) -> None:
-        self._schema, self._outcome = schema, outcome
-        self._evidence = Evidence(schema, outcome, stated, keys_repeat=keys_repeat, repeat=repeat)
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence, self._schema = evidence, evidence.schema
+        self._outcome = outcome = evidence.outcome
         self._large = len(outcome.entries) > _MANY
         self._origins = Origins()
         self._picked: set[Origin] = set()
@@ -46,7 +36,6 @@ class Recognition:
         if any(open_columns.values()):
             self._recognise(open_columns)
         self._carry_over()
-        self.in_doubt = self._evidence.in_doubt
 
     def _recognise(self, open_columns: dict[Entry, list[str]]) -> None:
         facts = self._outcome.surroundings.facts
