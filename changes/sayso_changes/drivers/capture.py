@@ -62,8 +62,12 @@ class Feed(ABC):
     """The rows that one pass over a batch changes. `start` comes before each action."""
 
     @abstractmethod
-    def start(self, room: int, tables: Collection[str] | None = None) -> None:
-        """Report writes from here on, up to `room` of them. `tables` are all that can be hit."""
+    def start(self, room: int, tables: Collection[str] | None = None, action: str = "") -> None:
+        """Report writes from here on, up to `room` of them. `tables` are all that can be hit.
+
+        `action` names an action that may be run again. A feed may then watch only the tables that
+        it wrote to before, and have `finish` raise Contended if it writes to another.
+        """
 
     @abstractmethod
     def take(self) -> list[Write]:

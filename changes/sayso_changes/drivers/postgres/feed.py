@@ -109,7 +109,7 @@ class PostgresFeed(Feed):
         self._counts: dict[int, list[int]] = {}
         self._drawn: dict[int, float] = {}
 
-    def start(self, room: int, tables: Collection[str] | None = None) -> None:
+    def start(self, room: int, tables: Collection[str] | None = None, action: str = "") -> None:
         if self._room is None:
             self._room = room
             statement = _START + _WAKE if self._installed else _START

@@ -27,6 +27,7 @@ class SqliteCapture(CaptureDriver):
     def __init__(self, connection: sa.Connection, schema: Schema) -> None:
         self._schema = schema
         self._logs: dict[str, TableLog] = {}
+        self._habits: dict[str, set[str]] = {}
 
     def feed(self, connection: sa.Connection) -> Feed:
         def log_of(id: str) -> TableLog:
@@ -35,7 +36,7 @@ class SqliteCapture(CaptureDriver):
                 self._logs[id] = TableLog(driver, self._schema.shape(connection, id))
             return self._logs[id]
 
-        return SqliteFeed(connection, self._schema, log_of)
+        return SqliteFeed(connection, self._schema, log_of, self._habits)
 
     def selection(self, shape: Shape, whole: Collection[str]) -> list[str]:
         return list(map(shape.stored, shape.fields))

@@ -15,6 +15,7 @@ from sayso_changes.drivers.sqlite.tables import lenient_text
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.stored import Image
+from sayso_core.errors import Contended
 from sayso_core.review.changes import Op
 
 _OPS: dict[int, Op] = {
@@ -23,11 +24,21 @@ _OPS: dict[int, Op] = {
     sqlite3.SQLITE_DELETE: "delete",
 }
 
+# A pass makes five triggers for each table that it watches. Up to this many, it watches them all.
+_FEW_TABLES = 20
+
 
 class SqliteFeed(Feed):
     def __init__(
-        self, connection: Connection, schema: Schema, log_of: Callable[[str], TableLog]
+        self,
+        connection: Connection,
+        schema: Schema,
+        log_of: Callable[[str], TableLog],
+        habits: dict[str, set[str]],
     ) -> None:
+        """`habits` holds the tables that each action has been seen to reach."""
+        self._habits, self._action = habits, ""
+        self._reachable: set[str] = set()  # Statements, cascades or triggers can write to these.
         self._connection, self._schema, self._log_of = connection, schema, log_of
         self._driver: Any = connection.connection.driver_connection
         self._began = time.time()
@@ -37,9 +48,11 @@ class SqliteFeed(Feed):
         self._aimed_at: set[tuple[str, Op]] = set()
         self._chosen_keys: set[tuple[str, int]] = set()
 
-    def start(self, room: int, tables: Collection[str] | None = None) -> None:
+    def start(self, room: int, tables: Collection[str] | None = None, action: str = "") -> None:
         relations = self._schema.relations
-        wanted = {id for id in tables or relations if not (relations[id].view or relations[id].own)}
+        self._action = action if len(self._loggable(relations)) > _FEW_TABLES and not tables else ""
+        self._reachable.clear()
+        wanted = self._loggable(tables or self._habits.get(self._action) or relations)
         if not wanted <= {log.shape.id for log in self._logs}:
             self.close()
             self._logs = [self._log_of(id) for id in sorted(wanted)]
@@ -51,10 +64,16 @@ class SqliteFeed(Feed):
         self._driver.set_authorizer(self._compiled)
         self._driver.set_trace_callback(self._started)
 
+    def _loggable(self, ids: Iterable[str]) -> set[str]:
+        found = filter(None, map(self._schema.relations.get, ids))
+        return {table.id for table in found if not (table.view or table.own)}
+
     def _compiled(self, action: int, table: str, _: Any, file: str, trigger: str | None) -> int:
         """The first write that SQLite compiles for a statement is the statement's own."""
-        if action in _OPS and self._compiling is None and file == "main" and not trigger:
-            self._compiling = table, _OPS[action]
+        if action in _OPS and file == "main":
+            self._reachable.add(table)
+            if self._compiling is None and not trigger:
+                self._compiling = table, _OPS[action]
         return sqlite3.SQLITE_OK
 
     def _started(self, _: str) -> None:
@@ -101,6 +120,11 @@ class SqliteFeed(Feed):
     def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
         self._stop_listening()
         self._driver.execute(f"UPDATE {NO_ROOM} SET room = NULL")
+        if self._action:
+            reached = self._loggable(self._reachable)
+            self._habits[self._action] = reached | self._habits.get(self._action, set())
+            if not reached <= {log.shape.id for log in self._logs}:
+                raise Contended(f"{self._action} writes to a table that was not being watched.")
         # No trigger can go on a virtual table. What a view's triggers write is reported.
         return Counter(
             (id, op)
