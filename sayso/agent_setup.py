@@ -21,7 +21,7 @@ from sayso_storage.record.memory import SqlMemory
 from sayso_workers.providers.failover import Failover
 from sayso_workers.providers.lexical_index import LexicalIndex
 from sayso_workers.providers.local import Local
-from sayso_workers.providers.local.suggestions import suggestions
+from sayso_workers.providers.local.asking.suggestions import suggestions
 
 log = logging.getLogger("sayso")
 

@@ -49,7 +49,7 @@ def install(
 
 def trigger_plan(
     database: Database, options: Options, given: Contributions, watch: Sequence[str] = ()
-) -> triggers.Plan:
+) -> triggers.TriggerPlan:
     return triggers.plan(
         database,
         given.exposures,

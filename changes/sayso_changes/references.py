@@ -21,8 +21,8 @@ from sayso_core.review.changes import GENERATED, Change, Reference
 from sayso_core.values import JsonObject
 
 # A row with no label is named by the rows that it points at in turn, up to this many steps away.
-_MOST_STEPS = 3
-_MOST_REFERENCES = 12  # A change shows no more than this, the nearest first.
+_MAX_STEPS = 3
+_MAX_REFERENCES = 12  # A change shows no more than this, the nearest first.
 
 Side = Literal["before", "after", "both"]
 _Values = tuple[Any, ...]
@@ -49,7 +49,7 @@ def with_references(rows: Rows, changes: Sequence[Change]) -> tuple[Change, ...]
     """`rows` must read the database as it is before the changes."""
     found: dict[str, list[Reference]] = defaultdict(list)
     pointers = list(_first_pointers(rows, changes))
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         following: list[_Pointer] = []
         for pointer, parent, row in _follow(rows, pointers):
             label = " ".join(str(row[name]) for name in parent.label if row[name])[:120]
@@ -64,7 +64,7 @@ def with_references(rows: Rows, changes: Sequence[Change]) -> tuple[Change, ...]
                 )
         pointers = following
     return tuple(
-        change.model_copy(update={"references": tuple(found[change.id][:_MOST_REFERENCES])})
+        change.model_copy(update={"references": tuple(found[change.id][:_MAX_REFERENCES])})
         for change in changes
     )
 

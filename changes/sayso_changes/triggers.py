@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from sayso_changes.drivers.installer import Installer, Needs, Plan
+from sayso_changes.drivers.installer import Installer, Needs, TriggerPlan
 from sayso_changes.drivers.postgres.installer import PostgresInstaller
 from sayso_changes.schema.names import table_ids
 from sayso_changes.schema.snapshot import Schema
@@ -11,7 +11,7 @@ from sayso_core.actions.declarations import Declaration
 from sayso_core.actions.tables import Exposure
 from sayso_storage.database import Database
 
-__all__ = ["NOTICE", "Plan", "install", "plan", "script", "uninstall"]
+__all__ = ["NOTICE", "TriggerPlan", "install", "plan", "script", "uninstall"]
 
 NOTICE = (
     "Sayso adds the schema sayso_capture, and one trigger to each table that a cascade, a trigger "
@@ -31,7 +31,7 @@ def plan(
     unwatched: Collection[str] = (),
     also: Collection[str] = (),
     declarations: Iterable[Declaration] = (),
-) -> Plan:
+) -> TriggerPlan:
     """Which tables need a trigger, and which lack it. `also` names tables to watch anyway."""
     custom = [action for action in actions if action.function and action.kind == "write"]
     declares_writes = any(each.kind == "write" for each in declarations)
@@ -56,12 +56,12 @@ def plan(
         return _installer(database).plan(connection, schema, needs)
 
 
-def install(database: Database, plan: Plan) -> list[str]:
+def install(database: Database, plan: TriggerPlan) -> list[str]:
     """Add what the plan lacks, and return the tables that got a trigger."""
     return _installer(database).install(database, plan)
 
 
-def script(database: Database, plan: Plan | None) -> str:
+def script(database: Database, plan: TriggerPlan | None) -> str:
     """The same as SQL for the tables' owner. With no plan, it covers all of that role's tables."""
     return _installer(database).script(plan)
 

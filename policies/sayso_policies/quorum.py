@@ -54,10 +54,6 @@ def describe(requirement: Requirement | RequirementProgress) -> str:
     }.get(str(requirement.by), f"an approver with the role {' or '.join(requirement.by)}")
 
 
-def has_voted(voter: Acting, run: Record) -> bool:
-    return any(vote.voter.name.casefold() == voter.name.casefold() for vote in run.outcome.votes)
-
-
 def progress(run: Record, caller: Acting | None = None) -> Progress:
     requirements = run.review.requirements if run.review else ()
     choices = dict.fromkeys(vote.approval.only for vote in run.outcome.votes) or {None: None}

@@ -141,7 +141,8 @@ def _store(
     reach(Failpoint.AFTER_INSERT)
     on_saved(list(saved.values()))
     return [
-        saved.get(draft.run.id) or _explain(runtime, draft, refused.get(draft.run.id), connection)
+        saved.get(draft.run.id)
+        or _why_not_stored(runtime, draft, refused.get(draft.run.id), connection)
         for draft in drafts
     ]
 
@@ -210,7 +211,7 @@ def _start_committed(runtime: Runtime, saved: list[Record]) -> None:
         _start(runtime, [run for run in saved if run.id in committed])
 
 
-def _explain(
+def _why_not_stored(
     runtime: Runtime, draft: Draft, refusal: SaysoError | None, connection: Connection | None
 ) -> Record | SaysoError:
     """Say why a run was not stored. A repeat of an earlier request gets that request's run."""

@@ -25,7 +25,7 @@ from sayso_core.state.runs import OPEN, WORKING, Run, Stage, State
 from sayso_core.values import Value
 from sayso_producers.client import Client
 
-PATIENCE = 300  # A wait that involves no person lasts this many seconds.
+DEFAULT_WAIT = 300  # A wait that involves no person lasts this many seconds.
 
 _DOING = {
     Stage.PROPOSE: "Working out what to do",
@@ -77,7 +77,7 @@ class Session:
 
     def follow(self, run: Run, timeout: float | None = None, *, until_ended: bool = False) -> Run:
         """Wait until the run is parked or has ended, and then on to its end if asked."""
-        run = self._wait(run, timeout or PATIENCE, until_ended=False)
+        run = self._wait(run, timeout or DEFAULT_WAIT, until_ended=False)
         if until_ended and run.state is State.PARKED:
             show(*self._described(run), Text(), on=err if self.as_json else out)
             run = self._wait(run, timeout or math.inf, until_ended=True)

@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 from sayso.console import web
 from sayso.server import problems
 from sayso.server.callers import Callers
-from sayso.server.envelope import Envelope
+from sayso.server.middleware import HeadersAndErrors
 from sayso.server.openapi import describe_api
 from sayso.server.routes import audit, health, live, mcp, operations, session, sign_on
 from sayso.server.served_app import ServedApp
@@ -47,7 +47,7 @@ def _serve(app: ServedApp, routers: Sequence[APIRouter]) -> FastAPI:
         lifespan=lifespan,
         # Its logs would hold what callers sent, and it looks for a provider at every request.
         telemetry={"logs": False, "metrics": False, "tracing": False},
-        middleware=[Middleware(Envelope)],
+        middleware=[Middleware(HeadersAndErrors)],
         exception_handlers=dict.fromkeys(problems.REFUSALS, problems.refuse),
     )
     server.state.sayso = app

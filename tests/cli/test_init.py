@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sayso import from_toml
-from sayso.cli.setup.first_config import Draft, config_text
+from sayso.cli.setup.first_config import FirstConfig, config_text
 from sayso_changes.exposure.assessment import Assessment
 from sayso_changes.exposure.judge import Concern
 from sayso_changes.exposure.survey import Surveyed
@@ -57,12 +57,12 @@ def test_any_name_survives_the_file(table, columns, other):
     relation, secret = SimpleNamespace(view=True), f"{other} password"
     shape = SimpleNamespace(id=table, relation=relation, visible=[*columns, secret])
     surveyed = Surveyed(shape, Assessment(None, {secret: Concern("why")}, False), other)
-    written = config_text(Draft([surveyed], {other: "why"}), writable=False)
+    written = config_text(FirstConfig([surveyed], {other: "why"}), writable=False)
     assert tomllib.loads(written)["tables"] == {table: {"operations": ["find"], "columns": columns}}
 
 
 def test_the_commented_examples_work_once_uncommented(tmp_path):
-    lines = config_text(Draft(), writable=False).splitlines()
+    lines = config_text(FirstConfig(), writable=False).splitlines()
     examples = [line[2:] for line in lines if line[2:3] == "[" or line.split()[2:3] == ["="]]
     (tmp_path / "sayso.toml").write_text("\n".join(["[tables.customer]", *examples]))
     assert from_toml(tmp_path / "sayso.toml").contributions.policies[0].quorum == 2

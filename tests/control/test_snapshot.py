@@ -44,7 +44,7 @@ def test_the_snapshot_shows_a_tenant_without_inputs_or_memory_contents(shop):
 
 
 def test_a_part_that_is_cut_short_says_so(shop, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_ATTRIBUTED", 2)
+    monkeypatch.setattr(snapshot, "MAX_ATTRIBUTED", 2)
     app = shop.start()
     bot = agent(app)
     for _ in range(3):
@@ -81,7 +81,7 @@ def test_the_fleets_figures_are_the_tenants_own(shop):
 
 
 def test_past_its_limit_the_fleet_leaves_out_the_oldest_and_says_so(shop, monkeypatch):
-    monkeypatch.setattr(fleet, "MOST_COUNTED", 2)
+    monkeypatch.setattr(fleet, "MAX_COUNTED", 2)
     client = start(shop, allow_all).client()
     for _ in range(4):
         client.ask(actions=NOTE)

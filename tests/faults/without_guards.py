@@ -37,7 +37,7 @@ REMOVALS = {
         "sayso_storage.record.runs.Runs.begin_commit": lambda *_: runs.Standing(False, None),
     },
     4: {"sayso_workers.sweeper.Sweeper._lost_messages": lambda *_: []},
-    5: {"sayso_workers.answers.is_signed": lambda *_: True},
+    5: {"sayso_workers.signed_answers.is_signed": lambda *_: True},
     6: {"sayso_storage.database.Database.lock_tenant": lambda *_, **__: None},
     7: {"sayso_workers.claims.Claims.drop": lambda *_: None},
     8: {"sayso_runs.submit.Redactor": lambda: SimpleNamespace(learn=len, text=str)},

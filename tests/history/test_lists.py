@@ -20,7 +20,7 @@ def test_an_inventory_offers_the_rest_of_each_source(shop, monkeypatch):
 
 
 def test_a_snapshot_and_a_conversation_say_what_they_leave_out(shop, monkeypatch):
-    monkeypatch.setattr(snapshot, "MOST_LISTED", 1)
+    monkeypatch.setattr(snapshot, "MAX_LISTED", 1)
     monkeypatch.setattr(snapshot, "_RUNS_SHOWN", 2)
     monkeypatch.setattr(memory, "_RECENT", 1)
     client = shop.start(limits={"memory_runs": 1}).client()

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sayso_workers.providers.local import reading
+from sayso_workers.providers.local.asking.questions import example, usage
 from sayso_workers.providers.local.parameters import signature
-from sayso_workers.providers.local.questions import example, usage
-from sayso_workers.providers.local.vocabulary import Vocabulary
+from sayso_workers.providers.local.words.vocabulary import Vocabulary
 from tests.local.schemas import MUSIC, SHOP, ask, brief, table
 from tests.local.test_phrasings import CASES
 

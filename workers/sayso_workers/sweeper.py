@@ -12,7 +12,7 @@ from sayso_policies.reputation import REMEMBERED_DAYS
 from sayso_runs.advance import advance
 from sayso_runs.runtime import Runtime
 from sayso_storage.record.queries import Waiting
-from sayso_workers import answers
+from sayso_workers import signed_answers
 from sayso_workers.claims import Claims
 
 _PAGE = 256
@@ -31,7 +31,7 @@ class Sweeper:
         self._prune_at = 0.0
 
     def tidy(self) -> bool:
-        answers.take_abandoned(self._runtime)
+        signed_answers.take_abandoned(self._runtime)
         return any([self._list_missing(), self._unlist_settled(), self._prune()])
 
     def sweep(self) -> bool:

@@ -15,7 +15,7 @@ from sayso_core.errors import Unavailable
 from sayso_core.state.places import Queue
 from sayso_runs.batcher import linger
 from sayso_runs.runtime import Runtime
-from sayso_workers import answers
+from sayso_workers import signed_answers
 from sayso_workers.actors import declare_actors
 from sayso_workers.claims import Claims
 from sayso_workers.dispatch import Dispatcher
@@ -95,7 +95,7 @@ class Worker(dramatiq.Middleware):
             self._runtime.transport.beat(self._served, alive=False)
 
     def _take_answers(self) -> None:
-        answers.take_new(self._runtime, self.dispatcher.advance)
+        signed_answers.take_new(self._runtime, self.dispatcher.advance)
         linger(self.dispatcher.is_behind)
 
     def _beat(self) -> None:

@@ -13,7 +13,7 @@ from sayso_core.text.redaction import REDACTED
 from sayso_core.values import JsonObject
 
 _SHORTEST = 4  # A shorter value turns up by chance, so it is known only by its column's name.
-_MOST_ROWS = 200  # In a larger batch, a row is checked only against those that caused it.
+_MAX_ROWS = 200  # In a larger batch, a row is checked only against those that caused it.
 _RECORD = re.compile(r"\(.*,.*\)", re.DOTALL)
 
 
@@ -27,7 +27,7 @@ class HiddenValues:
     def without_copies(self, entry: Entry, image: Image, shown: JsonObject) -> JsonObject:
         if not self._names or not (entry.by_trigger or entry.shape.relation.triggered):
             return shown
-        sources = self._sources if len(self._sources) <= _MOST_ROWS else _causes(entry)
+        sources = self._sources if len(self._sources) <= _MAX_ROWS else _causes(entry)
         sources = [source for source in sources if not source.appended]
         texts = set().union(*map(self._texts_of, sources))
         foreign = entry.by_trigger and any(source.shape is not entry.shape for source in sources)

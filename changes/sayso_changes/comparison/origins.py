@@ -11,7 +11,7 @@ from sayso_changes.capture.tokens import normal, text_of, whole_token
 from sayso_changes.comparison.marks import Origin
 
 _NEAREST = 4  # Many rows can hold one number, and a copy is written close to its source.
-_SHORTEST_TEXT, _MOST_TEXTS = 6, 200
+_SHORTEST_TEXT, _MAX_TEXTS = 6, 200
 _JSON_NULL = re.compile(r'"([^"]+)"\s*:\s*(null)\b')
 
 
@@ -66,7 +66,7 @@ class Origins:
             return
         if self._pattern is None:
             long = [each for each in self._texts if len(each) >= _SHORTEST_TEXT or ":" in each]
-            choices = "|".join(map(re.escape, sorted(long[:_MOST_TEXTS], key=len, reverse=True)))
+            choices = "|".join(map(re.escape, sorted(long[:_MAX_TEXTS], key=len, reverse=True)))
             self._pattern = re.compile(rf"(?<!\w)(?:{choices or '(?!)'})(?!\w)")
         for match in self._pattern.finditer(text):
             yield *match.span(), _nearest(self._texts[match[0]], place)

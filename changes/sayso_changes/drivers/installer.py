@@ -22,7 +22,7 @@ class Needs:
 
 
 @dataclass(frozen=True)
-class Plan:
+class TriggerPlan:
     """Tables are named as SQL names them."""
 
     needed: tuple[str, ...] = ()
@@ -39,13 +39,13 @@ class Plan:
 class Installer:
     """This base serves a database that needs nothing installed, as SQLite does."""
 
-    def plan(self, connection: Connection, schema: Schema, needs: Needs) -> Plan:
-        return Plan()
+    def plan(self, connection: Connection, schema: Schema, needs: Needs) -> TriggerPlan:
+        return TriggerPlan()
 
-    def install(self, database: Database, plan: Plan) -> list[str]:
+    def install(self, database: Database, plan: TriggerPlan) -> list[str]:
         return []
 
-    def script(self, plan: Plan | None) -> str:
+    def script(self, plan: TriggerPlan | None) -> str:
         return ""
 
     def uninstall(self, database: Database) -> list[str]:

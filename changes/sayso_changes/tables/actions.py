@@ -18,7 +18,7 @@ from sayso_core.values import JsonObject
 
 
 @dataclass(frozen=True)
-class Offer:
+class TableOffer:
     """Everything that a table's actions are made from."""
 
     info: TableInfo
@@ -28,10 +28,10 @@ class Offer:
     meaning: str  # An approval also depends on this, and is void if it changes.
 
 
-def offer_for(schema: Schema, shape: Shape) -> Offer:
+def offer_for(schema: Schema, shape: Shape) -> TableOffer:
     parent_shapes = (schema.exposed.get(link.parent) for link in schema.outgoing.get(shape.id, ()))
     types = [(name, field.declared) for name, field in shape.visible.items()]
-    return Offer(
+    return TableOffer(
         info=_info(schema, shape),
         fields=shape.visible,
         related=tuple(dict.fromkeys(step.target.name for step in steps_from(schema, shape))),
@@ -49,7 +49,7 @@ def table_actions(schema: Schema, shape: Shape) -> list[Action]:
 
 
 def actions_for(
-    offer: Offer, validate: Callable[[Operation, JsonObject], Arguments]
+    offer: TableOffer, validate: Callable[[Operation, JsonObject], Arguments]
 ) -> list[Action]:
     info = offer.info
     return [

@@ -18,7 +18,7 @@ from sayso_changes.tables.stored import STORED
 from sayso_core.values import JsonObject
 
 OPERATIONS = ("add", "multiply", "append", "replace", "copy", "set", "remove")
-_MOST_ADJUSTMENTS = 20
+_MAX_ADJUSTMENTS = 20
 _TEXT = Field("", "text", "TEXT")
 _REPLACEMENT_KEYS = (("from", "to"), ("old", "new"), ("find", "with"), ("find", "replace"))
 
@@ -26,7 +26,7 @@ _REPLACEMENT_KEYS = (("from", "to"), ("old", "new"), ("find", "with"), ("find", 
 def read_adjustments(shape: Shape, given: Any, assigned: Collection[str]) -> list[JsonObject]:
     """Validate `adjust`. `assigned` are the columns that the same action's `set` gives."""
     adjustments = []
-    for index, item in enumerate(list_of("adjust", given, _MOST_ADJUSTMENTS)):
+    for index, item in enumerate(list_of("adjust", given, _MAX_ADJUSTMENTS)):
         place = f"adjust.{index}"
         item = object_with(place, item, ("column", "op", "value", "path"))
         field = field_of(shape, f"{place}.column", item.get("column"))

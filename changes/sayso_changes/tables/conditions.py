@@ -9,7 +9,7 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.coercion import for_comparing, json_value
 from sayso_changes.tables.mistakes import checking, object_with, wrong
-from sayso_changes.tables.relations import MOST_STEPS, Route, end_of, locate, names_of, route_for
+from sayso_changes.tables.relations import MAX_STEPS, Route, end_of, locate, names_of, route_for
 from sayso_core.actions.tables import Operator
 from sayso_core.text.folding import fold
 from sayso_core.text.redaction import is_secret_key
@@ -17,10 +17,10 @@ from sayso_core.values import JsonObject
 
 OPERATORS: tuple[str, ...] = get_args(Operator)
 GROUPS = ("any", "all")
-MOST_VALUES = 1000  # One `in`, or one selection, may hold this many.
-MOST_CONDITIONS = 100  # One action may hold this many.
+MAX_VALUES = 1000  # One `in`, or one selection, may hold this many.
+MAX_CONDITIONS = 100  # One action may hold this many.
 DEEPEST = 5  # `any` and `all` may be nested this deep.
-_MOST_VALUES_IN_ALL = 5000
+_MAX_VALUES_IN_ALL = 5000
 _LONGEST_PATH = 20
 _LONGEST_PATTERN = 1000
 _KEYS = ("column", "op", "value", "path", "via", "none", *GROUPS)
@@ -52,8 +52,8 @@ class Conditions:
         if depth > DEEPEST:
             raise wrong(place, f"any and all can be nested at most {DEEPEST} deep")
         self._conditions += len(given)
-        if self._conditions > MOST_CONDITIONS:
-            raise wrong(place, f"an action takes at most {MOST_CONDITIONS} conditions")
+        if self._conditions > MAX_CONDITIONS:
+            raise wrong(place, f"an action takes at most {MAX_CONDITIONS} conditions")
         return [{"all": each} if isinstance(each, list) else each for each in given]
 
     def _condition(
@@ -67,8 +67,8 @@ class Conditions:
         else:
             name, via = given.get("column"), given.get("via")
             route, field = locate(self._schema, shape, f"{place}.column", via, name)
-        if (steps := steps + len(route)) > MOST_STEPS:
-            raise wrong(f"{place}.via", f"goes through at most {MOST_STEPS} tables")
+        if (steps := steps + len(route)) > MAX_STEPS:
+            raise wrong(f"{place}.via", f"goes through at most {MAX_STEPS} tables")
 
         end, test = end_of(shape, route), {}
         if group:
@@ -102,8 +102,8 @@ class Conditions:
             problem = f"{op} needs a value; to match null, use is_null or not_null"
             raise wrong(f"{place}.value", problem)
         self._values += len(value) if op == "in" and isinstance(value, list) else 1
-        if self._values > _MOST_VALUES_IN_ALL:
-            raise wrong(place, f"an action takes at most {_MOST_VALUES_IN_ALL} values in all")
+        if self._values > _MAX_VALUES_IN_ALL:
+            raise wrong(place, f"an action takes at most {_MAX_VALUES_IN_ALL} values in all")
         with checking(f"{place}.value", field.name):
             operand = _json_operand(op, value) if "path" in test else _operand(field, op, value)
         return test | {"value": operand}
@@ -173,8 +173,8 @@ def _json_operand(op: str, value: Any) -> Any:
 
 
 def _values(given: Any) -> list[Any]:
-    if not isinstance(given, list) or not 0 < len(given) <= MOST_VALUES or None in given:
-        raise ValueError(f"needs a list of 1 to {MOST_VALUES} values for in, none of them null")
+    if not isinstance(given, list) or not 0 < len(given) <= MAX_VALUES or None in given:
+        raise ValueError(f"needs a list of 1 to {MAX_VALUES} values for in, none of them null")
     return given
 
 

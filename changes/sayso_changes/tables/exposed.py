@@ -7,7 +7,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from sayso_changes.schema.snapshot import Schema
-from sayso_changes.tables.actions import Offer, actions_for, offer_for
+from sayso_changes.tables.actions import TableOffer, actions_for, offer_for
 from sayso_changes.tables.arguments import validate
 from sayso_changes.tables.concealer import Concealer
 from sayso_changes.transactions import Transactions
@@ -21,7 +21,7 @@ class ExposedTables:
     def __init__(self, transactions: Transactions, exposures: Sequence[Exposure]) -> None:
         self._transactions, self._exposures = transactions, exposures
         self._reloading = threading.Lock()
-        self._offered: dict[str, tuple[Offer, list[Action]]] = {}
+        self._offered: dict[str, tuple[TableOffer, list[Action]]] = {}
         with transactions.inspecting() as connection:
             schema = Schema(connection, exposures)
             schema.mark_divided(transactions.divided(connection))

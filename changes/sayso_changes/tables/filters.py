@@ -10,7 +10,7 @@ from sayso_changes.schema.shapes import Shape, reference, spelled, squeezed
 from sayso_changes.schema.structure import quote
 from sayso_changes.tables.coercion import for_comparing
 from sayso_changes.tables.comparisons import any_of, compare
-from sayso_changes.tables.conditions import MOST_VALUES, parts_of
+from sayso_changes.tables.conditions import MAX_VALUES, parts_of
 from sayso_changes.tables.relations import Route, Step, route_for
 from sayso_changes.tables.rows import Rows
 from sayso_core.errors import Code, SaysoError
@@ -73,10 +73,10 @@ def selected(shape: Shape, selection: Selection | None) -> Condition | None:
     names = (shape.name, shape.id, shape.relation.name, *shape.options.aliases)
     if selection is None or squeezed(selection.table) not in map(squeezed, names):
         return None
-    if len(selection.keys) > MOST_VALUES:
+    if len(selection.keys) > MAX_VALUES:
         raise SaysoError(
             Code.TOO_MANY_ROWS,
-            f"The selection has {len(selection.keys)} keys, and the limit is {MOST_VALUES}.",
+            f"The selection has {len(selection.keys)} keys, and the limit is {MAX_VALUES}.",
         )
     parts = [name for name in shape.key if name != shape.tenant or len(shape.key) == 1]
     try:

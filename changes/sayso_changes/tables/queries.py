@@ -14,8 +14,8 @@ from sayso_core.actions.tables import Period
 from sayso_core.values import JsonObject, did_you_mean
 
 MEASURES = ("count", "count_distinct", "sum", "avg", "min", "max")
-_MOST_COLUMNS, _MOST_GROUPINGS, _MOST_MEASURES, _MOST_ORDERINGS = 200, 10, 20, 25
-_MOST_TABLES = 10  # One find may join this many.
+_MAX_COLUMNS, _MAX_GROUPINGS, _MAX_MEASURES, _MAX_ORDERINGS = 200, 10, 20, 25
+_MAX_TABLES = 10  # One find may join this many.
 _LONGEST_NAME = 100
 _WITHOUT_EXTREMES = ("json", "array", "bytes", "boolean", "uuid", "other")
 _ORDER_KEYS = ("column", "measure", "via", "direction", "descending", "desc")
@@ -30,12 +30,12 @@ class QueryReader:
 
     def read(self, given: JsonObject) -> tuple[Query, JsonObject]:
         """The query, and its arguments in their one spelling."""
-        measures = [self._measure(*item) for item in _items(given, "measures", _MOST_MEASURES)]
-        groups = [self._column(*item) for item in _items(given, "group_by", _MOST_GROUPINGS)]
+        measures = [self._measure(*item) for item in _items(given, "measures", _MAX_MEASURES)]
+        groups = [self._column(*item) for item in _items(given, "group_by", _MAX_GROUPINGS)]
         named = [term.name for term in (*measures, *groups)]
         columns = [
             self._column(place, item)
-            for place, item in _items(given, "columns", _MOST_COLUMNS)
+            for place, item in _items(given, "columns", _MAX_COLUMNS)
             if item not in named
         ]
         query = self._query(columns, groups, measures)
@@ -45,8 +45,8 @@ class QueryReader:
         query.order = [self._ordering(query, term) for term in self._order_terms(given)]
 
         terms = [*query.shown, *(term for term, _ in query.order)]
-        if len({t.route[: n + 1] for t in terms for n in range(len(t.route))}) > _MOST_TABLES:
-            raise wrong("via", f"a find joins at most {_MOST_TABLES} tables")
+        if len({t.route[: n + 1] for t in terms for n in range(len(t.route))}) > _MAX_TABLES:
+            raise wrong("via", f"a find joins at most {_MAX_TABLES} tables")
         lists = {"columns": columns, "group_by": groups, "measures": measures}
         written: JsonObject = {
             key: [*map(self._written, each)] for key, each in lists.items() if each
@@ -133,7 +133,7 @@ class QueryReader:
         terms = given.get("order_by")
         if isinstance(terms, str) and terms not in self._shape.visible:
             terms = terms.split(",")
-        return [term for term in list_of("order_by", terms, _MOST_ORDERINGS) if term != ""]
+        return [term for term in list_of("order_by", terms, _MAX_ORDERINGS) if term != ""]
 
     def _ordering(self, query: Query, given: Any) -> tuple[Term, bool]:
         """Reads "total", "-total", "total desc" and {"column": "total", "direction": "desc"}."""

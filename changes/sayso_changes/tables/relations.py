@@ -10,7 +10,7 @@ from sayso_changes.schema.structure import Field, Link
 from sayso_changes.tables.mistakes import wrong
 from sayso_core.values import did_you_mean
 
-MOST_STEPS = 5
+MAX_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def route_for(schema: Schema, shape: Shape, place: str, via: Any) -> Route:
     names = [via] if isinstance(via, str) else via or []
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise wrong(place, "must be a list of table names")
-    if len(names) > MOST_STEPS:
-        raise wrong(place, f"goes through at most {MOST_STEPS} tables")
+    if len(names) > MAX_STEPS:
+        raise wrong(place, f"goes through at most {MAX_STEPS} tables")
     route = []
     for name in names:
         route.append(step := _step(schema, shape, place, name))

@@ -6,7 +6,7 @@ from inflection import humanize, underscore
 
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Image
-from sayso_core.actions.choices import MOST_CHOICES
+from sayso_core.actions.choices import MAX_CHOICES
 from sayso_core.actions.options import narrowing
 from sayso_core.errors import Ask
 from sayso_core.values import JsonObject
@@ -16,7 +16,7 @@ _TELLING_COLUMNS = 3
 
 
 def which_row(shape: Shape, action_id: str, found: Sequence[Image]) -> Ask:
-    listed = found[:MOST_CHOICES]
+    listed = found[:MAX_CHOICES]
     rows = [shape.shown(image) for image in listed]
     telling = _telling_columns(shape, rows)
     options, names = [], []

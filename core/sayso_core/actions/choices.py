@@ -6,7 +6,7 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.options import Option
 from sayso_core.values import Value
 
-MOST_CHOICES = 10
+MAX_CHOICES = 10
 
 
 class Choice(Value):

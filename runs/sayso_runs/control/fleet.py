@@ -14,8 +14,8 @@ from sayso_policies import access
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import figures
 
-MOST_COUNTED = 50_000  # At most this many runs of each outcome are counted.
-_MOST_WAITS = 1000  # At most this many waits are read for each outcome.
+MAX_COUNTED = 50_000  # At most this many runs of each outcome are counted.
+_MAX_WAITS = 1000  # At most this many waits are read for each outcome.
 _STEPS = {"1h": (60, 60), "24h": (1800, 48), "7d": (10800, 56), "30d": (43200, 60)}
 _WAIT_BOUNDS = (10, 30, 60, 300, 900, 3600, 14400)
 _ENDED = [state for state in State if state not in OPEN]
@@ -28,13 +28,13 @@ def fleet(runtime: Runtime, acting: Acting, window: str) -> Fleet:
     database, tenant = runtime.store.database, acting.principal.tenant
     now, (step, count) = figures.now(database), _STEPS[window]
     starts = [(now // step - back) * step for back in reversed(range(count))]
-    since = max(figures.reach_back(database, tenant, s, starts[0], MOST_COUNTED) for s in _ENDED)
+    since = max(figures.reach_back(database, tenant, s, starts[0], MAX_COUNTED) for s in _ENDED)
     spans = [(max(start, since), start + step) for start in starts if start + step > since]
     counts = {state: figures.counts_between(database, tenant, state, spans) for state in _ENDED}
     waits = [
         wait
         for state in (State.EXECUTED, State.CANCELLED)
-        for wait in figures.waits(database, tenant, state, since, _MOST_WAITS)
+        for wait in figures.waits(database, tenant, state, since, _MAX_WAITS)
     ]
     expiry = figures.next_expiry(database, tenant)
     return Fleet(

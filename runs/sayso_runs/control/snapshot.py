@@ -29,15 +29,15 @@ from sayso_runs.runtime import Runtime
 from sayso_storage.record import figures
 from sayso_storage.record.spending import Spent
 
-MOST_ATTRIBUTED = 5000  # This many open runs in each state are counted toward their agents.
-MOST_LISTED = 200
+MAX_ATTRIBUTED = 5000  # This many open runs in each state are counted toward their agents.
+MAX_LISTED = 200
 _RUNS_SHOWN = 20
 
 
 def snapshot(runtime: Runtime, acting: Acting, after: str | None = None) -> Snapshot:
     access.require(acting, Scope.READ)
     start = int(after or 0)
-    end = start + MOST_LISTED
+    end = start + MAX_LISTED
     store, tenant = runtime.store, acting.principal.tenant
     now, counts = figures.now(store.database), figures.open_counts(store.database, tenant)
     halts, spent = store.halts.active(tenant), store.spending.of_tenant(tenant)
@@ -59,7 +59,7 @@ def snapshot(runtime: Runtime, acting: Acting, after: str | None = None) -> Snap
     budgets = tuple(_budgets(runtime, tenant, listed, spent, now))
     recent = store.queries.first_page(tenant, list(State), _RUNS_SHOWN + 1)
     cut = {
-        "agents": len(names) > end or max(counts.values()) > MOST_ATTRIBUTED,
+        "agents": len(names) > end or max(counts.values()) > MAX_ATTRIBUTED,
         "recent": len(recent) > _RUNS_SHOWN,
         "pending": counts[State.PARKED] > _RUNS_SHOWN,
         "delegations": grants.next is not None,
@@ -89,7 +89,7 @@ def snapshot(runtime: Runtime, acting: Acting, after: str | None = None) -> Snap
 def _open_by_agent(runtime: Runtime, tenant: str) -> tuple[Counter[str], Counter[str]]:
     working, parked = Counter[str](), Counter[str]()
     for state in OPEN:
-        found = figures.open_by_agent(runtime.store.database, tenant, state, MOST_ATTRIBUTED)
+        found = figures.open_by_agent(runtime.store.database, tenant, state, MAX_ATTRIBUTED)
         for names, count in found:
             (parked if state is State.PARKED else working).update(dict.fromkeys(names, count))
     return working, parked

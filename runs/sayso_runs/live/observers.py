@@ -12,7 +12,7 @@ from sayso_core.text.logs import describe
 
 log = logging.getLogger("sayso")
 
-_MOST_WAITING = 10_000
+_MAX_WAITING = 10_000
 
 
 class _Feed:
@@ -23,7 +23,7 @@ class _Feed:
         self._thread.start()
 
     def add(self, items: Sequence[Any]) -> None:
-        if self._waiting.qsize() >= _MOST_WAITING:
+        if self._waiting.qsize() >= _MAX_WAITING:
             self._metrics.count(DROPPED, "event", len(items))
             return
         for item in items:

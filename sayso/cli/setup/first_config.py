@@ -56,14 +56,14 @@ _TAIL = """
 
 
 @dataclass
-class Draft:
+class FirstConfig:
     """The tables that a first file exposes, and the reason for each that it leaves out."""
 
     tables: list[Surveyed] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, Draft]:
+def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, FirstConfig]:
     settings = Settings()
     if settings.database_url is None:
         raise Misconfigured(
@@ -88,7 +88,7 @@ def write(names: Sequence[str], *, writable: bool, force: bool) -> tuple[Path, D
     return path, draft
 
 
-def config_text(draft: Draft, *, writable: bool) -> str:
+def config_text(draft: FirstConfig, *, writable: bool) -> str:
     sections = [_section(table, writable) for table in draft.tables]
     if draft.left_out:
         reasons = (_comment(f"  {name}: {reason}") for name, reason in draft.left_out.items())
@@ -96,9 +96,9 @@ def config_text(draft: Draft, *, writable: bool) -> str:
     return _HEAD + "".join("\n" + "\n".join(lines) + "\n" for lines in sections) + _TAIL
 
 
-def _draft(tables: list[Surveyed], *, chosen: bool) -> Draft:
+def _draft(tables: list[Surveyed], *, chosen: bool) -> FirstConfig:
     """A table that was asked for by name is kept, though its secret columns are not."""
-    draft = Draft()
+    draft = FirstConfig()
     for table in tables:
         reason = None if chosen else table.assessment.unfit
         if table.problem:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from rich.text import Text
 
-from sayso.cli.setup.first_config import WRITES, Draft
+from sayso.cli.setup.first_config import WRITES, FirstConfig
 from sayso.cli.views.terminal import counted, hint, text
 
 
-def describe_draft(path: Path, draft: Draft, *, writable: bool) -> Iterator[Text]:
+def describe_draft(path: Path, draft: FirstConfig, *, writable: bool) -> Iterator[Text]:
     access = "whose writes wait for approval" if writable else "read-only"
     tables = counted(len(draft.tables), "table")
     yield text((f"Wrote {path}", "bold green"), f" with {tables}, {access}.")

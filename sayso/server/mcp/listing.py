@@ -24,7 +24,7 @@ INSTRUCTIONS = (
 )
 
 
-class Proposal(Input):
+class WriteOptions(Input):
     """Every tool that writes takes these two arguments."""
 
     intent: str | None = Field(None, description="Why you want this. The approver reads it.")
@@ -33,7 +33,7 @@ class Proposal(Input):
     )
 
 
-class Propose(Proposal):
+class Propose(WriteOptions):
     """Propose one or more actions as a batch, which commits whole or not at all."""
 
     actions: tuple[Call, ...] = Field(min_length=1)
@@ -98,11 +98,13 @@ def tool_name(action: str) -> str:
 
 
 def proposal_arguments(action: OfferedAction) -> dict[str, str]:
-    """Name the fields of `Proposal` in an action's tool, clear of the action's own arguments."""
+    """Name the write options in an action's tool, so that none clashes with its own arguments."""
     if action.kind != "write":
         return {}
     taken = action.parameters.get("properties", {})
-    return {field: f"sayso_{field}" if field in taken else field for field in Proposal.model_fields}
+    return {
+        field: f"sayso_{field}" if field in taken else field for field in WriteOptions.model_fields
+    }
 
 
 def _action_tool(action: OfferedAction) -> JsonObject:
@@ -110,7 +112,7 @@ def _action_tool(action: OfferedAction) -> JsonObject:
     if not (added := proposal_arguments(action)):
         return _tool(name, action.description, schema, read_only=True)
     properties = schema.get("properties", {}) | {
-        argument: {"type": "string", "description": Proposal.model_fields[field].description}
+        argument: {"type": "string", "description": WriteOptions.model_fields[field].description}
         for field, argument in added.items()
     }
     required = [*schema.get("required", ()), added["intent"]]

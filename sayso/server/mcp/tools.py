@@ -6,7 +6,7 @@ from contextlib import suppress
 from textwrap import shorten
 
 from sayso.server.mcp import listing
-from sayso.server.mcp.listing import LONGEST_WAIT, OWN_TOOLS, Proposal
+from sayso.server.mcp.listing import LONGEST_WAIT, OWN_TOOLS, WriteOptions
 from sayso.server.mcp.search import matching
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
@@ -82,11 +82,11 @@ class Tools:
         action, own = _find(catalog, tool), dict(arguments)
         added = listing.proposal_arguments(action)
         proposal = checked(
-            Proposal, **{field: own.pop(name, None) for field, name in added.items()}
+            WriteOptions, **{field: own.pop(name, None) for field, name in added.items()}
         )
         return await self._start([Call(name=action.name, arguments=own)], proposal)
 
-    async def _start(self, calls: list[Call], proposal: Proposal | None = None) -> JsonObject:
+    async def _start(self, calls: list[Call], proposal: WriteOptions | None = None) -> JsonObject:
         intent, key = (proposal.intent, proposal.idempotency_key) if proposal else (None, None)
         run = await self._client.submit(intent or None, actions=calls, key=key)
         # The run exists by now, so its id is given whatever becomes of the wait.

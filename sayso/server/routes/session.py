@@ -31,7 +31,7 @@ class Credentials(Input):
         return self
 
 
-class Session(Value):
+class SessionStatus(Value):
     principal: Principal | None
     account: str | None = Field(None, description="A page sends this as `X-Sayso-Account`.")
     can_sign_out: bool = Field(False, description="A host app's own sign-on is the host's to end.")
@@ -42,7 +42,7 @@ class Session(Value):
 router = api_router(OpenRoute, tags=["sign-in"])
 
 
-@router.get("/v1/session", response_model=Session)
+@router.get("/v1/session", response_model=SessionStatus)
 async def get_session(request: ApiRequest) -> Response:
     """Like `/v1/me`, but it is no error if nobody is signed in."""
     principal = await _signed_in(request)
@@ -51,7 +51,7 @@ async def get_session(request: ApiRequest) -> Response:
     return response
 
 
-@router.put("/v1/session", response_model=Session)
+@router.put("/v1/session", response_model=SessionStatus)
 async def sign_in(request: ApiRequest, body: Credentials) -> Response:
     """Set a session cookie. It needs this server's Origin and `X-Agent-Control-Intent: mutate`."""
     origins.require_cookies_to_count(request)
@@ -90,7 +90,7 @@ async def _signed_in(request: ApiRequest) -> Principal | None:
 
 
 def _describe(request: ApiRequest, principal: Principal | None, has_session: bool) -> Response:
-    session = Session(
+    session = SessionStatus(
         principal=principal,
         account=principal and account_of(principal),
         can_sign_out=has_session,

@@ -11,7 +11,7 @@ LISTED = "sayso:listed"
 DECISIONS = "sayso:decisions"
 _GROUP = "sayso"
 _CONSUMER = "worker"  # All workers use one name, so that dead workers leave no consumer behind.
-_MOST_ANSWERS = 100_000  # Approvers send their answers again, so trimming loses nothing.
+_MAX_ANSWERS = 100_000  # Approvers send their answers again, so trimming loses nothing.
 _UNLISTED = script("unlisted")
 
 
@@ -51,7 +51,7 @@ class Streams:
         return cursor, [id.decode(errors="replace") for id in found]
 
     def add_answers(self, answers: Sequence[tuple[bytes, str]]) -> None:
-        add = ("XADD", DECISIONS, "MAXLEN", "~", _MOST_ANSWERS, "*")
+        add = ("XADD", DECISIONS, "MAXLEN", "~", _MAX_ANSWERS, "*")
         with reaching_redis():
             pipelined(
                 self._client, *((*add, "answer", data, "signature", by) for data, by in answers)

@@ -10,7 +10,7 @@ from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.state.runs import Stage
 from sayso_storage.record import progress
-from sayso_workers.agent_loop import answers, children, reads, turns
+from sayso_workers.agent_loop import children, final_reply, reads, turns
 from sayso_workers.agent_loop.model_calls import call_model
 from sayso_workers.agent_loop.prompts import prompt_for
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
@@ -29,7 +29,7 @@ async def work_on(proposal: Proposal, task: Task) -> Conclusion:
         except Ask as ask:
             asked = turns.open_calls(task.transcript)
             return Conclusion(
-                question=await answers.words(proposal, task, ask.question),
+                question=await final_reply.words(proposal, task, ask.question),
                 choices=[choice_for(option, asked) for option in ask.options],
             )
         if not task.lineage:
@@ -78,7 +78,7 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
             return Conclusion(
                 calls=task.pending, text=text, records=task.records, omitted=task.omitted
             )
-        answer = await answers.typed(proposal, task, reply.text, prompt.answer_schema)
+        answer = await final_reply.typed(proposal, task, reply.text, prompt.answer_schema)
         return Conclusion(
             calls=task.pending, answer=answer, records=task.records, omitted=task.omitted
         )
@@ -113,7 +113,7 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
     if not (text := reply.question or (reply.text if is_prose else "")):
         return prompt, reply, ""
     proposal.secrets.learn(reply.calls)
-    text = await answers.words(proposal, task, text)
+    text = await final_reply.words(proposal, task, text)
     if stream and (rest := stream.rest(text)):
         proposal.emit("text", text=rest)
     return prompt, reply, text

@@ -24,8 +24,8 @@ from sayso_workers.agent_loop.conditions import (
     whatever_the_case,
     where_of,
 )
-from sayso_workers.providers.local.names import spoken
-from sayso_workers.providers.local.tokens import fold
+from sayso_workers.providers.local.words.names import spoken
+from sayso_workers.providers.local.words.tokens import fold
 
 # Returns the rows that a find gives, or None if the run may not make that find.
 Find = Callable[[Call], Awaitable[list[JsonObject] | None]]

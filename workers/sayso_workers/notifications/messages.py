@@ -23,21 +23,21 @@ _PLURAL_HEADLINES = {"opened": "reviews are waiting.", "expiring": "reviews are 
 _LONGEST_TEXT = 3000  # This is Slack's limit for a section.
 _SHOWN_IN_SLACK = 10  # Each takes two of a message's 50 blocks.
 
-Told = tuple[str, Record]  # A kind of notice, and the run that it is about.
+Topic = tuple[str, Record]  # A topic is a kind of notice, and the run that it is about.
 
 
-class Message(NamedTuple):
+class NoticeBody(NamedTuple):
     url: httpx.URL
     headers: dict[str, str]
     body: bytes
 
 
-def build(notification: Notification, told: Sequence[Told], public_url: str) -> Message:
+def build(notification: Notification, topics: Sequence[Topic], public_url: str) -> NoticeBody:
     url = checked_url(notification.url or _read(str(notification.url_env)))
     headers, console = {"content-type": "application/json"}, public_url.rstrip("/")
     if notification.kind == "slack":
-        return Message(url, headers, orjson.dumps(_for_slack(told, console)))
-    ((kind, run),), now = told, datetime.now(UTC)
+        return NoticeBody(url, headers, orjson.dumps(_for_slack(topics, console)))
+    ((kind, run),), now = topics, datetime.now(UTC)
     if kind == "ended":
         type, data = "run.ended", _about_end(run, console)
     else:
@@ -49,7 +49,7 @@ def build(notification: Notification, told: Sequence[Told], public_url: str) -> 
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": _signer(str(notification.secret_env)).sign(id, now, body),
     }
-    return Message(url, headers, body)
+    return NoticeBody(url, headers, body)
 
 
 def checked_url(address: str) -> httpx.URL:
@@ -105,18 +105,18 @@ def _about_review(run: Record, console: str) -> JsonObject:
     }
 
 
-def _for_slack(told: Sequence[Told], console: str) -> JsonObject:
+def _for_slack(topics: Sequence[Topic], console: str) -> JsonObject:
     """Gather the reviews into one message, which shows those that expire first."""
     headline = " ".join(
         _HEADLINES[kind] if count == 1 else f"{count} {_PLURAL_HEADLINES[kind]}"
-        for kind, count in Counter(kind for kind, _ in told).items()
+        for kind, count in Counter(kind for kind, _ in topics).items()
     )
-    reviews = [(kind, _about_review(run, console)) for kind, run in told]
+    reviews = [(kind, _about_review(run, console)) for kind, run in topics]
     reviews.sort(key=lambda review: review[1]["expires_at"])
     blocks = [block for each in reviews[:_SHOWN_IN_SLACK] for block in _slack_review(*each)]
     if left_out := len(reviews[_SHOWN_IN_SLACK:]):
         blocks.append(_slack_link(f"{console}/#/inbox", f"{left_out} more in the inbox"))
-    return {"text": headline, "blocks": [_slack_text(headline), *blocks] if told[1:] else blocks}
+    return {"text": headline, "blocks": [_slack_text(headline), *blocks] if topics[1:] else blocks}
 
 
 def _slack_review(kind: str, about: JsonObject) -> list[JsonObject]:

@@ -34,8 +34,8 @@ async def send(
 ) -> list[Failure]:
     async def post(together: tuple[Notice, ...]) -> Failure | None:
         try:
-            told = [(notice.kind, owed[notice]) for notice in together]
-            url, headers, body = messages.build(notification, told, public_url)
+            topics = [(notice.kind, owed[notice]) for notice in together]
+            url, headers, body = messages.build(notification, topics, public_url)
             async with (
                 asyncio.timeout(DEADLINE),
                 http.stream("POST", url, headers=headers, content=body) as reply,

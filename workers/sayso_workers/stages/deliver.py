@@ -22,7 +22,7 @@ from sayso_workers.stages import outbox
 
 log = logging.getLogger("sayso")
 
-MOST_ATTEMPTS = 12
+MAX_ATTEMPTS = 12
 
 
 def deliver_next_effect(
@@ -60,7 +60,7 @@ def _attempt(
         extra = {"run_id": run.id, "effect": effect.name, **describe(error, call.arguments)}
         log.error("An effect raised.", extra=extra)
         is_safe = effect.idempotent or isinstance(error, NotDelivered)
-        state = "pending" if is_safe and effect.attempts < MOST_ATTEMPTS else "uncertain"
+        state = "pending" if is_safe and effect.attempts < MAX_ATTEMPTS else "uncertain"
     reach(Failpoint.AFTER_EFFECT)
     return state
 

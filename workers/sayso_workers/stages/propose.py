@@ -5,7 +5,7 @@ from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Result, Stage
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop import listening, turns
+from sayso_workers.agent_loop import task_setup, turns
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
 from sayso_workers.stages.batch import Batch
@@ -15,10 +15,10 @@ from sayso_workers.stages.questions import safe_choices
 async def propose_batch(runtime: StageRuntime, run: Record, publish: Publish) -> Record:
     proposal = Proposal(runtime, run, publish)
     try:
-        task = await listening.open_task(proposal)
+        task = await task_setup.open_task(proposal)
         conclusion = await work_on(proposal, task)
         if run.conversation:
-            await listening.remember(proposal, task)
+            await task_setup.remember(proposal, task)
         return _conclude(proposal, task, conclusion)
     except Unavailable:
         raise

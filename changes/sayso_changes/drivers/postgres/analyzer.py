@@ -29,7 +29,7 @@ _CASTS: dict[str | None, tuple[str | None, ...]] = {
     "json": ("jsonb", "json"),
 }
 _MOMENTS = {psycopg.postgres.types[name].oid for name in ("timestamp", "timestamptz")}
-_MOST_ATTEMPTS = 256
+_MAX_ATTEMPTS = 256
 _WRONG_TYPE = ("42883", "42804", "42725", "42846", "42P08", "42P18")
 _ABOUT_THE_SQL = ("42", "22", "0A", "3F", "54")
 _WHOLE_ROW = 7  # The tree adds this to each column's number, and a whole row is column 0.
@@ -90,7 +90,7 @@ class PostgresAnalyzer(Analyzer):
         names = statement.parameters
         choices = [_CASTS.get(parameters[n].kind, (None, parameters[n].declared)) for n in names]
         failures = []
-        for casts in islice(_attempts(dict(zip(names, choices, strict=True))), _MOST_ATTEMPTS):
+        for casts in islice(_attempts(dict(zip(names, choices, strict=True))), _MAX_ATTEMPTS):
             try:
                 with self._savepoint():
                     described = self._describe(_numbered(statement, casts))

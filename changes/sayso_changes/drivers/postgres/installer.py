@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from sayso_changes.drivers.installer import Installer, Needs, Plan
+from sayso_changes.drivers.installer import Installer, Needs, TriggerPlan
 from sayso_changes.drivers.postgres.reach import tables_to_watch
 from sayso_changes.schema.snapshot import Schema
 from sayso_core.errors import Code, Contended, Misconfigured, SaysoError
@@ -50,7 +50,7 @@ WHERE starts_with(tgname, '0_sayso_') AND tgparentid = 0 ORDER BY 1
 
 
 class PostgresInstaller(Installer):
-    def plan(self, connection: Connection, schema: Schema, needs: Needs) -> Plan:
+    def plan(self, connection: Connection, schema: Schema, needs: Needs) -> TriggerPlan:
         reached = tables_to_watch(connection, schema, needs)
         # A write to a table also reaches its partitions, and the tables that inherit from it.
         wanted = {
@@ -65,7 +65,7 @@ class PostgresInstaller(Installer):
         missing = [table for table in needed if not table.enabled]
         installed = [table.name for table in tables if table.installed]
         version = connection.exec_driver_sql(_INSTALLED_VERSION).scalar()
-        return Plan(
+        return TriggerPlan(
             needed=tuple(table.name for table in needed),
             missing=tuple(table.name for table in missing),
             not_owned=tuple(table.name for table in missing if not table.owned),
@@ -73,7 +73,7 @@ class PostgresInstaller(Installer):
             outdated=version != _VERSION and bool(needed or installed),
         )
 
-    def install(self, database: Database, plan: Plan) -> list[str]:
+    def install(self, database: Database, plan: TriggerPlan) -> list[str]:
         owned = [name for name in plan.missing if name not in plan.not_owned]
         busy = []
         if plan.outdated and (owned or not plan.not_owned):
@@ -88,7 +88,7 @@ class PostgresInstaller(Installer):
             )
         return owned
 
-    def script(self, plan: Plan | None) -> str:
+    def script(self, plan: TriggerPlan | None) -> str:
         if plan and not plan.needed:
             return ""
         watches = "".join(f"{_watch(name)};\n" for name in plan.needed) if plan else _WATCH_ALL

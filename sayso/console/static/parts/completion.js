@@ -2,7 +2,7 @@
 
 import { fill, h, randomId } from "../lib/dom.js";
 
-const MOST_OPTIONS = 5;
+const MAX_OPTIONS = 5;
 const LONGEST_NAME = 3; // words
 
 /** Each option is {label, text}, where `text` is the whole request once the option is taken. */
@@ -37,7 +37,7 @@ function optionsFor(typed, { examples, tables, actions }) {
     )
     .map((sentence) => ({ label: sentence, text: sentence }));
   const distinct = new Map([...byName, ...bySentence].map((option) => [option.label, option]));
-  return [...distinct.values()].slice(0, MOST_OPTIONS);
+  return [...distinct.values()].slice(0, MAX_OPTIONS);
 }
 
 /** A list of options for a text area. The arrows choose one, and Tab or Enter takes it. */

@@ -10,7 +10,7 @@ import { mention } from "./rows.js";
 import { json, outline } from "./values.js";
 import { badge, disclosure, runLink, shortId } from "./widgets.js";
 
-const MOST_ROWS_NAMED = 3;
+const MAX_ROWS_NAMED = 3;
 
 const sentences = (...parts) => parts.filter(Boolean).join(" ");
 const asked = ({ intent, actions, reason }) =>
@@ -33,7 +33,7 @@ function decided({ only, left_out, reason }) {
 }
 
 function executed({ receipt: { approvers, changes = [] } }) {
-  const named = changes.slice(0, MOST_ROWS_NAMED).map(mention);
+  const named = changes.slice(0, MAX_ROWS_NAMED).map(mention);
   if (changes.length > named.length) named.push(`${changes.length - named.length} more`);
   const what = named.length ? `Changed ${listed(named)}` : "Committed";
   return approvers?.length

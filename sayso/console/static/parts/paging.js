@@ -6,13 +6,13 @@ import { attempt, button, loading, problemBox } from "./widgets.js";
 
 const PAGE = 50;
 const LARGEST_PAGE = 200;
-const MOST_CALLS = 20;
+const MAX_CALLS = 20;
 
 /** Up to `wanted` items, and how many there are in all if the server says. */
 export async function gather(path, name, query, wanted, signal) {
   const items = [];
   let [next, total] = [query.after];
-  for (let calls = 0; calls < MOST_CALLS && items.length < wanted; calls++) {
+  for (let calls = 0; calls < MAX_CALLS && items.length < wanted; calls++) {
     const limit = Math.min(wanted - items.length, LARGEST_PAGE);
     const page = await get(path, { ...query, after: next, limit }, signal);
     items.push(...page[name]);

@@ -25,11 +25,11 @@ from sayso_workers.providers.transport.server_messages import Sent
 
 Send = Callable[[httpx2.Request], AbstractAsyncContextManager[bodies.Response]]
 
-_CURRENT: ContextVar["Exchange"] = ContextVar("exchange")
+_CURRENT: ContextVar["HttpExchange"] = ContextVar("exchange")
 _FRAMING_HEADERS = ("content-length", "content-encoding", "transfer-encoding")
 
 
-class Exchange:
+class HttpExchange:
     """An SDK wraps or swallows what its transport raises, so the failure is also kept here."""
 
     def __init__(self, cleanup: AsyncExitStack) -> None:
@@ -87,7 +87,7 @@ class Exchange:
         self, request: httpx2.Request, response: bodies.Response, check: ReplyCheck
     ) -> AsyncIterator[bytes]:
         with self._recording(request):
-            async with aclosing(bodies.Events(response, self.sent)) as events:
+            async with aclosing(bodies.ServerEvents(response, self.sent)) as events:
                 async for event in events:
                     check.event(event)
                     name = (
@@ -119,10 +119,10 @@ def _encoded(document: object) -> bytes:
 
 
 @asynccontextmanager
-async def open_exchange() -> AsyncIterator[Exchange]:
+async def open_exchange() -> AsyncIterator[HttpExchange]:
     """Leaving the block closes the connection of any reply that was not read to its end."""
     async with AsyncExitStack() as cleanup:
-        token = _CURRENT.set(exchange := Exchange(cleanup))
+        token = _CURRENT.set(exchange := HttpExchange(cleanup))
         try:
             yield exchange
         finally:

@@ -8,17 +8,17 @@ from sayso_core.models.providers import Prompt
 from sayso_workers.providers.adapter.messages import has_signed_thinking
 from sayso_workers.providers.adapter.transcript import Turn
 
-_MOST_ACTIONS = 126  # OpenAI takes 128 tools, and two are Sayso's own.
+_MAX_ACTIONS = 126  # OpenAI takes 128 tools, and two are Sayso's own.
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class OfferedActions:
     first: Sequence[Action]  # These were offered in the run's first turn.
     added: Sequence[Action]
     new: Sequence[Action]  # These are offered for the first time now.
 
 
-def offer(prompt: Prompt, transcript: Sequence[Turn]) -> Offer:
+def offer(prompt: Prompt, transcript: Sequence[Turn]) -> OfferedActions:
     """The index picks anew in each turn, but within a run the list is only added to.
 
     Claude binds its thinking to the exact list, so after signed thinking the list grows only
@@ -26,12 +26,12 @@ def offer(prompt: Prompt, transcript: Sequence[Turn]) -> Offer:
     """
     earlier = [turn.opaque["actions"] for turn in transcript if "actions" in turn.opaque]
     if not earlier:
-        return Offer(prompt.actions, (), prompt.actions)
+        return OfferedActions(prompt.actions, (), prompt.actions)
     known = {action.name: action for action in (*(prompt.catalog or ()), *prompt.actions)}
     first = [known.pop(name) for name in earlier[0] if name in known]
     added = [known.pop(name) for names in earlier[1:] for name in names if name in known]
     if any(map(has_signed_thinking, transcript)) and transcript[-1].role != "user":
-        return Offer(first, added, ())
-    room = max(0, _MOST_ACTIONS - len(first) - len(added))
+        return OfferedActions(first, added, ())
+    room = max(0, _MAX_ACTIONS - len(first) - len(added))
     new = [action for action in prompt.actions if action.name in known][:room]
-    return Offer(first, [*added, *new], new)
+    return OfferedActions(first, [*added, *new], new)

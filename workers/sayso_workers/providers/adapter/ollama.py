@@ -11,7 +11,7 @@ from sayso_workers.providers.adapter.transcript import Turn
 
 # Tokenizers give a token for about four characters, so these two figures count too few tokens.
 _CHARACTERS_PER_TOKEN = 5
-_MOST_CHARACTERS_PER_TOKEN = 8
+_MAX_CHARACTERS_PER_TOKEN = 8
 _CONTEXT_STEPS = (1024, 1000)  # A context's length is a multiple of one of these.
 _MARGIN = 8  # tokens
 
@@ -32,7 +32,7 @@ def check_nothing_was_cut(
     schemas = sum(len(exact_json.dumps([t.description, t.parameters_json_schema])) for t in tools)
     estimate = (prose + schemas) // _CHARACTERS_PER_TOKEN
     cut_to_fit = _fills_a_context(read) and estimate > read
-    messages_dropped = prose // _MOST_CHARACTERS_PER_TOKEN > read
+    messages_dropped = prose // _MAX_CHARACTERS_PER_TOKEN > read
     total = read + response.usage.output_tokens
     if cut_to_fit or messages_dropped or (response.finish_reason == "length" and total % 1024 == 0):
         raise ProviderError(

@@ -18,7 +18,7 @@ from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.settings import ModelSettings
 
 from sayso_core.models.providers import ProviderError
-from sayso_workers.providers.adapter.exchange import Exchange, open_exchange
+from sayso_workers.providers.adapter.exchange import HttpExchange, open_exchange
 from sayso_workers.providers.transport import failures
 from sayso_workers.providers.transport.bodies import REPLY_BYTES
 
@@ -30,8 +30,8 @@ _CALL_OPENS, _CALL_CLOSES = "<tool_call>", "</tool_call>"
 
 
 @asynccontextmanager
-async def model_call() -> AsyncIterator[Exchange]:
-    """What the Exchange saw outranks what the library made of it, even if the library went on."""
+async def model_call() -> AsyncIterator[HttpExchange]:
+    """An error that the HTTP exchange saw fails the call, even if the library went on."""
     async with open_exchange() as exchange:
         try:
             yield exchange
@@ -46,7 +46,7 @@ async def model_call() -> AsyncIterator[Exchange]:
         raise failure from None
 
 
-def _translated(error: Exception, exchange: Exchange) -> ProviderError | None:
+def _translated(error: Exception, exchange: HttpExchange) -> ProviderError | None:
     match error:
         case exceptions.ContentFilterError():
             return failures.refused()
@@ -135,7 +135,7 @@ async def _streamed(
                     pass
                 case PartDeltaEvent(delta=ToolCallPartDelta(args_delta=str(arguments))):
                     size += len(arguments)
-            # This caps the models whose traffic does not pass through an Exchange.
+            # This caps the models whose traffic does not pass through an HttpExchange.
             if (size := size + len(text)) > limit:
                 raise failures.too_large(limit)
             if text and on_text:

@@ -15,12 +15,12 @@ from sayso_workers.providers.choices.pickers import (
     Decides,
     DecisionPicker,
 )
-from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.answers import could_answer, exchange
-from sayso_workers.providers.local.questions import overview
+from sayso_workers.providers.local.asking.answers import could_answer, exchange
+from sayso_workers.providers.local.asking.questions import overview
 from sayso_workers.providers.local.reading import Reading, Unclear
-from sayso_workers.providers.local.tokens import Text
-from sayso_workers.providers.local.vocabulary import Vocabularies
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.tokens import Text
+from sayso_workers.providers.local.words.vocabulary import Vocabularies
 from sayso_workers.providers.tools.singular import is_singular
 
 __all__ = ["TypedChoices"]

@@ -6,13 +6,13 @@ from typing import Any
 from sayso_core.actions.calls import Call
 from sayso_core.values import JsonObject
 from sayso_workers.providers.choices.menus import SELECTED, Clause, Menu, Task
-from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.names import spoken
-from sayso_workers.providers.local.questions import example
+from sayso_workers.providers.local.asking.questions import example
 from sayso_workers.providers.local.reading import Condition, Reading, Unclear
 from sayso_workers.providers.local.table_calls import every_row, order_json, where_json
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.names import spoken
 
-MOST_CHOICES = 800  # Hosted servers take 1,000 enum values in a schema.
+MAX_CHOICES = 800  # Hosted servers take 1,000 enum values in a schema.
 
 _RANKING = lexicon.words(
     "top bottom first last limit highest lowest largest smallest biggest sorted sort ordered by"
@@ -44,7 +44,7 @@ class Form:
         if task.operation == "find" and any(t.word in _RANKING for t in reading.text.tokens):
             self.fields |= {"order": menu.orders(), "limit": menu.limits()}
         self.needed = set(self.fields) if task.operation not in ("find", None) else set()
-        if sum(map(len, self.fields.values())) > MOST_CHOICES:
+        if sum(map(len, self.fields.values())) > MAX_CHOICES:
             raise self.too_many_values()
         if any(not self.fields[name] for name in self.needed):
             raise self.incomplete()

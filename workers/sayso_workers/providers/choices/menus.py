@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import ColumnInfo, Operation, Operator
-from sayso_workers.providers.local import lexicon, literals
-from sayso_workers.providers.local.names import Names, split, spoken
 from sayso_workers.providers.local.parameters import signature
 from sayso_workers.providers.local.reading import Reading
-from sayso_workers.providers.local.vocabulary import Table
+from sayso_workers.providers.local.slots import literals
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.names import Names, split, spoken
+from sayso_workers.providers.local.words.vocabulary import Table
 
-MOST_ACTIONS = 40
+MAX_ACTIONS = 40
 SELECTED = "the selected rows"
 
 _VERBS: dict[Operation, str] = {
@@ -50,11 +51,11 @@ def tasks(reading: Reading) -> dict[str, Task]:
     text, vocabulary = reading.text, reading.vocabulary
     said = {text.name(at) for at in range(len(text))}
     custom = sorted(vocabulary.custom, key=lambda action: -_overlap(action, said))
-    found = {spoken(a.name): Task(a.name, action=a) for a in custom[: MOST_ACTIONS // 4]}
+    found = {spoken(a.name): Task(a.name, action=a) for a in custom[: MAX_ACTIONS // 4]}
     for table in _tables(reading):
         for operation, name in table.actions.items():
             found.setdefault(f"{_VERBS[operation]} {table.noun}", Task(name, table, operation))
-    return dict(list(found.items())[:MOST_ACTIONS])
+    return dict(list(found.items())[:MAX_ACTIONS])
 
 
 def _overlap(action: Action, said: set[str]) -> float:
@@ -74,7 +75,7 @@ def _tables(reading: Reading) -> list[Table]:
         named += vocabulary.tables.get(reading.selection.table)
     if named:
         return named
-    everything = list(vocabulary.by_name.values())[:MOST_ACTIONS]
+    everything = list(vocabulary.by_name.values())[:MAX_ACTIONS]
     return [t for t in everything if any(_mentions(reading, t.columns))] or everything
 
 

@@ -17,7 +17,7 @@ NO_TASK = "something else"
 
 _NO_OPTION = "none of these"
 # OpenAI's Decisions API takes this many questions in a request, and options in a question.
-_MOST_QUESTIONS, _MOST_OPTIONS = 200, 255
+_MAX_QUESTIONS, _MAX_OPTIONS = 200, 255
 _QUESTIONS = {
     "where": "Which of these conditions does the request use to say which rows it means?",
     "set": "Which of these new values does the request ask for?",
@@ -94,9 +94,7 @@ class DecisionPicker:
     async def details(self, task: str, form: Form) -> JsonObject:
         """A decision model picks one option, so each set of alternatives is a question."""
         groups = {f"{field}_{n}": (field, group) for n, (field, group) in enumerate(form.groups())}
-        if len(groups) > _MOST_QUESTIONS or any(
-            len(g) >= _MOST_OPTIONS for _, g in groups.values()
-        ):
+        if len(groups) > _MAX_QUESTIONS or any(len(g) >= _MAX_OPTIONS for _, g in groups.values()):
             raise form.too_many_values()
         picked = await self._ask(
             {

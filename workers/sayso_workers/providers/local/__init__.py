@@ -1,9 +1,9 @@
 """The default provider: it parses plain requests against the schema, and uses no model."""
 
 from sayso_core.models.providers import Prompt, Reply
-from sayso_workers.providers.local.answers import Conversation, exchange
+from sayso_workers.providers.local.asking.answers import Conversation, exchange
 from sayso_workers.providers.local.reading import Unclear
-from sayso_workers.providers.local.vocabulary import Vocabularies
+from sayso_workers.providers.local.words.vocabulary import Vocabularies
 
 __all__ = ["Local"]
 

@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
-from sayso_workers.providers.local import lexicon, literals
-from sayso_workers.providers.local.columns import kind_of
-from sayso_workers.providers.local.names import inflections, split, spoken
+from sayso_workers.providers.local.asking.questions import either, usage
 from sayso_workers.providers.local.parameters import Parameter, noun_of, signature
-from sayso_workers.providers.local.questions import either, usage
 from sayso_workers.providers.local.reading import Reading
-from sayso_workers.providers.local.row_slots import composite_key
+from sayso_workers.providers.local.slots import literals
+from sayso_workers.providers.local.slots.row_slots import composite_key
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.columns import kind_of
+from sayso_workers.providers.local.words.names import inflections, split, spoken
 
 _LITTLE = lexicon.words("the a an of for on to from with in at by as into about and me 's , : ( )")
 _LINKS = lexicon.words("= : is of to as # id number")

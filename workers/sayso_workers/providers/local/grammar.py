@@ -1,8 +1,8 @@
 """The sentences about tables that Local understands. `patterns` explains the notation."""
 
-from sayso_workers.providers.local import calculation_slots, row_slots, value_slots
-from sayso_workers.providers.local.lexicon import SETTING
 from sayso_workers.providers.local.patterns import Grammar
+from sayso_workers.providers.local.slots import calculation_slots, row_slots, value_slots
+from sayso_workers.providers.local.words.lexicon import SETTING
 
 _ROWS = {
     "rows": "<head> {<filter> $flag:filtered}",

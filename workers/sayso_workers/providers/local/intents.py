@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 from sayso_core.actions.calls import Call
 from sayso_core.state.runs import Selection
-from sayso_workers.providers.local import custom, lexicon, second_readings
+from sayso_workers.providers.local import custom
+from sayso_workers.providers.local.asking import second_readings
+from sayso_workers.providers.local.asking.questions import ambiguous, explain, overview
 from sayso_workers.providers.local.grammar import GRAMMAR
 from sayso_workers.providers.local.name_search import searches_for_name
-from sayso_workers.providers.local.questions import ambiguous, explain, overview
 from sayso_workers.providers.local.reading import Draft, Reading, Request, Unclear
 from sayso_workers.providers.local.table_calls import calls_of
-from sayso_workers.providers.local.tokens import Text
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.tokens import Text
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _OPENINGS = lexicon.phrases(
     """please, pls, plz, kindly, hi there, hi, hello, hey, ok, okay, now, just, also, then, and,

@@ -2,15 +2,15 @@
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
-from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.names import spoken
 from sayso_workers.providers.local.reading import Condition, Unclear
 from sayso_workers.providers.local.table_calls import where_json
-from sayso_workers.providers.local.tokens import Text
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.names import spoken
+from sayso_workers.providers.local.words.tokens import Text
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _VERBS = ("find", "show", "search", "look", "lookup", "get")
-_MOST_TABLES = 12  # Each one is searched before anyone is asked.
+_MAX_TABLES = 12  # Each one is searched before anyone is asked.
 _LONGEST_NAME = 4
 
 
@@ -36,7 +36,7 @@ def searches_for_name(text: Text, vocabulary: Vocabulary) -> Unclear | None:
         if (find := table.actions.get("find"))
         for where in _ways_to_be_named(table, name)
     ]
-    if not 0 < len({choice.label for choice in choices}) <= _MOST_TABLES:
+    if not 0 < len({choice.label for choice in choices}) <= _MAX_TABLES:
         return None
     return Unclear(f'Where should I look for "{name}"?', choices=tuple(choices))
 

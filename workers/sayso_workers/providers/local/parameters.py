@@ -7,8 +7,8 @@ from typing import Any
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import ColumnInfo, ColumnType
 from sayso_core.values import JsonObject
-from sayso_workers.providers.local.columns import loose_names
-from sayso_workers.providers.local.names import LOOSE, Names, split
+from sayso_workers.providers.local.words.columns import loose_names
+from sayso_workers.providers.local.words.names import LOOSE, Names, split
 
 _TYPES: dict[str, ColumnType] = {
     "integer": "integer", "number": "decimal", "boolean": "boolean", "string": "text",

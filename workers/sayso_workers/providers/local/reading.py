@@ -8,8 +8,8 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
 from sayso_core.actions.tables import ColumnInfo, Operation, Operator
 from sayso_core.state.runs import Selection
-from sayso_workers.providers.local.tokens import Text
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.words.tokens import Text
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
 STEPS = 200_000

@@ -6,10 +6,10 @@ from typing import Any
 from sayso_core.actions.calls import Call
 from sayso_core.actions.tables import ColumnInfo
 from sayso_core.values import JsonObject
-from sayso_workers.providers.local.names import spoken
-from sayso_workers.providers.local.questions import either, example, one_row
+from sayso_workers.providers.local.asking.questions import either, example, one_row
 from sayso_workers.providers.local.reading import Condition, Draft, Reading, Unclear
-from sayso_workers.providers.local.vocabulary import Table
+from sayso_workers.providers.local.words.names import spoken
+from sayso_workers.providers.local.words.vocabulary import Table
 
 _DONE = {"find": "read", "create": "created", "update": "changed", "delete": "deleted"}
 

@@ -76,14 +76,14 @@ def document(text: str | bytes, sent: Sent) -> JsonObject:
     return found
 
 
-class Events:
+class ServerEvents:
     """The JSON objects of an event stream."""
 
     def __init__(self, response: Response, sent: Sent) -> None:
         self._response, self._sent = response, sent
         self._data = self._read_data()
 
-    def __aiter__(self) -> "Events":
+    def __aiter__(self) -> "ServerEvents":
         return self
 
     async def __anext__(self) -> JsonObject:

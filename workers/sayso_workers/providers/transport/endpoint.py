@@ -56,7 +56,7 @@ class Endpoint:
             if not bodies.is_stream(response):
                 read(bodies.document(await bodies.whole(response, bodies.REPLY_BYTES.get()), sent))
                 return False
-            async with aclosing(bodies.Events(response, sent)) as events:
+            async with aclosing(bodies.ServerEvents(response, sent)) as events:
                 async for event in events:
                     if read(event):
                         break

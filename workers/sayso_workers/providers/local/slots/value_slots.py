@@ -7,14 +7,21 @@ from datetime import date, timedelta
 from typing import Any, cast
 
 from sayso_core.actions.tables import ColumnInfo, Operator
-from sayso_workers.providers.local import lexicon, literals
-from sayso_workers.providers.local.columns import kind_of
-from sayso_workers.providers.local.names import spoken
+from sayso_workers.providers.local.asking.questions import wanted
 from sayso_workers.providers.local.patterns import Slot
-from sayso_workers.providers.local.questions import wanted
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
-from sayso_workers.providers.local.row_slots import Drafts, among, name_list, names_at, narrowed
-from sayso_workers.providers.local.tokens import fold
+from sayso_workers.providers.local.slots import literals
+from sayso_workers.providers.local.slots.row_slots import (
+    Drafts,
+    among,
+    name_list,
+    names_at,
+    narrowed,
+)
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.columns import kind_of
+from sayso_workers.providers.local.words.names import spoken
+from sayso_workers.providers.local.words.tokens import fold
 
 _ORDERED = (*literals.NUMERIC, *literals.DATED, "time", "interval")
 _YEAR = re.compile(r"(19|20)\d\d")

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from sayso_core.actions.tables import ColumnInfo, Operation
-from sayso_workers.providers.local import bare_text, lexicon, literals
-from sayso_workers.providers.local.names import is_plural, split, spoken
+from sayso_workers.providers.local.asking.questions import either
 from sayso_workers.providers.local.patterns import Slot
-from sayso_workers.providers.local.questions import either
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
-from sayso_workers.providers.local.tokens import Text, fold
+from sayso_workers.providers.local.slots import bare_text, literals
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.names import is_plural, split, spoken
+from sayso_workers.providers.local.words.tokens import Text, fold
 
 Drafts = Iterator[Draft]
 

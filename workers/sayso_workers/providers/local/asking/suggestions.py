@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.suggestions import ActionHelp, Suggestions, TableHelp
-from sayso_workers.providers.local import literals
-from sayso_workers.providers.local.names import plural, spoken
+from sayso_workers.providers.local.asking.questions import example, one_row, usage
 from sayso_workers.providers.local.parameters import signature
-from sayso_workers.providers.local.questions import example, one_row, usage
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.slots import literals
+from sayso_workers.providers.local.words.names import plural, spoken
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _HEADLINE_EXAMPLES = 6
 

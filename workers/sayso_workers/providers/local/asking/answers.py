@@ -4,15 +4,17 @@ import re
 from collections.abc import Sequence
 
 from sayso_core.actions.calls import Call
-from sayso_core.actions.choices import MOST_CHOICES, Choice
+from sayso_core.actions.choices import MAX_CHOICES, Choice
 from sayso_core.models.providers import Message
 from sayso_core.state.runs import Selection
-from sayso_workers.providers.local import intents, lexicon, literals
-from sayso_workers.providers.local.names import inflections
-from sayso_workers.providers.local.picking import missed, picked
+from sayso_workers.providers.local import intents
+from sayso_workers.providers.local.asking.picking import missed, picked
 from sayso_workers.providers.local.reading import Gap, Unclear
-from sayso_workers.providers.local.tokens import Text, fold
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.slots import literals
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.names import inflections
+from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _LONGEST = 500  # An answer may have this many characters.
 _LONGEST_REQUEST = 2000  # The request is parsed again several times, so it must be short.
@@ -93,7 +95,7 @@ class Conversation:
 
     def _with_choices(self, request: str, unclear: Unclear) -> Unclear:
         gap = unclear.gap
-        if gap is None or not 0 < len(gap.options) <= MOST_CHOICES:
+        if gap is None or not 0 < len(gap.options) <= MAX_CHOICES:
             return unclear
         choices = []
         for option in gap.options:

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Literal
 
 from sayso_core.actions.tables import ColumnInfo
-from sayso_workers.providers.local.lexicon import words
-from sayso_workers.providers.local.names import inflections, split
+from sayso_workers.providers.local.words.lexicon import words
+from sayso_workers.providers.local.words.names import inflections, split
 
 # Only words that never tell two columns apart may be left out. "backup" is not one of them:
 # with `email` hidden, "email" must not come to mean `backup_email`.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sayso_core.actions.choices import Choice
-from sayso_workers.providers.local.columns import kind_of
 from sayso_workers.providers.local.reading import Request, Unclear
-from sayso_workers.providers.local.tokens import Text
+from sayso_workers.providers.local.words.columns import kind_of
+from sayso_workers.providers.local.words.tokens import Text
 
 _MODALS = ("can", "could", "would", "will")
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from sayso_core.actions.choices import MOST_CHOICES, Choice
-from sayso_workers.providers.local.names import inflections, split
+from sayso_core.actions.choices import MAX_CHOICES, Choice
 from sayso_workers.providers.local.reading import Unclear
+from sayso_workers.providers.local.words.names import inflections, split
 
 _ORDINALS = (
     "first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth",
@@ -64,7 +64,7 @@ def _by_number(choices: Sequence[Choice], number: str) -> Choice | None:
             'You can say "the first" or "the second".',
             choices=tuple(choices),
         )
-    if len(choices) < MOST_CHOICES and any(_keys(choice, choices) for choice in choices):
+    if len(choices) < MAX_CHOICES and any(_keys(choice, choices) for choice in choices):
         raise missed(choices)  # Every row that matches is listed, and this is none of them.
     return None
 

@@ -8,11 +8,11 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.choices import Choice
 from sayso_core.actions.tables import ColumnInfo, Operation
-from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.columns import kind_of
-from sayso_workers.providers.local.names import spoken
 from sayso_workers.providers.local.reading import Gap, Reading, Unclear
-from sayso_workers.providers.local.vocabulary import Table, Vocabulary
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.columns import kind_of
+from sayso_workers.providers.local.words.names import spoken
+from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _SAMPLES = {
     "integer": "5", "number": "2.5", "decimal": "9.99", "boolean": "true", "date": "2025-03-31",

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import ColumnInfo, Operation, TableInfo
-from sayso_workers.providers.local.columns import kind_of, loose_names
-from sayso_workers.providers.local.names import (
+from sayso_workers.providers.local.parameters import signature
+from sayso_workers.providers.local.words.columns import kind_of, loose_names
+from sayso_workers.providers.local.words.names import (
     EXACT,
     INFLECTED,
     LOOSE,
@@ -18,8 +19,7 @@ from sayso_workers.providers.local.names import (
     split,
     spoken,
 )
-from sayso_workers.providers.local.parameters import signature
-from sayso_workers.providers.local.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text, fold
 
 
 class Table:

@@ -8,12 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sayso_workers.providers.local import lexicon
-from sayso_workers.providers.local.columns import Kind
-from sayso_workers.providers.local.names import EXACT, Mention
 from sayso_workers.providers.local.reading import Reading
-from sayso_workers.providers.local.tokens import Text, fold
-from sayso_workers.providers.local.vocabulary import Table
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.columns import Kind
+from sayso_workers.providers.local.words.names import EXACT, Mention
+from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.vocabulary import Table
 
 LONGEST = 40  # tokens
 

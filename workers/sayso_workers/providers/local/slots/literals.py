@@ -8,12 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from sayso_core.actions.tables import ColumnInfo
-from sayso_workers.providers.local import bare_text, lexicon
-from sayso_workers.providers.local.columns import kind_of
-from sayso_workers.providers.local.names import split
 from sayso_workers.providers.local.reading import Reading
-from sayso_workers.providers.local.tokens import Text, fold
-from sayso_workers.providers.local.vocabulary import Table
+from sayso_workers.providers.local.slots import bare_text
+from sayso_workers.providers.local.words import lexicon
+from sayso_workers.providers.local.words.columns import kind_of
+from sayso_workers.providers.local.words.names import split
+from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.vocabulary import Table
 
 NUMERIC = ("integer", "decimal", "number")
 DATED = ("date", "datetime")

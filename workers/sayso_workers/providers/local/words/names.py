@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import inflection
 
-from sayso_workers.providers.local.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text, fold
 
 T = TypeVar("T")
 

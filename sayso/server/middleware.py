@@ -19,7 +19,7 @@ _HEADERS = {
 }
 
 
-class Envelope:
+class HeadersAndErrors:
     """A header that a route has set is left as it is."""
 
     def __init__(self, app: ASGIApp) -> None:

@@ -1,0 +1,1 @@
+"""Asking the requester when a request is unclear, and reading the answer."""

@@ -1,0 +1,1 @@
+"""The words of a request, and the names in the catalog that they may stand for."""
