@@ -297,3 +297,66 @@ def test_a_waiting_answer_on_the_stream_and_a_halts_reason_are_erased(shop):
     app.client().erase("customer", 1, "Asked.")
     assert traces(shop, app) == []
     assert "bruno rang" in everything_kept(shop, app)
+
+
+PEOPLE = """
+CREATE TABLE person (id integer PRIMARY KEY, name text, email text, born date, town text);
+CREATE TABLE visit (id integer PRIMARY KEY, person_id integer REFERENCES person);
+INSERT INTO person VALUES (1, 'Al Roe', 'zq1987@old.example', '1971-06-17', 'Leeds'),
+                          (2, 'Al Roe', 'b@b.example', '1990-01-01', 'Leeds');
+INSERT INTO visit VALUES (7, 1), (8, 2)
+"""
+
+
+def people(shop):
+    for statement in PEOPLE.split(";"):
+        shop.sql(statement)
+    app = shop.app()
+    app.expose("person", operations=["find", "delete"])
+    app.expose("visit")
+    return shop.start(app)
+
+
+def test_a_row_is_erased_from_records_and_choices_that_do_not_hold_its_key(shop):
+    app = people(shop)
+    client = app.client()
+    finds = [
+        call("find_person", columns=["born", "town"]),
+        call("find_person", columns=[{"column": "born", "as": "day"}, "name"]),
+        call("find_person", group_by=["born"], measures=[{"op": "count"}]),
+        call("find_visit", columns=["id", "person.born", "person.town"]),
+    ]
+    runs = [client.ask(actions=[find]) for find in finds]
+    asked = client.ask("delete person Al Roe")
+    assert "1971-06-17" in asked.result.choices[0].detail
+    client.erase("person", 1, "Asked.")
+    assert "1971-06-17" not in everything_kept(shop, app)
+    assert client.get(runs[0]).result.records[0] == {"born": "[erased]", "town": "[erased]"}
+    for run in runs:
+        assert client.get(run).result.records[1] == run.result.records[1]
+    assert client.get(asked).result.choices[1] == asked.result.choices[1]
+
+
+def test_a_find_by_key_is_erased_although_its_record_has_no_key(shop):
+    app = people(shop)
+    client = app.client()
+    first, second = (
+        client.ask(actions=[call("find_person", where=[by_id], columns=["email", "town"])])
+        for by_id in ({"column": "id", "op": "eq", "value": id} for id in (1, 2))
+    )
+    shop.sql("DELETE FROM visit")
+    shop.sql("DELETE FROM person WHERE id = 1")
+    client.erase("person", 1, "Asked.")
+    assert client.get(first).result.records[0] == {"email": "[erased]", "town": "[erased]"}
+    assert client.get(second) == second
+
+
+def test_a_key_that_the_row_had_before_is_erased(shop):
+    shop.sql("CREATE TABLE member (email text PRIMARY KEY)")
+    shop.sql(f"INSERT INTO member VALUES ('{OLD_EMAIL}')")
+    app = shop.app()
+    app.expose("member", operations=["find", "update"])
+    shop.start(app)
+    commit(app, call("update_member", where=where("email", OLD_EMAIL), set={"email": EMAIL}))
+    app.client().erase("member", EMAIL, "Asked.")
+    assert traces(shop, app) == []

@@ -7,6 +7,8 @@ How far a value is followed depends on what it says about the row:
 - A text that no other row of its table holds goes from all of such a run, and from the words,
   arguments and look-ups of every other run.
 - If that text is also a name, an address or a long number, it goes from everywhere.
+- A record or a choice that has no key is known by a value that only the row holds, and then loses
+  all the row's values.
 """
 
 import re
@@ -49,6 +51,11 @@ def may_be_unique(cell: Cell) -> bool:
     return len(cell.text) >= _SHORTEST and not _DATE_OR_AMOUNT.fullmatch(cell.text)
 
 
+def may_tell_its_row(cell: Cell) -> bool:
+    """A date of birth identifies nobody in a sentence, but it can in a record of its column."""
+    return len(cell.text) >= _SHORTEST
+
+
 class Eraser:
     def __init__(self, subject: Subject, shared: Collection[Cell]) -> None:
         """`shared` has the cells whose value another row of their table holds too."""
@@ -66,13 +73,21 @@ class Eraser:
         key_texts = {str(v) for key in subject.keys.values() for v in key.values() if is_opaque(v)}
         self._subject = subject
         self._cells = {(c.column, c.text) for c in subject.cells if c.text not in key_texts}
+        self._texts = {text for _, text in self._cells if len(text) >= _SHORTEST}
+        self._names = identifying | own
+        self._figures = {
+            (cell.column, cell.text)
+            for cell in subject.cells
+            if cell.table == subject.table and may_tell_its_row(cell)
+            if not (may_be_unique(cell) or cell in shared)
+        }
         self._identifying = Phrases(identifying)
-        self._unique = Phrases(identifying | own)
-        self._all = Phrases(text for _, text in self._cells if len(text) >= _SHORTEST)
+        self._unique = Phrases(self._names)
+        self._all = Phrases(self._texts)
 
     def pattern(self) -> str | None:
         """Return a regular expression that matches all the JSON of other runs that would change."""
-        return self._unique.pattern()
+        return Phrases(self._names | {text for _, text in self._figures}).pattern()
 
     def erased(
         self, document: Any, *, related: bool, found: Collection[str] = (), is_data: bool = False
@@ -97,6 +112,10 @@ class Eraser:
                     value = _without_row(value)
                 elif table := self._subject.table_of(value, found):
                     return _blank(value, keeping=self._subject.key_columns[table])
+                elif part is _Part.RECORD and related and value in self._subject.keyless_records:
+                    return _blank(value)
+                elif part is _Part.RECORD and self._shows_the_row(value, found):
+                    value = self._without_values(value)
                 return {field: walk_field(field, item, part) for field, item in value.items()}
             if value is None or isinstance(value, bool):
                 return value
@@ -113,6 +132,8 @@ class Eraser:
                 return walk(value, part, field)
             if field in _KEPT:
                 return value
+            if field == "choices" and isinstance(value, list):
+                return [self._erased_choice(choice) for choice in value]
             if field == "records":
                 return walk(value, _Part.RECORD)
             if field in _OTHER_ROWS:
@@ -120,6 +141,28 @@ class Eraser:
             return walk(value, _Part.ARGUMENTS if field in DATA_FIELDS else part)
 
         return walk(document, _Part.ARGUMENTS if is_data else _Part.STRUCTURE)
+
+    def _shows_the_row(self, record: JsonObject, found: Collection[str]) -> bool:
+        """Whether a record holds the row's values, though by another name or with no key."""
+        if self._subject.table in found and record.keys() >= self._subject.key.keys():
+            return False  # This is another row of the table, as its key says.
+        held = {(name, str(v)) for name, v in record.items() if str(v) in self._texts}
+        return any(text in self._names for _, text in held) or any(
+            text == figure and (len(held) > 1 or name.endswith(column))
+            for name, text in held
+            for column, figure in self._figures
+        )
+
+    def _without_values(self, record: JsonObject) -> JsonObject:
+        def is_own(name: str, text: str) -> bool:
+            return text in self._texts or (name.rpartition(".")[2], text) in self._cells
+
+        return {name: ERASED if is_own(name, str(v)) else v for name, v in record.items()}
+
+    def _erased_choice(self, choice: Any) -> Any:
+        """A choice describes one row in words, so one value of its own gives the rest away."""
+        is_own = self.erased(choice, related=False, is_data=True) != choice
+        return self.erased(choice, related=True, is_data=True) if is_own else choice
 
 
 def without_key(key: JsonObject) -> JsonObject:

@@ -31,6 +31,7 @@ class Subject:
         self.keys: dict[tuple[str, str], JsonObject] = {}  # by table and row id
         self.cells: set[Cell] = set()
         self.others_labels: set[str] = set()  # of the rows that the deleted ones pointed at
+        self.keyless_records: list[JsonObject] = []  # Finds asked for the row, and not its key.
         self._tables = tables
         self.key_columns: dict[str, tuple[str, ...]] = {}
         self.add_row(table, key)
@@ -99,12 +100,15 @@ class Subject:
 
         `found` names the tables whose records the document may hold.
         """
-        held = False
-        for node in _objects(document):
+        nodes = list(_objects(document))
+        held = self.table in found and self._learn_from_keyless_find(nodes)
+        for node in nodes:
             images: list[Any] = []
             table = node.get("table")
             if self.has_row(node):
                 images = [*map(node.get, ROW_FIELDS), {LABEL: node.get("label")}]
+            elif isinstance(table, str) and self._gives_a_row_its_key(table, node):
+                images = [node["key"]]
             elif isinstance(table, str) and node.keys() & {"from", "to"}:
                 # Undo data is the one place that has the hidden columns.
                 sides = (node.get("from"), node.get("to"))
@@ -115,6 +119,36 @@ class Subject:
                 held = True
                 self.add_values(str(table), image if isinstance(image, dict) else {})
         return held
+
+    def _gives_a_row_its_key(self, table: str, node: JsonObject) -> bool:
+        """A change is filed under the key that its row had before, such as a former address."""
+        key, after = node.get("key"), node.get("after")
+        is_change = isinstance(key, dict) and isinstance(after, dict)
+        return is_change and self.has_key(table, node["key"] | node["after"])
+
+    def _learn_from_keyless_find(self, nodes: list[JsonObject]) -> bool:
+        """If all that a run did was to find the row by its key, its records are the row's."""
+        calls = [node for node in nodes if isinstance(node.get("arguments"), dict)]
+        if not calls or not all(map(self._finds_the_row, calls)):
+            return False
+        for node in nodes:
+            records = node.get("records")
+            for record in records if isinstance(records, list) else ():
+                if isinstance(record, dict) and not self.has_key(self.table, record):
+                    self.keyless_records.append(record)
+                    self.add_values(self.table, {n: v for n, v in record.items() if "." not in n})
+        return True
+
+    def _finds_the_row(self, call: JsonObject) -> bool:
+        where = call["arguments"].get("where")
+        if call.get("name") != find_action(self.table) or not isinstance(where, list):
+            return False
+        equal = {
+            str(each.get("column")): each.get("value")
+            for each in where
+            if isinstance(each, dict) and each.get("op") == "eq" and not each.get("via")
+        }
+        return self.has_key(self.table, equal)
 
     def _parents(self, change: Change) -> Iterator[tuple[str, str]]:
         """Yield the table and row id of each row that a deleted row pointed at."""

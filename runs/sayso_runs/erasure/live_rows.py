@@ -10,7 +10,7 @@ from sayso_core.access.identity import Acting
 from sayso_core.actions.calls import Call
 from sayso_core.actions.context import Context
 from sayso_core.actions.found import Found
-from sayso_core.erasure.eraser import may_be_unique
+from sayso_core.erasure.eraser import may_be_unique, may_tell_its_row
 from sayso_core.erasure.subject import LABEL, Cell, Subject, find_action
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.values import JsonObject
@@ -37,8 +37,10 @@ class LiveRows:
     def shared_cells(self) -> set[Cell]:
         """Return the cells whose value some other row of their table holds too."""
         texts: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-        for cell in sorted(filter(may_be_unique, self._subject.cells)):
-            texts[cell.table, cell.column].append(cell.text)
+        for cell in sorted(self._subject.cells):
+            is_own = cell.table == self._subject.table
+            if may_tell_its_row(cell) if is_own else may_be_unique(cell):
+                texts[cell.table, cell.column].append(cell.text)
         shared: set[Cell] = set()
         for (table, column), values in texts.items():
             if column == LABEL:

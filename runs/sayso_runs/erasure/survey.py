@@ -93,6 +93,9 @@ class Survey:
         for key in self.subject.keys.values():
             column, value = next(iter(key.items()))
             values.setdefault(_loosely(column), set()).add(_loosely(str(value)))
+        # A find's condition holds the key as its value.
+        first, *_ = self.subject.key.values()
+        values.setdefault("value", set()).add(_loosely(str(first)))
         return "|".join(
             rf'"{column}\\?": ?\\?"?({"|".join(sorted(texts))})[^0-9]'
             for column, texts in values.items()
