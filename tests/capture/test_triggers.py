@@ -512,3 +512,15 @@ def test_sqlite_views_and_full_text_indexes(bench):
     assert bench.rows("SELECT body FROM post") == [("a",)]
     with fails(Code.MISCONFIGURED, "search", "`unwatched`"):
         bench.rehearse(call("act", sql="DELETE FROM search"))
+
+
+def test_a_running_total_that_a_trigger_pays_out_is_bound_as_shown(bench):
+    add_credit_trigger(bench)
+    bench.sql("CREATE TABLE payout (id SERIAL PRIMARY KEY, amount NUMERIC(12,2))")
+    pay_out = "INSERT INTO payout (amount) VALUES (NEW.balance)"
+    bench.trigger("pay_out", "AFTER UPDATE ON account", pay_out)
+    bench.expose("booking", "account", "payout")
+    bench.rehearse(PAY)
+    bench.sql("UPDATE account SET balance = 9000")
+    with pytest.raises(Stale, match="amount"):
+        bench.commit()

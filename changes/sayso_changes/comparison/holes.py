@@ -9,8 +9,10 @@ from sayso_changes.capture.tokens import TOKEN, is_random_uuid, normal, text_of,
 from sayso_changes.comparison.evidence import Evidence
 from sayso_changes.comparison.marks import Hole, Marks, Origin
 from sayso_changes.comparison.origins import Origins
+from sayso_changes.exposure.names import words
 
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:\s*"?\Z')
+_PAYMENT = re.compile(r"(^|_)(amount|amt|price|fee|pay(out|ment)?|paid|charge|refund|cents)(_|$)")
 
 
 class HoleFinder:
@@ -51,7 +53,14 @@ class HoleFinder:
             for origin in origins
             if origin != (entry, name)
             and (origin.entry is None or origin in self._picked or entry.by_trigger)
+            and not self._is_paid_out(origin, name)
         ]
+
+    def _is_paid_out(self, origin: Origin, name: str) -> bool:
+        """A trigger that puts a total in a column such as `amount` spends it, and is no log."""
+        is_total = origin.entry is not None and origin.name in self._marks[origin.entry].totals
+        is_payment = _PAYMENT.search(words(name)) and words(origin.name) not in words(name)
+        return is_total and bool(is_payment)
 
     def _holes(self, place: int, entry: Entry, name: str) -> list[Hole]:
         assert entry.after
