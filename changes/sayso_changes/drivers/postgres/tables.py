@@ -121,7 +121,7 @@ class PostgresTables(TableDriver):
         return rows.where(*map(operator.eq, theirs, own)).exists()
 
     def one_of(self, field: Field, column: Expression, stored: list[Any]) -> Condition:
-        if field.kind not in ("integer", "uuid", "text"):
+        if field.kind not in ("integer", "uuid", "text") or isinstance(stored[0], sa.ColumnElement):
             return column.in_(stored)
         # One array keeps the statement short, which an audit trigger may copy for every row.
         return column == sa.any_(sa.literal(stored, STORED))
