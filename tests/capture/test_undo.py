@@ -109,3 +109,13 @@ def test_undo_is_not_offered_once_a_large_object_is_gone(postgres):
     postgres.trigger("manage", "AFTER DELETE ON t", "PERFORM lo_unlink(OLD.file)")
     postgres.expose("t")
     assert "large object" in postgres.run(delete("t", where(id=1))).irreversible
+
+
+def test_a_row_that_was_only_counted_is_only_counted_when_undo_mends_it(bench):
+    add_credit_trigger(bench)
+    credit = "UPDATE account SET balance = balance + NEW.amount WHERE id = NEW.account_id"
+    bench.trigger("one_way", "AFTER INSERT ON booking", credit)
+    bench.expose("booking")
+    bench.undo(bench.run(create("booking", account_id=1, amount=5)))
+    assert [change.table for change in bench.preview.changes] == ["booking"]
+    assert [tally.table for tally in bench.preview.tallies] == ["account"]

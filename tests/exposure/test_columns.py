@@ -87,3 +87,19 @@ def test_a_trigger_that_copies_no_hidden_column_hides_nothing(bench):
     bench.expose(table("member", hide=["salary"]), "greeting")
     assert bench.find("greeting") == [{"id": 1, "body": "Bo"}]
     assert bench.survey()["greeting"].assessment.unfit is None
+
+
+@pytest.mark.parametrize("backend", ["fleet"], indirect=True)
+def test_a_search_index_of_a_hidden_column_stays_hidden(bench):
+    bench.sql(
+        """CREATE TABLE person (id INTEGER PRIMARY KEY, name TEXT, phone TEXT,
+                                by_code TSVECTOR, by_arguments TSVECTOR, names TSVECTOR);
+        CREATE TRIGGER phones BEFORE INSERT ON person FOR EACH ROW
+            EXECUTE FUNCTION tsvector_update_trigger(by_arguments, 'pg_catalog.simple', phone);
+        CREATE TRIGGER names BEFORE INSERT ON person FOR EACH ROW
+            EXECUTE FUNCTION tsvector_update_trigger(names, 'pg_catalog.simple', name)"""
+    )
+    bench.trigger("fill", "BEFORE INSERT ON person", "NEW.by_code = to_tsvector(NEW.phone)")
+    bench.sql("INSERT INTO person VALUES (1, 'Ana', '7700 900123')")
+    bench.expose(table("person", hide=["phone"]))
+    assert list(bench.find("person")[0]) == ["id", "name", "names"]

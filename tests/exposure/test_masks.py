@@ -32,6 +32,7 @@ def test_a_document_that_is_read_edited_and_written_back_keeps_its_secret(shop, 
         call("update_profile", where=WHERE, set={"prefs": edited}),
         call("update_profile", where=WHERE, set={"prefs": escaped}),
         call("record", note="the key is [redacted]"),
+        call("record", note="the key is [REDACTED]"),
     ):
         run = client.ask(actions=[action])
         assert (run.error.code, run.review) == ("invalid_arguments", None)

@@ -1,5 +1,7 @@
 """Any tenant but the default reaches only tables that are scoped or shared."""
 
+from sqlalchemy import text
+
 from sayso import Context, Ref
 from tests.support.shop import Entry, call
 
@@ -44,3 +46,20 @@ def test_a_cascade_cannot_reach_such_a_table_either(shop):
     app.expose("note")
     run = shop.start(app).client(tenant="1").ask(actions=[call("delete_customer", where=WHERE)])
     assert "cannot reach note" in run.error.message
+
+
+def test_an_action_cannot_change_another_tenants_row_in_a_table_that_is_not_exposed(shop):
+    for table in ("note", "draft"):
+        shop.sql(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, org INTEGER)")
+    shop.sql("INSERT INTO draft VALUES (1, 1), (2, 2)")
+    app = shop.app()
+    app.expose("note", tenant_column="org")
+
+    @app.action(preview=True)
+    def discard(ctx: Context, id: int) -> None:
+        """Discard a draft."""
+        ctx.db.execute(text("DELETE FROM draft WHERE id = :id"), {"id": id})
+
+    client = shop.start(app).client(tenant="1")
+    assert client.ask(actions=[call("discard", id=1)]).state == "parked"
+    assert "cannot reach draft" in client.ask(actions=[call("discard", id=2)]).error.message

@@ -1,7 +1,7 @@
 """An effect is reviewed with its arguments, and commits only as it was reviewed."""
 
 import pytest
-from sqlalchemy import select
+from sqlalchemy import select, text
 
 from sayso import Context, deny
 from tests.control.support import caller
@@ -105,3 +105,15 @@ def test_an_effect_alone_is_reviewed_without_hidden_values_or_to_mere_readers(sh
     run = shop.start(app).client().ask(actions=[call("only_pay")])
     assert run.state == "parked" and "TAX-0001" not in run.model_dump_json()
     assert effects(caller(app, "bo", "read").get(run)) == [{"name": "transfer", "arguments": {}}]
+
+
+def test_a_hidden_value_that_a_query_read_is_not_shown_in_an_effect(shop, app):
+    @app.action(preview=True)
+    def report(ctx: Context) -> None:
+        """Tell the tax office."""
+        first = ctx.db.scalar(text("SELECT tax_id FROM customer WHERE id = 1"))
+        second = ctx.db.scalar(select(Customer.tax_id).filter_by(id=2))
+        ctx.after_commit(transfer, to="office", amount=5, note=f"For {first} and {second}")
+
+    run = shop.start(app).client().ask(actions=[call("report")])
+    assert run.review.effects[0].arguments["note"] == "For [redacted] and [redacted]"

@@ -8,9 +8,12 @@ import sqlalchemy as sa
 from sayso_changes.capture.entries import Entry
 from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.reading import Reader, key_chunks
+from sayso_changes.capture.tokens import text_of
+from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Image, Key, parse
 from sayso_changes.transactions import Transactions
+from sayso_core.access.identity import DEFAULT_TENANT
 from sayso_core.errors import Code, SaysoError
 
 
@@ -33,6 +36,8 @@ def check_scopes(
             raise out_of_scope(action, "change", shape)
         if shape.tenant:
             _check_tenant(reader, action, shape, own)
+        elif not shape.exposure:
+            _check_unexposed(reader, shape, own)
         ruled = bool(shape.exposure and shape.exposure.rows)
         if ruled and not shape.key:
             raise SaysoError(
@@ -64,6 +69,18 @@ def _check_tenant(reader: Reader, action: str, shape: Shape, entries: list[Entry
             raise out_of_scope(action, "change", shape)
         if (not trusted or field.name in entry.changed) and foreign(entry.after):
             raise out_of_scope(action, "put", shape)
+
+
+def _check_unexposed(reader: Reader, shape: Shape, entries: list[Entry]) -> None:
+    """A table that nobody exposed has no scope, but its rows may still name another tenant."""
+    tenant = reader.ctx.tenant
+    images = [i for e in entries if e.source == "action" for i in (e.before, e.after) if i]
+    if tenant == DEFAULT_TENANT or not images:
+        return
+    columns = {each.tenant for each in reader.schema.exposed.values()}
+    for name in filter(columns.__contains__, shape.fields):
+        if any(text_of(image[name]) not in (None, tenant) for image in images):
+            check_reach(shape, tenant)
 
 
 def _check_by_query(

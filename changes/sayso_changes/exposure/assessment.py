@@ -17,6 +17,7 @@ from sayso_changes.exposure.judge import (
     judge_table,
     row_copies,
 )
+from sayso_changes.exposure.names import words
 from sayso_changes.exposure.samples import with_samples
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.structure import Outline
@@ -114,6 +115,17 @@ class Assessor:
             level = Level.COPY if hides_any else Level.SECRET
             if hides_any or self._shapes[id].listed is None:
                 found = dict.fromkeys(copies, Concern("it holds copies of other rows", level))
+        return found | self._search_indexes(id, hiding)
+
+    def _search_indexes(self, id: str, hiding: Level) -> dict[str, Concern]:
+        """The tsvector columns that a trigger fills with the words of a hidden column."""
+        found = {}
+        for name, field in self._facts(id).fields.items():
+            if field.base == "tsvector":
+                indexed = self._copies.indexed_columns(self._relations[id], name)
+                hidden = sorted(self._hidden(id, hiding) - {name})
+                if source := next((each for each in hidden if words(each) in indexed), None):
+                    found[name] = Concern(f"it holds the words of {source}", Level.COPY)
         return found
 
     def _mirrors_a_table(self, id: str) -> bool:

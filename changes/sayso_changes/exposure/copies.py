@@ -38,9 +38,11 @@ class Copies:
             self._by_name[_stem(relation.name)].append(id)
         # For a table that triggers insert into: each source, and the code that does it.
         self._writers: dict[str, dict[str, str]] = defaultdict(lambda: defaultdict(str))
+        self._triggers: dict[str, list[tuple[str, str]]] = defaultdict(list)
         for table, code, arguments in connection.exec_driver_sql(
             _TRIGGERS[connection.dialect.name]
         ):
+            self._triggers[table].append((code, arguments))
             for target in {*_INSERT.findall(code), *re.findall(r"(\w+)\\000", arguments)}:
                 for source in self._by_name.get(_stem(table), ()):
                     self._writers[_stem(target)][source] += _NOT_A_USE.sub(" ", code)
@@ -62,6 +64,18 @@ class Copies:
     def takes_whole_rows(self, relation: Relation) -> bool:
         writers = self._writers.get(_stem(relation.name), {})
         return any(_WHOLE_ROW.search(code) for id, code in writers.items() if id != relation.id)
+
+    def indexed_columns(self, relation: Relation, index: str) -> set[str]:
+        """The columns from which a table's triggers fill its search index, as `words`."""
+        found: set[str] = set()
+        for code, arguments in self._triggers.get(relation.name, ()):
+            # PostgreSQL's own trigger takes the index, a language and the columns as arguments.
+            first, *rest = arguments.split("\\000")
+            found.update(rest if first == index else ())
+            assignment = rf'\bnew\s*\.\s*"?{re.escape(index)}"?\s*:?=([^;]*)'
+            for value in re.findall(assignment, code, re.IGNORECASE):
+                found.update(_ROW_COLUMN.findall(value))
+        return set(map(words, found))
 
     def copied_columns(
         self,

@@ -1,6 +1,7 @@
 """Turning what a look-up returns into JSON without hidden columns."""
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from datetime import date, datetime
 from decimal import Decimal
@@ -26,6 +27,14 @@ _FIGURES = (int, float, Decimal, date, datetime)
 def _secrets(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> list[str]:
     figures = [Figure(value) for value in hidden if type(value) in _FIGURES]
     return [*figures, *only_hidden(hidden, visible, ctx)]
+
+
+def _selects(sql: str, table: str, column: str) -> bool:
+    """Whether the query names the column with its table, or reads that table alone."""
+    table, column = re.escape(table), re.escape(column)
+    with_its_table = rf'\b{table}"?\."?{column}\b'
+    alone = rf'\bfrom\s+(\S+\.)?"?{table}"?(?![\w,.])(?!.*\bjoin\b)'
+    return bool(re.search(f"{with_its_table}|{alone}", sql, re.IGNORECASE | re.DOTALL))
 
 
 class Concealer:
@@ -61,15 +70,13 @@ class Concealer:
         if any(hidden):
             # Rows with a joined collection can be read only after unique(). This one drops none.
             frozen = result.unique(lambda _: object()).freeze()
-            for row in frozen():
-                visible = compress(row, map(not_, hidden))
-                ctx.glimpsed.update(_secrets(ctx, list(compress(row, hidden)), visible))
+            self.note_rows(ctx, str(execution.statement), list(map(str, names)), frozen().all())
             result = frozen()
             result.rowcount = len(frozen.data)
         return cast(sa.Result[Any], result)
 
     def note_rows(self, ctx: Context, sql: str, names: list[str], rows: Sequence[Any]) -> None:
-        """Note the hidden values that another ORM has read, by how its SQL names the columns."""
+        """Note the hidden values that a query has read, by how its SQL names the columns."""
         hidden = [name.casefold() in self._folded for name in names]
         if not any(hidden):
             return
@@ -77,7 +84,7 @@ class Concealer:
             column
             for table, columns in self._columns.items()
             for column in columns.intersection(names)
-            if f'"{table.rpartition(".")[2]}"."{column}"' in sql
+            if _selects(sql, table.rpartition(".")[2], column)
         }
         for row in rows:
             visible = list(compress(row, map(not_, hidden)))

@@ -142,7 +142,7 @@ class Undo:
         for entry in entries:
             shape, before = entry.shape, entry.before
             goal = self._goals.get(shape, entry.first) if shape.key else None
-            if goal and not goal.by_trigger:
+            if goal:
                 entry.counted = goal.counted
             elif not (shape.key or before):
                 entry.counted = not shape.exposure

@@ -30,7 +30,7 @@ _ABOUT_A_SECRET = re.compile(
 _EVERYDAY_KEY = re.compile(r"(?i)(?!.*(pass|pwd|secret|token|key)).*(cookie|authorization)")
 # A filter or a row of settings names its value in one of these.
 _NAMING_KEYS = ("column", "key", "name")
-_ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]")
+_ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\[redacted-(\d{1,4})\]")
 _SHORTEST_SECRET = 4  # anything shorter would match ordinary words
 
