@@ -15,7 +15,7 @@ from sayso import Context, SaysoError
 from sayso_core.access.signing import Token
 from sayso_producers.approver import _parse
 from sayso_storage.transport.broker import RUNS_PER_MESSAGE, _run_ids
-from sayso_storage.transport.streams import Entry
+from sayso_storage.transport.streams import StreamEntry
 from sayso_workers import signed_answers
 from tests.support.shop import call, eventually
 
@@ -57,7 +57,7 @@ def test_a_garbled_review_is_passed_over_or_has_another_digest(shop):
     @settings(max_examples=150)
     @given(garbled(review.model_dump(mode="json", exclude={"digest", "approvals"})))
     def check(data):
-        read = _parse(Entry(b"1-1", {b"review": data}))
+        read = _parse(StreamEntry(b"1-1", {b"review": data}))
         if read and read.compute_digest() == review.digest:
             assert read.model_copy(update={"digest": review.digest}) == review
 
