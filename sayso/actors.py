@@ -8,7 +8,7 @@ import dramatiq
 
 from sayso.cli.apps import load_for_fleet
 from sayso.cli.logs import configure_logs
-from sayso_workers.agent_loop.model_loop import start_models
+from sayso_workers.model_loop import start_models
 from sayso_workers.worker import Worker
 
 

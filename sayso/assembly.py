@@ -31,7 +31,7 @@ from sayso_storage.record import indexing, migrations
 from sayso_storage.record.store import Store
 from sayso_storage.transport.transport import Transport
 from sayso_workers import notifications
-from sayso_workers.agent_loop.model_loop import start_models
+from sayso_workers.model_loop import start_models
 from sayso_workers.stages.outbox import path_of
 
 log = logging.getLogger("sayso")

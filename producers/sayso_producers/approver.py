@@ -16,7 +16,7 @@ from sayso_core.access.signing import Token
 from sayso_core.errors import Unavailable
 from sayso_core.review.reviews import Review
 from sayso_core.values import JsonObject
-from sayso_producers.answer_post import AnswerPost
+from sayso_producers.answer_sender import AnswerSender
 from sayso_producers.operations.runs import decision_on
 from sayso_storage.transport.connection import check, connect
 from sayso_storage.transport.streams import StreamEntry, Streams
@@ -66,13 +66,13 @@ class _OnStreams:
         self._client = connect(redis_url, _BLOCK) if isinstance(redis_url, str) else redis_url
         check(self._client)
         self._streams = Streams(self._client)
-        self._post = AnswerPost(self._client, self._streams, self._token, timeout)
+        self._sender = AnswerSender(self._client, self._streams, self._token, timeout)
 
     def _answer(self, review: Review, verdict: str, **said: Any) -> Future[None]:
-        return self._post.send(*decision_on(review, verdict, **said))
+        return self._sender.send(*decision_on(review, verdict, **said))
 
     def close(self) -> None:
-        self._post.close()
+        self._sender.close()
         if self._owns_client:
             self._client.close()
 

@@ -19,7 +19,7 @@ from sayso_storage.transport.broker import RUNS_PER_MESSAGE
 
 log = logging.getLogger("sayso")
 
-MOST_RACES = 50
+MAX_RACES = 50
 
 Advance = Callable[[Sequence[Record]], list[Record]]
 
@@ -52,7 +52,7 @@ def advance(
 
 def change(runtime: Runtime, run_id: str, step: Callable[[Record | None], Record]) -> Record:
     """Apply `step` to a run as it now stands, again if a worker moves it meanwhile."""
-    for _ in range(MOST_RACES):
+    for _ in range(MAX_RACES):
         run = step(runtime.store.queries.one(run_id))
         if run.stored is None:
             return run

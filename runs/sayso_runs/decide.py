@@ -13,11 +13,11 @@ from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import State
 from sayso_core.text.redaction import redact
 from sayso_policies import access, quorum
-from sayso_runs.advance import MOST_RACES, Advance, advance, keeps_changing
+from sayso_runs.advance import MAX_RACES, Advance, advance, keeps_changing
 from sayso_runs.choices import chosen_in
-from sayso_runs.edits import edit
+from sayso_runs.deciding.edits import edit
+from sayso_runs.deciding.votes import without_revoked_votes
 from sayso_runs.runtime import Runtime
-from sayso_runs.votes import without_revoked_votes
 
 
 class Ballot(NamedTuple):
@@ -48,7 +48,7 @@ def decide(
     busy = keeps_changing()
     outcomes: list[Record | SaysoError] = [busy] * len(ballots)
     pending = dict(enumerate(ballots))
-    for _ in range(MOST_RACES):
+    for _ in range(MAX_RACES):
         if not pending:
             break
         runs = just_read or runtime.store.queries.load({b.run_id for b in pending.values()})

@@ -8,9 +8,9 @@ from sayso_core.search.terms import Mark, mark
 from sayso_core.state.runs import Page, State
 from sayso_policies import access, searches
 from sayso_policies.views import view
+from sayso_runs.deciding.votes import without_revoked_votes
 from sayso_runs.row_names import rows_named
 from sayso_runs.runtime import Runtime
-from sayso_runs.votes import without_revoked_votes
 from sayso_storage.record import run_search
 from sayso_storage.record.run_search import Position, RunFilter
 

@@ -26,11 +26,10 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Submission
 from sayso_policies import access
 from sayso_policies.views import view
-from sayso_runs import cancel, conversations, follow_up, steer
+from sayso_runs import cancel, conversations, steer
 from sayso_runs.access import tokens
 from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
-from sayso_runs.answer import answer
 from sayso_runs.batcher import Batcher, settle
 from sayso_runs.change_lists import export_changes, list_changes
 from sayso_runs.control import (
@@ -44,13 +43,15 @@ from sayso_runs.control import (
     snapshot,
 )
 from sayso_runs.decide import Ballot, decide
+from sayso_runs.deciding.votes import without_revoked_votes
 from sayso_runs.erasure.erase import erase
+from sayso_runs.follow_ups import ended_runs
+from sayso_runs.follow_ups.answer import answer
 from sayso_runs.listing import list_runs
-from sayso_runs.live.feed import Feed
+from sayso_runs.live.feed import InboxFeed
 from sayso_runs.live.watcher import Watcher
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft, submit
-from sayso_runs.votes import without_revoked_votes
 from sayso_runs.whole_rows import whole_row
 
 Answer = TypeVar("Answer")
@@ -66,7 +67,7 @@ class Service:
         self.runtime = runtime
         self.admission = Admission(runtime)
         self.idempotency = Idempotency(runtime)
-        self.feed = Feed(runtime)
+        self.feed = InboxFeed(runtime)
         self._watcher = Watcher(runtime)
         self._threads = ThreadPoolExecutor(16, "sayso-service")
         # A halt must not queue behind reads, and an app's slow source must not hold up the rest.
@@ -169,12 +170,12 @@ class Service:
     def undo(
         self, acting: Acting, run_id: str, body: inputs.OnBehalf, key: str | None = None
     ) -> Future[Run]:
-        return self._start(acting, self._call(follow_up.undo, acting, run_id, body.reason, key))
+        return self._start(acting, self._call(ended_runs.undo, acting, run_id, body.reason, key))
 
     def retry(
         self, acting: Acting, run_id: str, body: inputs.OnBehalf, key: str | None = None
     ) -> Future[Run]:
-        return self._start(acting, self._call(follow_up.retry, acting, run_id, body.reason, key))
+        return self._start(acting, self._call(ended_runs.retry, acting, run_id, body.reason, key))
 
     def answer(
         self, acting: Acting, run_id: str, body: inputs.Answering, key: str | None = None
@@ -185,7 +186,7 @@ class Service:
         self, acting: Acting, run_id: str, effect_id: str, body: inputs.Settle
     ) -> Future[Run]:
         return self._change(
-            follow_up.settle_effect, acting, run_id, effect_id, body.outcome, body.reason
+            ended_runs.settle_effect, acting, run_id, effect_id, body.outcome, body.reason
         )
 
     def steer(self, acting: Acting, run_id: str, body: inputs.Steering) -> Future[Run]:

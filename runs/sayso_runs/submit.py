@@ -27,7 +27,7 @@ from sayso_runs.advance import address, announce
 from sayso_runs.callers_transaction import joining
 from sayso_runs.cancel import supersede
 from sayso_runs.control import budgets
-from sayso_runs.links import existing_successor, link_to
+from sayso_runs.follow_ups.links import existing_successor, link_to
 from sayso_runs.runtime import Runtime
 
 log = logging.getLogger("sayso")

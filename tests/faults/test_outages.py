@@ -110,7 +110,7 @@ def test_a_database_that_keeps_dropping_one_batch_fails_it_in_the_end(shop, monk
     def cut(ctx: Context) -> None:
         ctx.db.execute(text("SELECT pg_terminate_backend(pg_backend_pid())"))
 
-    monkeypatch.setattr("sayso_core.state.lifecycle.MOST_SETBACKS", 3)
+    monkeypatch.setattr("sayso_core.state.lifecycle.MAX_SETBACKS", 3)
     run = shop.start(allowing(shop, cut)).client().ask(actions=[call("record"), call("cut")])
     assert (run.error.code, shop.ledger()) == ("database_error", [])
 

@@ -21,8 +21,8 @@ from sayso_core.state.runs import Stage
 from sayso_core.text.logs import describe
 from sayso_runs.advance import advance
 from sayso_runs.runtime import Runtime
-from sayso_workers.agent_loop.model_loop import ModelLoop
 from sayso_workers.claims import Claims
+from sayso_workers.model_loop import ModelLoop
 from sayso_workers.threads import Pool
 
 log = logging.getLogger("sayso")

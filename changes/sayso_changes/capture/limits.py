@@ -5,7 +5,7 @@ from collections import Counter
 from sayso_changes.capture.entries import Entry
 from sayso_changes.schema.shapes import UNEXPOSED, Shape
 from sayso_changes.schema.snapshot import Schema
-from sayso_core.actions.tables import MOST_ROWS
+from sayso_core.actions.tables import MAX_ROWS
 from sayso_core.errors import Code, SaysoError
 
 UNLIMITED = 2**59
@@ -38,7 +38,7 @@ def check_limits(action: str, entries: list[Entry]) -> None:
 def too_many(action: str, shape: Shape, rows: str, limit: int | None = None) -> SaysoError:
     limit = limit or shape.options.max_rows
     remedy = "Narrow the request, or raise max_rows."
-    if limit >= MOST_ROWS:
+    if limit >= MAX_ROWS:
         remedy = "max_rows goes no higher, so split the request."
     return SaysoError(
         Code.TOO_MANY_ROWS,

@@ -24,7 +24,7 @@ from sayso_changes.tables.filters import matching, selected
 from sayso_changes.tables.stored import Image, Key, parse, unpack
 from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
-from sayso_core.actions.tables import MOST_ROWS
+from sayso_core.actions.tables import MAX_ROWS
 from sayso_core.errors import Ask, Code, SaysoError, Stale
 from sayso_core.values import JsonObject
 
@@ -171,12 +171,12 @@ class TableAction:
     def keys(self, where: list[Any]) -> list[Key]:
         shape, reader = self._shape, self._reader
         keys = reader.keys(shape, where, shape.options.max_rows + 1)
-        if len(keys) > MOST_ROWS:  # Counting the rest could take long.
-            raise too_many(self._name, shape, f"more than {MOST_ROWS} rows")
+        if len(keys) > MAX_ROWS:  # Counting the rest could take long.
+            raise too_many(self._name, shape, f"more than {MAX_ROWS} rows")
         if len(keys) > shape.options.max_rows:
             raise self._too_many(reader.count(shape, where))
-        if len(keys) + len(self._outcome.rows) > 2 * MOST_ROWS:
-            message = f"One batch can change {2 * MOST_ROWS} rows at most. Split the request."
+        if len(keys) + len(self._outcome.rows) > 2 * MAX_ROWS:
+            message = f"One batch can change {2 * MAX_ROWS} rows at most. Split the request."
             raise SaysoError(Code.TOO_MANY_ROWS, message)
         return keys
 

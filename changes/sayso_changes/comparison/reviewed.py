@@ -16,8 +16,8 @@ from sayso_core.errors import Stale
 from sayso_core.review.changes import Preview, Tally
 from sayso_core.review.row_keys import row_name
 
-_MOST_DIFFERENCES = 25
-_MOST_REORDERED = 300  # Finding new rows that come in another order takes quadratic time.
+_MAX_DIFFERENCES = 25
+_MAX_REORDERED = 300  # Finding new rows that come in another order takes quadratic time.
 
 
 class Difference(NamedTuple):
@@ -27,8 +27,8 @@ class Difference(NamedTuple):
 
 def stale(sentences: Sequence[str]) -> Stale:
     sentences = list(dict.fromkeys(sentences))
-    more = len(sentences) - _MOST_DIFFERENCES
-    return Stale(*sentences[:_MOST_DIFFERENCES], *([f"And {more} more."] if more > 0 else []))
+    more = len(sentences) - _MAX_DIFFERENCES
+    return Stale(*sentences[:_MAX_DIFFERENCES], *([f"And {more} more."] if more > 0 else []))
 
 
 class Reviewed:
@@ -145,7 +145,7 @@ class Reviewed:
         """Each change with the columns that differ, or with none if it did not happen."""
         failed = _failures(matcher, self._changes)
         nameless = [change for change, _ in failed if change["row"] is None]
-        if len(nameless) > _MOST_REORDERED:
+        if len(nameless) > _MAX_REORDERED:
             return failed
         # Rows without a name were paired by their order, which the database does not promise.
         for change in nameless:

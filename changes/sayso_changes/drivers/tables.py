@@ -16,17 +16,17 @@ from sayso_core.text.folding import Extent
 
 Expression = sa.ColumnElement[Any]
 Condition = sa.ColumnElement[bool]
-Path = Sequence[str | int]  # the keys and list positions that lead into a JSON document
+Path = Sequence[str | int]  # A path is the keys and list positions that lead into a JSON document.
 
 # How much of a text each operator that ignores case and accents must match.
 EXTENTS: dict[str, Extent] = {"matches": "whole", "starts_with": "start", "contains": "anywhere"}
 
 
 class TableDriver(ABC):
-    row_identity: tuple[str, ...]  # system columns that tell apart the rows of any table
-    json_kinds: tuple[str, ...]  # the kinds of column that a `path` can look into
+    row_identity: tuple[str, ...]  # These system columns tell apart the rows of any table.
+    json_kinds: tuple[str, ...]  # A `path` can look into these kinds of column.
     enforces_types: bool  # If not, a column can hold any value, even text that is not valid.
-    last_moment_of_day: time  # at the precision with which moments are compared
+    last_moment_of_day: time  # It has the precision with which moments are compared.
 
     def __init__(self, connection: sa.Connection) -> None:
         self.dialect = connection.dialect

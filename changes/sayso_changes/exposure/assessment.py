@@ -25,9 +25,9 @@ from sayso_changes.schema.structure import Outline
 
 @dataclass(frozen=True)
 class Assessment:
-    unfit: str | None  # why the whole table should be left out
-    concerns: Mapping[str, Concern]  # about the columns that its options do not already hide
-    sampled: bool  # whether the judge saw any of its values
+    unfit: str | None  # This says why the whole table should be left out.
+    concerns: Mapping[str, Concern]  # Columns that the table's options already hide are not listed.
+    sampled: bool  # This is true if the judge saw any of the table's values.
 
 
 class Assessor:

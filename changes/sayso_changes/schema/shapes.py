@@ -103,7 +103,8 @@ class Shape:
             if field.kind and name not in self.hidden and (declared is None or name in self.columns)
         }
         self.label = self._label()
-        self.withheld: dict[str, str] = {}  # why each was hidden, if its options would show it
+        # This says why Sayso hid each column that the table's options would show.
+        self.withheld: dict[str, str] = {}
 
     def withhold(self, reasons: Mapping[str, str]) -> None:
         """Hide more columns. Call this before the shape is used."""

@@ -54,7 +54,8 @@ class Schema:
         }
 
         self._divided: Collection[int] = ()
-        self.broken: dict[str, Misconfigured] = {}  # by the name that its actions have
+        # Each key is the name that the table has in its actions.
+        self.broken: dict[str, Misconfigured] = {}
         self._lenient = lenient
         self._exposures: dict[str, Exposure] = {}
         for exposure in exposures:

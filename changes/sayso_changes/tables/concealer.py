@@ -89,7 +89,7 @@ class Concealer:
         for row in rows:
             visible = list(compress(row, map(not_, hidden)))
             for name, value in compress(zip(names, row, strict=True), hidden):
-                kept = ctx.secrets if name in certain else ctx.glimpsed
+                kept = ctx.secrets if name in certain else ctx.possible_secrets
                 kept.update(_secrets(ctx, [value], visible))
 
     def _hidden(self, mapper: Any) -> set[str]:

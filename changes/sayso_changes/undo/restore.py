@@ -19,7 +19,7 @@ from sayso_changes.undo.steps import Step
 from sayso_core.errors import Code
 from sayso_storage.drivers import translate
 
-_MOST_LOSSES = 10
+_MAX_LOSSES = 10
 
 
 class Undo:
@@ -131,8 +131,8 @@ class Undo:
             losses.append(f"{', '.join(shown) or 'A value'} of {where} will not come back")
         losses = list(dict.fromkeys(losses))
         if losses:
-            more = f", nor will {len(losses) - _MOST_LOSSES} more" * (len(losses) > _MOST_LOSSES)
-            listed = "; ".join(losses[:_MOST_LOSSES])
+            more = f", nor will {len(losses) - _MAX_LOSSES} more" * (len(losses) > _MAX_LOSSES)
+            listed = "; ".join(losses[:_MAX_LOSSES])
             self._outcome.losses.append(f"Because of triggers, {listed}{more}.")
         if staying := ", ".join(map(self._schema.name_of, self._goals.staying)):
             self._outcome.losses.append(f"The rows that triggers added to {staying} stay.")

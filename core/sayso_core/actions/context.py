@@ -66,7 +66,7 @@ class Context:
     secrets: set[str] = field(default_factory=set, repr=False)
     # These were read under a hidden column's name, perhaps from another table. They are removed
     # only from errors.
-    glimpsed: set[str] = field(default_factory=set, repr=False)
+    possible_secrets: set[str] = field(default_factory=set, repr=False)
     effects: list[RequestedEffect] = field(default_factory=list, repr=False)
     # This holds the text of each value that the pass picked anew, with the name of its table.
     generated: dict[str, str] = field(default_factory=dict, repr=False)

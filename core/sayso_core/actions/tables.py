@@ -40,19 +40,20 @@ adjust: changes relative to each row: add (a number, or "30 days"), multiply, ap
 (value ["old", "new"]), copy (value names a column), and with a JSON path, set and remove."""
 
 
-MOST_ROWS = 100_000  # A larger `max_rows` counts as this.
+MAX_ROWS = 100_000  # A larger `max_rows` counts as this.
 
 
 class TableOptions(Input):
     operations: tuple[Operation, ...] = ("find",)
-    columns: tuple[str, ...] | None = None  # if given, every other column is hidden
+    columns: tuple[str, ...] | None = None  # If these are given, every other column is hidden.
     hide: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()  # Changes to these columns do not make a review stale.
-    generated: tuple[str, ...] = ()  # picked anew at commit, in a way that Sayso cannot recognise
+    # These columns are picked anew at commit, in a way that Sayso cannot recognise.
+    generated: tuple[str, ...] = ()
     aliases: tuple[str, ...] = ()
-    max_rows: Annotated[PositiveInt, AfterValidator(lambda rows: min(rows, MOST_ROWS))] = 25
+    max_rows: Annotated[PositiveInt, AfterValidator(lambda rows: min(rows, MAX_ROWS))] = 25
     tenant_column: str | None = None
-    shared: bool = False  # every tenant may reach every row
+    shared: bool = False  # Every tenant may reach every row.
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from sayso_core.text.redaction import REDACTED
 from sayso_core.values import JsonObject
 
 ERASED = "[erased]"
-ROW_FIELDS = ("before", "after", "values")  # a change or a row keeps its columns under these
-LABEL = ""  # stands in for a column's name, since a label is made of several columns
+ROW_FIELDS = ("before", "after", "values")  # A change or a row keeps its columns under these keys.
+LABEL = ""  # This stands in for a column's name, since a label is made of several columns.
 
 
 class Cell(NamedTuple):
@@ -28,9 +28,11 @@ class Subject:
 
     def __init__(self, table: str, key: JsonObject, tables: Mapping[str, TableInfo]) -> None:
         self.table, self.key = table, key
-        self.keys: dict[tuple[str, str], JsonObject] = {}  # by table and row id
+        # Each row's key is kept under its table and row id.
+        self.keys: dict[tuple[str, str], JsonObject] = {}
         self.cells: set[Cell] = set()
-        self.others_labels: set[str] = set()  # of the rows that the deleted ones pointed at
+        # These label the rows that the deleted ones pointed at.
+        self.others_labels: set[str] = set()
         self.keyless_records: list[JsonObject] = []  # Finds asked for the row, and not its key.
         self._tables = tables
         self.key_columns: dict[str, tuple[str, ...]] = {}

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from sayso_core.review.changes import Op
 from sayso_core.values import JsonObject
 
-_MOST_KINDS = 40  # Beyond this, changes are no longer told apart by their columns.
-_MOST_VALUES = 6  # A column with more values than this does not split a group.
-_MOST_SPLITS = 12
-_MOST_SPLITTING_COLUMNS = 2
+_MAX_KINDS = 40  # Beyond this, changes are no longer told apart by their columns.
+_MAX_VALUES = 6  # A column with more values than this does not split a group.
+_MAX_SPLITS = 12
+_MAX_SPLITTING_COLUMNS = 2
 _NO_SIDE: JsonObject = {}
 
 Amounts = Mapping[str, Collection[str]]  # For each table, these columns are worth adding up.
@@ -63,7 +63,7 @@ class Grouping:
             for column in self._columns(kind, [changes[place] for place in places]):
                 for name, traits in column.traits(kind.op):
                     seen = self._values[kind].setdefault((column.name, name), set())
-                    if len(seen) <= _MOST_VALUES:
+                    if len(seen) <= _MAX_VALUES:
                         seen.update(traits)
 
     def split(
@@ -92,8 +92,8 @@ class Grouping:
         chosen: dict[str, str] = {}
         groups = 1
         for (column, trait), seen in self._values[kind].items():
-            fits = 1 < len(seen) <= _MOST_VALUES and groups * len(seen) <= _MOST_SPLITS
-            if fits and column not in chosen and len(chosen) < _MOST_SPLITTING_COLUMNS:
+            fits = 1 < len(seen) <= _MAX_VALUES and groups * len(seen) <= _MAX_SPLITS
+            if fits and column not in chosen and len(chosen) < _MAX_SPLITTING_COLUMNS:
                 chosen[column] = trait
                 groups *= len(seen)
         return chosen
@@ -108,7 +108,7 @@ class Grouping:
         for fields, places in found.items():
             if fields not in self._kinds:
                 kind = Kind(*fields)
-                is_full = len(self._kinds) >= _MOST_KINDS
+                is_full = len(self._kinds) >= _MAX_KINDS
                 self._kinds[fields] = kind._replace(columns=()) if is_full else kind
             by_kind[self._kinds[fields]] += places
         return by_kind

@@ -8,7 +8,7 @@ from sayso_core.review.row_keys import row_name
 from sayso_core.review.summarising import Mark
 from sayso_core.values import JsonObject
 
-MOST_SHOWN = 50
+MAX_SHOWN = 50
 
 
 class Moved(NamedTuple):
@@ -47,7 +47,7 @@ class Comparison:
         moved = differs or (
             bool(self._stale_rows) and row_name(change["table"], change["key"]) in self._stale_rows
         )
-        if moved and len(self.moved) < MOST_SHOWN:
+        if moved and len(self.moved) < MAX_SHOWN:
             self.moved.append(Moved(change, position, differs))
         return Mark(moved, left_out)
 

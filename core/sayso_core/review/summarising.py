@@ -14,7 +14,7 @@ from sayso_core.review.summary import ColumnSummary, Group, Highlight, Spread, S
 from sayso_core.values import JsonObject
 
 _SAMPLE = 5
-_MOST_OUTLIERS = 6
+_MAX_OUTLIERS = 6
 _OUTLIERS_OF_A_COLUMN = 3
 _FAR = 5  # A row stands out if it is this many times the mean.
 _RARE = 3  # So does a row whose group has no more rows than this.
@@ -191,4 +191,4 @@ def _outliers(
     once: dict[str, Highlight] = {}
     for why, change in found:
         once.setdefault(change["id"], Highlight(why=why, change=Change.model_validate(change)))
-    return tuple(once.values())[:_MOST_OUTLIERS]
+    return tuple(once.values())[:_MAX_OUTLIERS]

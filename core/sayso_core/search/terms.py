@@ -18,7 +18,7 @@ from sayso_core.search.matches import Term
 from sayso_core.search.words import texts_in, words_of
 from sayso_core.values import JsonObject
 
-MOST_WORDS = 3000  # from one audit entry
+MAX_WORDS = 3000  # This many are taken from one audit entry.
 SHORTEST_PREFIX = 3
 SHORTEST_ID = 6
 
@@ -31,10 +31,10 @@ _RUN_ID_PART = re.compile(f"[0-9a-f]{{{SHORTEST_ID},25}}")
 
 class Mark(StrEnum):
     # These stay for as long as the audit does.
-    PERSON = auto()  # they asked for the run, decided on it, or are its agent
+    PERSON = auto()  # They asked for the run, decided on it, or are its agent.
     TABLE = auto()
     ACTION = auto()
-    ROW = auto()  # the run was handed this row, or changes one that points at it
+    ROW = auto()  # The run was handed this row, or changes one that points at it.
 
     # These say how the run stands now, and go when it is pruned.
     TENANT = auto()
@@ -44,7 +44,7 @@ class Mark(StrEnum):
     CONVERSATION = auto()
     DECIDER = auto()  # "anyone", "others" or "requester"
     DECIDER_ROLE = auto()
-    AUTHOR = auto()  # they are not one of the "others"
+    AUTHOR = auto()  # They do not count where a ruling asks for "others".
     VOTER = auto()
 
 
@@ -79,8 +79,8 @@ def of_entry(kind: str, actor: str, detail: JsonObject) -> set[str]:
     """Return the terms that an audit entry adds to its run."""
     public = _words([kind, actor, public_part(kind, detail)])
     private = [word for word in _words(detail) if word not in public]
-    found = {PUBLIC + _spelled(word) for word in list(public)[:MOST_WORDS]}
-    found.update(PRIVATE + _spelled(word) for word in private[:MOST_WORDS])
+    found = {PUBLIC + _spelled(word) for word in list(public)[:MAX_WORDS]}
+    found.update(PRIVATE + _spelled(word) for word in private[:MAX_WORDS])
 
     people = (actor, detail.get("through"), detail.get("agent"))
     marks = [mark(Mark.PERSON, name.casefold()) for name in people if isinstance(name, str)]
@@ -90,7 +90,7 @@ def of_entry(kind: str, actor: str, detail: JsonObject) -> set[str]:
     references = [each for row in shown.get("changes", ()) for each in row.get("references", ())]
     plan = _listed(detail.get("plan", {}))
     planned = [row for part in ("changes", "rows") for row in plan.get(part, ())]
-    for row in [*shown.get("rows", ()), *references, *planned][:MOST_WORDS]:
+    for row in [*shown.get("rows", ()), *references, *planned][:MAX_WORDS]:
         marks.append(mark(Mark.ROW, f"{row['table']} {row_id(row['key'])}"))
     return found | {term.text for term in marks}
 
@@ -111,7 +111,7 @@ def of_actions(names: Iterable[str]) -> set[str]:
 
 
 def of_public_text(text: str) -> set[str]:
-    return {PUBLIC + _spelled(word) for word in words_of(text)[:MOST_WORDS]}
+    return {PUBLIC + _spelled(word) for word in words_of(text)[:MAX_WORDS]}
 
 
 def _words(value: Any) -> dict[str, None]:

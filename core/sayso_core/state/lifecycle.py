@@ -16,9 +16,9 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import OPEN, Effect, EffectState, Receipt, Result, RunError, Stage, State
 
 SYSTEM = "sayso"  # The audit log gives this name for whatever no person did.
-MOST_LAPSES = 5
-MOST_SETBACKS = 10
-MOST_NEW_REVIEWS = 3
+MAX_LAPSES = 5
+MAX_SETBACKS = 10
+MAX_NEW_REVIEWS = 3
 
 _ENDS_BADLY = {State.CANCELLED, State.FAILED}
 MOVES = {
@@ -113,7 +113,7 @@ def _refuse_edit(run: Record, message: str) -> Record | None:
 
 def go_stale(run: Record, *differences: str) -> Record:
     times = run.work.decided.stale + 1
-    if times > MOST_NEW_REVIEWS:
+    if times > MAX_NEW_REVIEWS:
         message = f"The batch went stale {times} times. Last: {differences[0]}"
         return fail(run, SaysoError(Code.STALE, message))
     run = run.with_decided(stale=times).with_audit("stale", SYSTEM, differences=differences)
@@ -199,7 +199,7 @@ def retry_later(run: Record, error: Unavailable) -> Record:
     """Try the stage again after an outage, but not for ever."""
     run = run.before
     setbacks = run.work.setbacks + 1
-    if setbacks >= MOST_SETBACKS:
+    if setbacks >= MAX_SETBACKS:
         return fail(run, SaysoError(Code.DATABASE_ERROR, f"{error} It was tried {setbacks} times."))
     return delay(run.with_work(setbacks=setbacks), 0.1 * 2**setbacks)
 
@@ -211,7 +211,7 @@ def rescue(run: Record, spread: float) -> Record:
         run = follow_effects(_interrupt_effect(run))
         if run.waits_in is not Wait.READY:
             return replace(run, lapses=0)
-    elif run.lapses >= MOST_LAPSES:
+    elif run.lapses >= MAX_LAPSES:
         message = f"{run.lapses} workers in turn were lost while they held this run."
         return fail(run, SaysoError(Code.WORKER_LOST, message))
     if run.lapses == 1:
@@ -257,7 +257,7 @@ def _interrupt_effect(run: Record) -> Record:
     effect = next_effect(run)
     if effect is None or effect.state != "sending":
         return run
-    if effect.idempotent and run.lapses < MOST_LAPSES:
+    if effect.idempotent and run.lapses < MAX_LAPSES:
         return mark_effect(run, effect, "pending")
     run = mark_effect(run, effect, "uncertain")
     return run.with_audit("effect", SYSTEM, id=effect.id, name=effect.name, state="uncertain")

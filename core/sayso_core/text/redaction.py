@@ -32,7 +32,7 @@ _EVERYDAY_KEY = re.compile(r"(?i)(?!.*(pass|pwd|secret|token|key)).*(cookie|auth
 _NAMING_KEYS = ("column", "key", "name")
 _ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\[redacted-(\d{1,4})\]")
-_SHORTEST_SECRET = 4  # anything shorter would match ordinary words
+_SHORTEST_SECRET = 4  # Anything shorter would match ordinary words.
 
 
 @lru_cache(maxsize=4096)

@@ -53,7 +53,7 @@ _MAY_HOLD_SECRET = re.compile(
 
 _LONGEST_PHRASE = 500
 _LONGEST_WORD = 18
-_JOINED = re.compile(r"-[^\s-]{1,20}-")  # three words in one, as in my-secret-value
+_JOINED = re.compile(r"-[^\s-]{1,20}-")  # This matches three words in one, as in my-secret-value.
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{6}", re.IGNORECASE)
 # A count, a price, a date or an address follows "token" and "cookie" in many ordinary sentences.
 _ORDINARY_VALUE = re.compile(
@@ -92,7 +92,7 @@ def find_secrets(text: str) -> Iterator[tuple[int, int]]:
             yield match.span(match.lastgroup or 0)
             place = match.end()
         else:
-            place = match.start() + 1  # a real label may stand among the words just passed
+            place = match.start() + 1  # A real label may stand among the words just passed.
 
 
 def holds_a_shaped_secret(text: str) -> bool:

@@ -24,7 +24,7 @@ from sayso_storage.record import audit_search, run_search
 from sayso_storage.record.audit_search import EntryFilter
 from sayso_storage.record.changes import RECEIPT
 
-_MOST_RUNS = 1000  # that part of an id may stand for
+_MAX_RUNS = 1000  # A part of an id may match this many runs.
 
 
 def search(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
@@ -87,8 +87,8 @@ def found(
 
 def _runs_named(runtime: Runtime, tenant: str, part: str) -> list[str]:
     part = part.lower()
-    ids = run_search.with_id(runtime.store.database, tenant, part, _MOST_RUNS + 1)
-    if len(ids) > _MOST_RUNS or len(part) < SHORTEST_ID:
+    ids = run_search.with_id(runtime.store.database, tenant, part, _MAX_RUNS + 1)
+    if len(ids) > _MAX_RUNS or len(part) < SHORTEST_ID:
         message = "run: give more of the id, such as its last eight characters"
         raise SaysoError(Code.INVALID_REQUEST, message)
     return ids or [part]

@@ -15,7 +15,7 @@ from sayso_storage.transport.subscription import Subscription
 Listener = Callable[[dict[str, State]], None]  # A listener is given run ids with their states.
 
 
-class Feed:
+class InboxFeed:
     """All listeners share one subscription and one query. With no listener, neither runs."""
 
     def __init__(self, runtime: Runtime) -> None:

@@ -19,7 +19,7 @@ commands = typer.Typer()
 command = commands.command(rich_help_panel=PANEL)
 
 
-class Queue(StrEnum):
+class QueueName(StrEnum):
     PROPOSE = auto()
     RESOLVE = auto()
     EXECUTE = auto()
@@ -86,7 +86,7 @@ def serve(
 @command
 def worker(
     queue: Annotated[
-        list[Queue] | None,
+        list[QueueName] | None,
         Option(case_sensitive=False, help="Serve this queue; repeat for more.", show_default="all"),
     ] = None,
     processes: Annotated[int, Option(min=1, max=256, help="How many; one for each core.")] = 1,
@@ -99,7 +99,7 @@ def worker(
     """Propose, resolve and execute runs."""
     from sayso.cli.workers import work
 
-    work([str(name) for name in queue or Queue], str(log_level), processes, host, port)
+    work([str(name) for name in queue or QueueName], str(log_level), processes, host, port)
 
 
 @command

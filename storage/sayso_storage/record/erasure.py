@@ -41,7 +41,7 @@ class Stored(NamedTuple):
     place: Place
     key: tuple[Any, ...]
     run_id: str | None
-    texts: dict[str, str]  # by column, without those that are NULL
+    texts: dict[str, str]  # The keys are columns. Those that are NULL are left out.
 
 
 class Rewrite(NamedTuple):

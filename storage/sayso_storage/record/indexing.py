@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from sayso_core import exact_json
 from sayso_core.review.changes import Change
 from sayso_core.search import terms
-from sayso_core.search.standing import lasting_terms, standing_terms
+from sayso_core.search.run_terms import lasting_terms, standing_terms
 from sayso_core.state.records import Record
 from sayso_core.state.runs import State
 from sayso_core.values import JsonObject

@@ -17,7 +17,7 @@ from sayso_core.state.records import Record
 from sayso_runs.control import budgets
 from sayso_runs.runtime import StageRuntime
 from sayso_storage.record import progress
-from sayso_workers.agent_loop import reads, turns
+from sayso_workers.agent_loop import reads, refusals
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
 from sayso_workers.agent_loop.results import bounded
@@ -25,7 +25,7 @@ from sayso_workers.agent_loop.results import bounded
 WorkOn = Callable[[Proposal, Task], Awaitable[Conclusion]]
 
 # A parent may find a way round these errors. Any other error ends the run.
-_THE_CHILDS_OWN = turns.WORTH_ANOTHER_TRY | {Code.TURN_LIMIT, Code.HALTED}
+_THE_CHILDS_OWN = refusals.WORTH_ANOTHER_TRY | {Code.TURN_LIMIT, Code.HALTED}
 _JOINED = "These join your batch when you finish. Do not repeat them."
 
 

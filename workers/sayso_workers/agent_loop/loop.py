@@ -10,7 +10,7 @@ from sayso_core.errors import Ask, Code, SaysoError
 from sayso_core.models.providers import Message, Prompt, Reply
 from sayso_core.state.runs import Stage
 from sayso_storage.record import progress
-from sayso_workers.agent_loop import children, final_reply, reads, turns
+from sayso_workers.agent_loop import children, final_reply, reads, refusals
 from sayso_workers.agent_loop.model_calls import call_model
 from sayso_workers.agent_loop.prompts import prompt_for
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Task, merged, together
@@ -27,7 +27,7 @@ async def work_on(proposal: Proposal, task: Task) -> Conclusion:
             if conclusion := await _turn(proposal, task):
                 return conclusion
         except Ask as ask:
-            asked = turns.open_calls(task.transcript)
+            asked = refusals.open_calls(task.transcript)
             return Conclusion(
                 question=await final_reply.words(proposal, task, ask.question),
                 choices=[choice_for(option, asked) for option in ask.options],
@@ -49,7 +49,7 @@ def _begin_turn(proposal: Proposal, task: Task) -> None:
 
 def _out_of_turns(task: Task, count: int) -> SaysoError:
     if task.refusal:  # The refusal says more than the count does.
-        return turns.Refused(task.refusal)
+        return refusals.Refused(task.refusal)
     return SaysoError(Code.TURN_LIMIT, f"The model had no batch or answer after {count} turns.")
 
 
@@ -62,7 +62,7 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
             question=text, choices=reply.choices, records=task.records, omitted=task.omitted
         )
     if not reply.calls and not reply.text and task.refusal and not task.pending:
-        raise turns.Refused(task.refusal)
+        raise refusals.Refused(task.refusal)
     said = tuple(
         call.model_copy(update={"id": f"t{number}c{place}"})
         for place, call in enumerate(reply.calls, 1)
@@ -83,8 +83,8 @@ async def _turn(proposal: Proposal, task: Task) -> Conclusion | None:
             calls=task.pending, answer=answer, records=task.records, omitted=task.omitted
         )
     except SaysoError as error:
-        task.refusal = turns.refusal_for(error, Stage.PROPOSE, task.refusal, task.transcript)
-        task.transcript += turns.unanswered(task.transcript, f"Nothing ran. {error.message}")
+        task.refusal = refusals.refusal_for(error, Stage.PROPOSE, task.refusal, task.transcript)
+        task.transcript += refusals.unanswered(task.transcript, f"Nothing ran. {error.message}")
         return None
 
 

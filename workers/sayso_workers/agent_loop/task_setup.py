@@ -8,7 +8,7 @@ from sayso_core.models.agents import Agent
 from sayso_core.models.providers import Message
 from sayso_core.recollection import to_transcript
 from sayso_runs import conversations
-from sayso_workers.agent_loop import turns
+from sayso_workers.agent_loop import refusals
 from sayso_workers.agent_loop.app_code import with_long_deadline, within
 from sayso_workers.agent_loop.guardrails import guard
 from sayso_workers.agent_loop.proposal import Proposal, Task, together
@@ -47,8 +47,8 @@ async def open_task(proposal: Proposal) -> Task:
     if guardrails:
         task.intent = await guard(proposal, guardrails, task.intent)
     if proposed.steering:
-        if proposed.children or turns.open_calls(task.transcript):
-            task.transcript += turns.unanswered(task.transcript, _WITHDRAWN)
+        if proposed.children or refusals.open_calls(task.transcript):
+            task.transcript += refusals.unanswered(task.transcript, _WITHDRAWN)
         for text in proposed.steering:
             said = await guard(proposal, guardrails, text)
             task.transcript.append(Message(role="user", text=said))

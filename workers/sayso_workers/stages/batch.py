@@ -47,7 +47,7 @@ class Batch:
     def __init__(self, runtime: StageRuntime, run: Record, calls: Sequence[Call]) -> None:
         self.runtime, self.run, self._calls = runtime, run, calls
         self._hidden_values: set[str] = set()
-        self._glimpsed: set[str] = set()
+        self._possible_secrets: set[str] = set()
         self._reported_at = time.monotonic()
 
     @lazy
@@ -98,7 +98,7 @@ class Batch:
             inverse=self._inverse,
             report=partial(self.report, "rehearsing" if rehearsing else "committing"),
             secrets=self._hidden_values,
-            glimpsed=self._glimpsed,
+            possible_secrets=self._possible_secrets,
         )
 
     @lazy
@@ -250,7 +250,7 @@ class Batch:
 
     def scrub(self, text: str) -> str:
         """Redact an error or a question, which an action may have built from anything it saw."""
-        return Redactor(self._hidden_values | self._glimpsed).text(self.redactor.text(text))
+        return Redactor(self._hidden_values | self._possible_secrets).text(self.redactor.text(text))
 
     def explain(self, error: BaseException) -> SaysoError:
         """Return the error that the requester sees.

@@ -14,7 +14,7 @@ from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Result
 from sayso_core.values import new_id
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop.turns import refuse_batch
+from sayso_workers.agent_loop.refusals import refuse_batch
 from sayso_workers.stages import paging
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.questions import asking

@@ -5,7 +5,7 @@ from sayso_core.state import lifecycle
 from sayso_core.state.records import Record
 from sayso_core.state.runs import Result, Stage
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop import task_setup, turns
+from sayso_workers.agent_loop import refusals, task_setup
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
 from sayso_workers.stages.batch import Batch
@@ -22,7 +22,7 @@ async def propose_batch(runtime: StageRuntime, run: Record, publish: Publish) ->
         return _conclude(proposal, task, conclusion)
     except Unavailable:
         raise
-    except turns.Refused as error:
+    except refusals.Refused as error:
         return lifecycle.fail(proposal.run, error, error.stage)
     except SaysoError as error:
         if error.code is Code.HALTED:

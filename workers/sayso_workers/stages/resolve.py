@@ -9,7 +9,7 @@ from sayso_core.state.runs import Result
 from sayso_runs import conversations
 from sayso_runs.advance import route
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.agent_loop.turns import refuse_batch
+from sayso_workers.agent_loop.refusals import refuse_batch
 from sayso_workers.stages import findings, lookups, paging
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan

@@ -85,7 +85,7 @@ def outline(connection: Connection) -> Outline:
             None,
             name,
             view=kind == "view" or name in virtual,
-            lockable=False,  # the whole file is locked already
+            lockable=False,  # The whole file is locked already.
             triggered=name.lower() in triggers,
             text=sql,
             own=name.lower().startswith("sayso_"),
@@ -134,7 +134,8 @@ def _declared_columns(connection: Connection, relation: Relation) -> Columns:
     except OperationalError as error:
         if not relation.view:
             raise
-        return Columns(problem=str(error.orig))  # such as "no such table" or "no such module"
+        # The error may be "no such table" or "no such module".
+        return Columns(problem=str(error.orig))
     key = [name for _, name in sorted((row.pk, row.name) for row in rows if row.pk)]
     # Only a key that stands for the rowid has no index of its own.
     numbered = not connection.exec_driver_sql(_KEY_INDEX, (relation.name,)).all()

@@ -20,8 +20,8 @@ from sayso_core.actions.tables import Period
 from sayso_core.text.folding import Extent
 
 _PERIODS = {"year": "'%Y'", "month": "'%Y-%m'", "day": "'%Y-%m-%d'"}
-_STEPS_BETWEEN_CHECKS = 100_000  # about a millisecond of SQLite's virtual machine
-_USUAL_PLACES = 4  # for a decimal column that declares no scale
+_STEPS_BETWEEN_CHECKS = 100_000  # SQLite takes about a millisecond for this many.
+_USUAL_PLACES = 4  # A decimal column that declares no scale gets this many.
 
 
 class SqliteTables(TableDriver):

@@ -9,7 +9,7 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import Result
 from sayso_policies import access
 from sayso_runs import conversations
-from sayso_runs.links import link_to
+from sayso_runs.follow_ups.links import link_to
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft
 

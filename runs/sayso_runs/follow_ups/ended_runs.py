@@ -12,7 +12,7 @@ from sayso_core.state.runs import EffectState, State, Submission
 from sayso_core.text.redaction import redact
 from sayso_policies import access
 from sayso_runs.advance import change
-from sayso_runs.links import link_to
+from sayso_runs.follow_ups.links import link_to
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft
 

@@ -30,7 +30,7 @@ class _Unacknowledged:
     resend_after: float = _FIRST_RESEND
 
 
-class AnswerPost:
+class AnswerSender:
     def __init__(self, client: redis.Redis, streams: Streams, token: Token, timeout: float) -> None:
         self._streams, self._token, self._timeout = streams, token, timeout
         self._name = new_id()

@@ -1,0 +1,1 @@
+"""What `decide` needs beyond counting approvals: edits, revoked votes and chosen parts."""
