@@ -15,7 +15,7 @@ SSN customer_ssn SocialSecurityNumber CreditCard card_number ccNum cvv:integer I
 PasswordHash apiKey totp_secret passport_no routing_number otp_code auth_code code_verifier
 email_change_token_new encrypted_password remember_digest reset_password_token:uuid tokens:json
 two_factor_recovery_codes otp_backup_codes:array SecurityStamp tax_id smtp_pass ssn_encrypted
-activation_key webhook_secret
+activation_key webhook_secret wifi_key nino bank_acct
 """
 ORDINARY_NAMES = """
 company shipping card_brand lesson tax_rate pass_rate account_id has_password:boolean
@@ -60,6 +60,7 @@ def test_a_table_of_settings_is_judged_by_the_settings_that_it_names():
         return list(judge_columns(facts("settings", "name value", samples={"name": settings})))
 
     assert hidden("theme", "smtp.password") == ["value"]
+    assert hidden("siteurl", "mailserver_pass") == hidden("nickname", "session_tokens") == ["value"]
     assert hidden("theme", "password_policy") == []
 
 
@@ -157,3 +158,17 @@ def test_settings_are_shown_only_if_the_sample_clears_them_all():
     assert hidden(["theme"] * 9, ["dark"] * 9) == []
     assert hidden(["theme"] * 200, ["dark"] * 200) == ["value"]
     assert hidden(["theme"] * 9, ["dark"] * 8 + drawn("0123456789abcdef", 40)[:1]) == ["value"]
+
+
+@pytest.mark.parametrize(
+    ("table", "column"),
+    [
+        ("invitations", "code"),
+        ("shares", "access_code"),
+        ("push_subscriptions", "auth"),
+        ("payment_methods", "number_enc:bytes"),
+    ],
+)
+def test_a_plain_name_is_the_credential_in_some_tables(table, column):
+    assert len(judge_columns(facts(table, f"id:integer {column}"))) == 1
+    assert judge_columns(facts("booking", f"id:integer {column}")) == {}

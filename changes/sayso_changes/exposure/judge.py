@@ -100,7 +100,8 @@ def _by_name(table: TableFacts, column: Field) -> Concern | None:
         return None
     if names.IDENTITY_NUMBER.search(name):
         return Concern("it is named like a personal identity number")
-    if names.CARD_NUMBER.search(name) or (name == "number" and names.CARD_TABLE.search(table_name)):
+    of_a_card = names.NUMBER.search(name) and names.CARD_TABLE.search(table_name)
+    if of_a_card or names.CARD_NUMBER.search(name):
         return Concern("it is named like a card number")
     if _is_named_like_a_credential(table, column):
         return Concern("it is named like a credential")
@@ -119,7 +120,10 @@ def _is_named_like_a_credential(table: TableFacts, column: Field) -> bool:
         return name in ("password", "passcode")
     if names.CREDENTIAL_WORD.search(name):
         return not names.ABOUT.search(name)
-    in_account = names.ACCOUNT_TABLE.search(words(table.name))
+    table_name = words(table.name)
+    if any(own.search(table_name) and c.search(name) for own, c in names.CREDENTIAL_IN_TABLE):
+        return True
+    in_account = names.ACCOUNT_TABLE.search(table_name)
     return bool(
         names.CREDENTIAL.search(name) or (in_account and names.ACCOUNT_CREDENTIAL.search(name))
     )
@@ -150,7 +154,10 @@ def _setting_names(table: TableFacts) -> list[str]:
 def _is_a_secret_setting(setting: str) -> bool:
     # By itself, a word such as "salt" or "cookie" is more likely an ingredient.
     is_compound = "_" in words(setting)
-    named_so = is_secret_key(setting) or (is_compound and names.CREDENTIAL.search(words(setting)))
+    by_ending = names.CREDENTIAL.search(words(setting)) or names.SECRET_SETTING.search(
+        words(setting)
+    )
+    named_so = is_secret_key(setting) or (is_compound and by_ending)
     return " " not in setting and bool(named_so)
 
 

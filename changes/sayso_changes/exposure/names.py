@@ -69,6 +69,7 @@ CREDENTIAL = _ending(
       | (security|recovery)_?answer | session_?data | (device|user)_?code_?hash
       | (remember|reset|activation|confirmation|session|auth|login)_?(digest|hash)
       | (invite|invitation|unsubscribe|feed|rss|ical|share|login|otp|totp)_?key | key_?auth | p256dh
+      | (wifi|wlan|wpa|enroll?ment|pairing|registration)_?key
       | snmp_?community | oauth | (reset|magic|login)_?link
       | connection_?(string|uri|url) | dsn | (database|db)_?ur[il]
     """
@@ -80,11 +81,21 @@ ACCOUNT_CREDENTIAL = _ending(
       | (confirm|confirmation|access|invite|invitation)_?code
     """
 )
+# These columns are the credential in the tables that the first pattern names.
+CREDENTIAL_IN_TABLE = (
+    (re.compile(r"(invite|invitation)s?$"), re.compile(r"^(code|link|url)$")),
+    (
+        re.compile(r"(^|_)share(d_link|_link)?s?$"),
+        re.compile(r"^(key|(link_)?hash|(access_)?code)$"),
+    ),
+    (re.compile(r"push_?(subscription|device)s?$"), re.compile(r"^(auth|keys)$")),
+)
 ACCOUNT_TABLE = re.compile(r"(user|account|member|login|admin|staff|invite|invitation)s?$")
 
 # In a table of settings, one column names each setting and another holds it.
 SETTING_NAME = re.compile(r"(^|_)(key|name|var|variable|attribute|macro|setting|option|param)$")
 SETTING_VALUE = re.compile(r"(^|_)(value|val)$")
+SECRET_SETTING = re.compile(r"(server|mail|sql)_pass$|(session|auth|access|api)_tokens$")
 _CONFIGURATION = r"config(uration)?|cfg|conf|setting|env|environment"
 SETTINGS_TABLE = re.compile(
     rf"""({_CONFIGURATION}|variable|(^|wp_|site_|system_|app_)(option|parameter|propert(y|ie)))s?
@@ -120,6 +131,7 @@ IDENTITY_NUMBER = _ending(
     r"""ssn | social_?(security|insurance)(_?(number|num|no))?
       | national_?(id|insurance|identity)(_?(number|num|no))? | passport(_?(number|num|no))?
       | drivers?_?licen[cs]e(_?(number|num|no))? | aadhaa?r(_?(number|no))?
+      | nino | ni_?(number|no) | cpf | bsn | pesel | personnummer | mothers?_?maiden_?name
     """
 )
 CARD_NUMBER = _ending(
@@ -127,9 +139,12 @@ CARD_NUMBER = _ending(
       | cc_?(number|num|no) | ^pan | track_?[12]_?data
     """
 )
-CARD_TABLE = re.compile(r"(^|bank_?|credit_?|debit_?|payment_?|saved_?|stored_?)cards?$")
+CARD_TABLE = re.compile(
+    r"(^|bank_?|credit_?|debit_?|payment_?|saved_?|stored_?)cards?$|payment_?methods?$"
+)
+NUMBER = _ending("^number")
 ACCOUNT_NUMBER = _ending(
-    r"""iban | (bank_?)?(account|routing)_?(number|num|no) | bank_?account | sort_?code
+    r"""iban | (bank_?)?(account|routing)_?(number|num|no) | bank_?(account|acct) | sort_?code
       | (tax|taxpayer)_?(id|number|no)(_?(number|num|no))? | card_?(number|num|no)
     """
 )
@@ -204,7 +219,7 @@ ROW_COPY = re.compile(
     """,
     re.VERBOSE,
 )
-VERSIONS_TABLE = re.compile(r"(revision|history|histories)s?$")
+VERSIONS_TABLE = re.compile(r"(revision|history|histories|activity_?log)s?$")
 PAYLOAD = re.compile(r"^(payload|data|content|properties|details?)(_json)?$")
 COPY_AFFIX = re.compile(r"^(old|new|previous|prev)_|_(old|new|before|after)$")
 
