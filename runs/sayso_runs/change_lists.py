@@ -10,13 +10,13 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.inputs import ChangesQuery
 from sayso_core.review.changes import Change, ChangePage
 from sayso_core.review.paged import PAGE_ROWS, in_pages
-from sayso_core.review.summary import group_number
+from sayso_core.review.summary import group_id, group_number
 from sayso_core.state.runs import State
 from sayso_core.text.folding import fold
 from sayso_policies import access
 from sayso_runs.row_names import rows_named
 from sayso_runs.runtime import Runtime
-from sayso_runs.spreadsheets import CHANGE_COLUMNS, cells_of, csv_head, csv_line
+from sayso_runs.spreadsheets import CHANGES_HEAD, changes_as_csv
 from sayso_storage.record.changes import RECEIPT
 
 
@@ -35,6 +35,9 @@ class _Search:
         self.after, self.words = int(position), fold(query.q or "").split()
         # While a new review is being made, the last one no longer stands.
         self._is_empty = self.of == "review" and (run.state is State.QUEUED or not run.generation)
+        receipt = run.outcome.result and run.outcome.result.receipt
+        shown = receipt if self.of == "receipt" else run.review
+        self._is_paged = bool(shown and shown.summary)
         among = rows_named(runtime, run.tenant, query.table, query.key) if query.table else None
         group = group_number(query.group) if query.group else None
         self._changes, self._which = runtime.store.changes, (run.id, self.generation, among, group)
@@ -42,6 +45,10 @@ class _Search:
     def found(self, after: int, size: int = PAGE_ROWS) -> Iterator[tuple[int, str]]:
         texts = () if self._is_empty else self._changes.texts(*self._which, after, size)
         return (each for each in texts if self._matches(each[1]))
+
+    def groups(self, positions: list[int]) -> tuple[str, ...]:
+        numbers = self._changes.groups(*self._which[:2], positions) if self._is_paged else ()
+        return tuple(map(group_id, numbers))
 
     def count(self) -> int:
         return 0 if self._is_empty else self._changes.count(*self._which)
@@ -75,6 +82,7 @@ def list_changes(runtime: Runtime, acting: Acting, run_id: str, query: ChangesQu
     return ChangePage(
         of=search.of,
         changes=tuple(Change.model_validate_json(text) for _, text in found[:limit]),
+        groups=search.groups([position for position, _ in found[:limit]]),
         total=total,
         next=f"{search.generation}-{found[limit - 1][0]}" if len(found) > limit else None,
     )
@@ -87,10 +95,9 @@ def export_changes(
     search = _Search(runtime, acting, run_id, query)
 
     def chunks() -> Iterator[str]:
-        yield csv_head(("change", *CHANGE_COLUMNS))
+        yield CHANGES_HEAD
         for page in in_pages(search.found(search.after)):
-            changes = (Change.model_validate_json(text) for _, text in page)
-            yield "".join(csv_line([c.id, *cells]) for c in changes for cells in cells_of(c))
+            yield changes_as_csv(Change.model_validate_json(text) for _, text in page)
 
     return chunks()
 

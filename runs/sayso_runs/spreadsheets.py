@@ -10,8 +10,6 @@ from sayso_core.review.changes import Change
 from sayso_core.review.row_keys import shown_key
 from sayso_core.text.inert import as_cell
 
-CHANGE_COLUMNS = ("op", "table", "key", "label", "column", "before", "after")
-
 _LONGEST_CELL = 32_000  # A spreadsheet holds 32,767 characters in one.
 _HIDDEN = "[hidden]"
 
@@ -42,3 +40,10 @@ def csv_line(values: Iterable[Any]) -> str:
 def csv_head(names: Iterable[str]) -> str:
     """Without the byte order mark, Excel does not read UTF-8."""
     return f"\ufeff{','.join(names)}\r\n"
+
+
+CHANGES_HEAD = csv_head(("change", "op", "table", "key", "label", "column", "before", "after"))
+
+
+def changes_as_csv(changes: Iterable[Change]) -> str:
+    return "".join(csv_line([each.id, *cells]) for each in changes for cells in cells_of(each))

@@ -96,6 +96,11 @@ class Session:
     def show_whole_rows(self, run: Run) -> None:
         """A create or a delete already shows its whole row."""
         changes = run.review.changes if run.review and run.state is State.PARKED else ()
+        if run.review and run.review.summary and changes:
+            changes = [
+                *(each.change for each in run.review.summary.outliers),
+                *run.review.summary.sample,
+            ]
         rows = (
             self.client.whole_row(
                 run, change.id, requester=self.requester, conversation=self.conversation
@@ -134,6 +139,9 @@ class Session:
             with err.status(text(_DOING.get(run.stage, "Waiting"))) as status:
                 if err.is_terminal:
                     threading.Thread(target=self._narrate, args=(run, status), daemon=True).start()
+                    threading.Thread(
+                        target=self._count_rows, args=(run, status), daemon=True
+                    ).start()
                 return self.client.wait(
                     run,
                     timeout=timeout,
@@ -153,6 +161,18 @@ class Session:
             for event in self.client.events(run, requester=self.requester):
                 if doing := _doing(event):
                     status.update(text(doing))
+
+    def _count_rows(self, run: Run, status: Status) -> None:
+        """Show how far a worker has come with a large batch."""
+        with suppress(SaysoError):
+            while run.state in WORKING:
+                run = self.client.get(
+                    run, wait=0.4, requester=self.requester, conversation=self.conversation
+                )
+                if at := run.activity:
+                    status.update(
+                        text(f"{at.doing.capitalize()}: {at.done:,} of {at.total:,} rows")
+                    )
 
 
 def _doing(event: Event) -> str | None:

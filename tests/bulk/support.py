@@ -25,7 +25,7 @@ class Warehouse:
         self._open = ExitStack()
         self._engine = sa.create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"))
 
-    def start(self, *, cascading=False, policy=None, **options):
+    def build(self, *, cascading=False, policy=None, **options):
         reference = "REFERENCES item ON DELETE CASCADE" * cascading
         self.sql(TABLES.format(reference=reference))
         self.sql("INSERT INTO note VALUES (1, 5, 'fragile'), (2, 2000, 'heavy')")
@@ -35,8 +35,10 @@ class Warehouse:
         self.app.expose("note")
         if policy:
             self.app.policy(policy)
-        self.app.start(workers=True, migrate=True)
-        self._open.enter_context(self.app)
+        return self.app
+
+    def start(self, **options):
+        self._open.enter_context(self.build(**options).start(workers=True, migrate=True))
         self.client = self.app.client()
         return self
 

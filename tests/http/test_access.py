@@ -32,6 +32,7 @@ RULES = {
     "GET /v1/runs/{run_id}": Rule(READ, "parked"),
     "GET /v1/runs/{run_id}/events": Rule(READ, "executed"),
     "GET /v1/runs/{run_id}/timeline": Rule(READ, "parked"),
+    "GET /v1/runs/{run_id}/changes.csv": Rule(VALUES, "executed"),
     "GET /v1/runs/{run_id}/changes/{change_id}/row": Rule(VALUES, "executed", status=409),
     "POST /v1/runs/{run_id}/decisions": Rule(({"approve"},), "parked", None),
     "POST /v1/runs/{run_id}/cancel": Rule(({"revoke"},), "parked"),

@@ -1,6 +1,7 @@
 """What a sweep makes of each page of rows: fingerprints, changes to show, and steps to undo."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from sayso_changes.capture.tokens import in_utc
 from sayso_changes.comparison.fingerprints import Fingerprints, bound_columns
 from sayso_changes.comparison.shown import LARGE_VALUE
 from sayso_changes.drivers.cells import Digest
+from sayso_changes.schema.structure import Field
 from sayso_changes.tables.bad_text import inexact
 from sayso_changes.tables.stored import Image, show
 from sayso_changes.undo.steps import INVERSE_VERSION, packed
@@ -54,6 +56,7 @@ class ShownChanges:
     def __init__(self, source: Source, action: str) -> None:
         self._shape, self._op, self._action = source.table.shape, source.op, action
         self._pages, self._count = Pages(), 0
+        self._show = {name: _shower(field) for name, field in self._shape.visible.items()}
 
     def add(self, rows: Sequence[Changed]) -> None:
         if rows:
@@ -86,14 +89,24 @@ class ShownChanges:
         return change
 
     def _values(self, image: Image, names: Collection[str]) -> JsonObject:
-        visible = self._shape.visible
-        return {
-            name: LARGE_VALUE
-            if type(value := image[name]) is Digest
-            else show(visible[name], value)
-            for name in names
-            if name in visible
-        }
+        show = self._show
+        return {name: show[name](image[name]) for name in names if name in show}
+
+
+def _shower(field: Field) -> Callable[[Any], Any]:
+    """This is `show` for one column. Names and keys need no work, and other values recur."""
+
+    @lru_cache(maxsize=4096, typed=True)
+    def shown(value: Any) -> Any:
+        return LARGE_VALUE if type(value) is Digest else show(field, value)
+
+    if field.kind == "text" and field.declared != "inet":
+        return lambda value: value if type(value) is str else shown(value)
+    if field.kind == "integer":
+        return lambda value: (
+            int(value) if type(value) is str and value.isdecimal() else shown(value)
+        )
+    return shown
 
 
 class SweptInverse:

@@ -62,8 +62,11 @@ class Sweep:
             reader.ctx.report(done := done + len(keys), source.total)
         return Preview(changes=self._shown.done(), pins=pins, already_so=not self._position)
 
-    def apply(self, pins: Pages | None, only: Collection[str] | None) -> Applied:
-        """With no pins, policy allowed the action without a rehearsal."""
+    def apply(self, preview: Preview | None, only: Collection[str] | None) -> Applied:
+        """With no preview, policy allowed the action without a rehearsal."""
+        pins: Pages | None = preview.pins if preview else None
+        # If every row has its fingerprints, then the changes are those of the rehearsal.
+        rehearsed = preview.changes if preview and only is None else None
         source, inverse = self._source, SweptInverse(self._source)
         if pins is not None and not self._heading.items() <= heading(pins).items():
             raise Stale(f"The columns of {self._shape.name} have changed.")
@@ -86,7 +89,7 @@ class Sweep:
                 moved |= dict.fromkeys(differing, "would now change differently")
             self._check_references(olds, news)
             changed = self._changed(keys, olds, news, pinned)
-            self._shown.add(changed)
+            self._shown.add(changed if rehearsed is None else ())
             inverse.add(changed)
             written.append(keys if len(news) == len(keys) else list(news))
             self._reader.ctx.report(sum(map(len, written)) or self._position, total)
@@ -96,7 +99,7 @@ class Sweep:
             self._check_scope(keys)
         stored, why = inverse.done()
         return Applied(
-            changes=self._shown.done(),
+            changes=self._shown.done() if rehearsed is None else rehearsed,
             inverse=stored,
             irreversible=why,
             already_so=pins is None and not self._position,

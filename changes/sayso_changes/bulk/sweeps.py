@@ -61,7 +61,7 @@ class Sweeps:
         with self._source() as source:
             if source is None:
                 raise Stale("The table's triggers, keys or columns have changed.")
-            return self._sweep(source).apply(pins, only)
+            return self._sweep(source).apply(preview, only)
 
     def _sweep(self, source: Source) -> Sweep:
         return Sweep(source, self._batch[0], self._fingerprints)

@@ -1,7 +1,9 @@
 """What a batch does to rows. All values here are plain JSON, with hidden columns left out."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import WrapValidator
 
 from sayso_core import exact_json
 from sayso_core.review.paged import MOST_INLINE, Paged, Pages, in_pages, items_of, lines_of, page_of
@@ -53,11 +55,16 @@ class Change(Value):
     references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
 
 
+def _unread(changes: Any, validate: Callable[[Any], Any]) -> Any:
+    """Trying paged changes as a tuple would read them all."""
+    return changes if isinstance(changes, Paged) else validate(changes)
+
+
 # A long list of changes is `Paged`, and its JSON is only its length.
 if TYPE_CHECKING:
     Changes = Sequence[Change]
 else:
-    Changes = tuple[Change, ...] | Paged
+    Changes = Annotated[tuple[Change, ...] | Paged, WrapValidator(_unread)]
 
 
 def change_id(position: int, actions: Container[str]) -> str:
@@ -98,6 +105,7 @@ def changes_by(action: str, changes: Sequence[Change]) -> Sequence[Change]:
 class ChangePage(Value):
     of: Literal["review", "receipt"]
     changes: tuple[Change, ...]
+    groups: tuple[str, ...] = ()  # If the changes are paged, this is the group of each.
     total: int
     next: str | None = None  # Pass this back as `after` to get the next page.
 

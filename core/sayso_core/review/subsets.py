@@ -72,6 +72,10 @@ def left_out(review: Review, only: Collection[str] | None) -> tuple[str, ...]:
 
 def carried_over(review: Review) -> list[str]:
     """If the last approval left something out, a choice that omits it again, and any new row."""
+    if review.summary:
+        skipped_groups = [g.id for g in review.summary.groups if g.left_out and not g.follows]
+        everything = [action.id for action in review.actions] if skipped_groups else []
+        return [*everything, *(f"-{id}" for id in skipped_groups)]
     if not (review.revision and review.revision.left_out):
         return []
     skipped = {*review.revision.left_out, *review.revision.added}
@@ -85,6 +89,8 @@ def carried_over(review: Review) -> list[str]:
 
 def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]:
     """The same in words: a row by its table and key, and any other action by its name."""
+    if review.summary:
+        return _describe_paged(review, only or ())
     dropped = set(left_out(review, only))
     described = []
     for action in review.actions:
@@ -98,6 +104,18 @@ def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]
         elif action.id in dropped:
             described.append(action.name.replace("_", " "))
     return described
+
+
+def _describe_paged(review: Review, only: Collection[str]) -> list[str]:
+    """Without the stored rows, it is known only how many of them a normalised choice drops."""
+    groups = review.summary.groups if review.summary else ()
+    known = {each.id for each in review.actions} | {each.id for each in groups}
+    dropped = [g for g in groups if not (g.follows or g.id in only or g.action in only)]
+    rows = sum(group.count for group in dropped)
+    rows += sum(1 if id.startswith("-") else -1 for id in only if id not in known)
+    rowless = (a for a in review.actions if all(group.action != a.id for group in groups))
+    actions = [action.name.replace("_", " ") for action in rowless if action.id not in only]
+    return [f"{rows:,} of the rows"] * bool(rows) + actions
 
 
 def narrow(preview: Preview, only: Collection[str]) -> tuple[Preview, set[str]]:

@@ -43,6 +43,7 @@ class Highlight(Value):
 
     why: str
     change: Change
+    group: str | None = None  # A review gives this, so that the row can be left out.
     earlier: Change | None = None  # This is how the last review had it, if that was different.
 
 

@@ -1,5 +1,6 @@
 """Commands that search the record, and the one that erases from it."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
@@ -64,6 +65,9 @@ def runs(
 @command
 def changes(
     run_id: RunId,
+    search: Annotated[str | None, Option(help="Only rows that hold these words.")] = None,
+    group: Annotated[str | None, Option(help="Only this group of a summary, such as g2.")] = None,
+    as_csv: Annotated[bool, Option("--csv", help="Write every such row as CSV.")] = False,
     table: Table = None,
     key: Key = None,
     limit: Limit = 100,
@@ -72,11 +76,16 @@ def changes(
 ) -> None:
     """List the rows that a run changed, or would change."""
     from sayso.cli.session import Session
+    from sayso.cli.spreadsheet import write_csv
     from sayso.cli.views.history import changed_values, page_end
 
     session = Session(as_json)
-    page = session.client.changes(run_id, table=table, key=key, after=after, limit=limit)
-    lines = [line for change in page.changes for line in changed_values(change)]
+    fetch = partial(session.client.changes, run_id, q=search, group=group, table=table, key=key)
+    if as_csv:
+        write_csv(fetch)
+        return
+    page = fetch(after=after, limit=limit)
+    lines = [line for change in page.changes for line in changed_values(change, with_id=True)]
     session.print(page, [*lines, *page_end("change", len(page.changes), page.total, page.next)])
 
 

@@ -72,6 +72,10 @@ def approve(
         list[str] | None,
         Option(metavar="IDS", help="Keep these changes or actions, such as c1,c3. Drop the rest."),
     ] = None,
+    without: Annotated[
+        list[str] | None,
+        Option(metavar="IDS", help="Leave out these groups, changes or actions, such as g2,c17."),
+    ] = None,
     edit: Annotated[
         str | None,
         Option(metavar="JSON", help="Full new arguments by action id. This opens a new review."),
@@ -90,13 +94,22 @@ def approve(
 
     # An empty --only stays an empty choice, which is refused. It must never mean everything.
     chosen = None if only is None else words(only)
+    unwanted = words(without or [])
+    if without is not None and not unwanted:
+        stop("--without names nothing, so nothing was decided.", Exit.FAILED)
     edits = json_option("--edit", edit, _EDIT)
     session = Session(as_json, requester, conversation)
     shown = session.reviewed(run_id, digest)
     if not (yes or digest):
-        session.confirm(shown, _question(shown, chosen, is_edit=bool(edits)))
+        session.confirm(shown, _question(shown, chosen, unwanted, is_edit=bool(edits)))
     decided = session.client.approve(
-        shown, reason, only=chosen, edit=edits, requester=requester, conversation=conversation
+        shown,
+        reason,
+        only=chosen,
+        without=unwanted or None,
+        edit=edits,
+        requester=requester,
+        conversation=conversation,
     )
     outcome = session.conclude(decided, timeout)
     if edits and outcome.refused_edit:
@@ -105,7 +118,7 @@ def approve(
         stop("The review went stale, so nothing committed. A new one is open.", Exit.STILL_OPEN)
 
 
-def _question(run: "Run", only: list[str] | None, *, is_edit: bool) -> str:
+def _question(run: "Run", only: list[str] | None, without: list[str], *, is_edit: bool) -> str:
     from sayso_core.review.subsets import normalise
 
     if is_edit and run.progress and run.progress.editing_costs_vote:
@@ -113,6 +126,14 @@ def _question(run: "Run", only: list[str] | None, *, is_edit: bool) -> str:
     if is_edit:
         return "Edit this, for a new review?"
     question = f"Approve only {', '.join(only)}?" if only else "Approve?"
+    if without:
+        question = f"{question[:-1]} without {', '.join(without)}?"
+    if run.review and (without or run.review.summary):
+        # Only the server can tell whether two such choices come to the same rows.
+        others = {each.only for each in run.review.approvals} - {
+            None if not (only or without) else ()
+        }
+        return "Approvals add up only if they choose the same rows. " * bool(others) + question
     if run.review and any(
         each.only != normalise(run.review, only) for each in run.review.approvals
     ):

@@ -8,6 +8,7 @@ from rich.text import Text
 from sayso.cli.views.terminal import counted, literal, text
 from sayso_core.review.changes import GENERATED, Change, Reference, Row, Tally
 from sayso_core.review.paths import ABSENT, changed_paths, is_same
+from sayso_core.review.summary import Summary
 from sayso_core.values import JsonObject
 
 _COLOURS = {"create": "green", "update": "yellow", "delete": "red"}
@@ -67,10 +68,14 @@ def value_lines(values: Mapping[str, Any]) -> Iterator[Text]:
         yield text((f"        {name:<{width}}  ", "dim"), literal(value))
 
 
-def totals(changes: Sequence[Change], tallies: Sequence[Tally]) -> str:
+def totals(
+    changes: Sequence[Change], tallies: Sequence[Tally], summary: Summary | None = None
+) -> str:
     counts = dict.fromkeys(_COLOURS, 0)
-    for change in changes:
+    for change in () if summary else changes:
         counts[change.op] += 1
+    for group in summary.groups if summary else ():
+        counts[group.op] += group.count
     for tally in tallies:
         counts[tally.op] += tally.count
     return ", ".join(f"{counted(count, 'row')} {op}d" for op, count in counts.items() if count)

@@ -23,9 +23,10 @@ def page_end(noun: str, shown: int, total: int | None, cursor: str | None) -> It
         yield hint("More", *_without_after(sys.argv[1:]), "--after", cursor)
 
 
-def changed_values(change: Change) -> Iterator[Text]:
+def changed_values(change: Change, *, with_id: bool = False) -> Iterator[Text]:
     label = f" ({change.label})" if change.label else ""
-    yield text(f"  {change.op} ", (f"{change.table} {shown_key(change.key)}", "bold"), label)
+    row = (f"{change.table} {shown_key(change.key)}", "bold")
+    yield text((f"  {change.id}" * with_id, "dim"), f"  {change.op} ", row, label)
     for column in {**(change.before or {}), **(change.after or {})}:
         sides = [side.get(column) for side in (change.before, change.after) if side is not None]
         yield text(f"    {column}: ", " -> ".join(map(literal, sides)))

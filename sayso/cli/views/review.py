@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from rich.text import Text
 
 from sayso.cli.views import changes
+from sayso.cli.views.summary import group_lines, lock_line, moved_lines, notable_lines
 from sayso.cli.views.terminal import counted, relative, text
 from sayso_core.review import subsets
 from sayso_core.review.changes import Change, Row
@@ -20,13 +21,22 @@ def review_lines(review: Review, progress: Progress | None = None) -> Iterator[T
         yield Text()
         yield from (text(("Explanation: ", "dim"), line) for line in review.explanation.split("\n"))
     yield from edit_lines(review.edits)
-    yield from _revision_lines(review)
+    summary = review.summary
+    if not (summary and summary.moved):
+        yield from _revision_lines(review)
+    if summary:
+        yield from moved_lines(summary)
     for action in review.actions:
         yield Text()
         yield from _action_lines(review, action)
+    if summary:
+        yield from notable_lines(summary)
     yield Text()
     if review.changes or review.tallies:
-        yield text((f"If approved: {changes.totals(review.changes, review.tallies)}.", "bold"))
+        what = changes.totals(review.changes, review.tallies, summary)
+        yield text((f"If approved: {what}.", "bold"))
+    if summary and summary.locks:
+        yield lock_line(summary.locks)
     if review.compute_digest() != review.digest:
         yield text(("This is not the whole review: its rows need the scope approve.", "yellow"))
     yield from _quorum_lines(review, progress)
@@ -77,7 +87,9 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
         yield from changes.value_lines(action.arguments)
     if action.reason:
         yield text(("    Policy: ", "dim"), action.reason)
-    own = [change for change in review.changes if change.action == action.id]
+    listed, groups = ((), review.summary.groups) if review.summary else (review.changes, ())
+    own = [change for change in listed if change.action == action.id]
+    own_groups = [group for group in groups if group.action == action.id]
     tallies = [tally for tally in review.tallies if tally.action == action.id]
     changed = [(change.table, change.key) for change in own]
     for row in review.rows:
@@ -86,6 +98,7 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
             yield from changes.value_lines(row.values)
     for change in own:
         yield from _revised_change(review, change)
+    yield from group_lines(own_groups)
     yield from changes.change_lines((), tallies)
     for place in action.effects:
         if place < len(review.effects):  # A caller who may not see values gets none.
@@ -94,7 +107,7 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
             yield from changes.value_lines(effect.arguments)
     if not action.previewed:
         yield text(("    No preview: the rows that this changes are not known yet.", "bold yellow"))
-    elif not own and not tallies and review.compute_digest() == review.digest:
+    elif not (own or own_groups or tallies) and review.compute_digest() == review.digest:
         yield text(("    It changes no rows.", "dim"))
 
 

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from sayso.cli.views.changes import change_lines, totals
 from sayso.cli.views.review import edit_lines, left_out_line, review_lines
+from sayso.cli.views.summary import group_lines
 from sayso.cli.views.terminal import Piece, fits, hint, literal, relative, table, text
 from sayso_core import exact_json
 from sayso_core.oversight.control import Inventory
@@ -72,6 +73,8 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     if run.state is State.PARKED and run.review:
         answering = [run.id, *acting, *(talk if requester else [])]
         approval = ["approve", *answering, "--digest", run.review.compute_digest()]
+        if run.review.summary:
+            yield hint("Rows", "changes", run.id, "--search", "words")
         if same := subsets.carried_over(run.review):
             yield hint("Same", *approval, "--only", ",".join(same))
         yield hint("Approve", *approval)
@@ -160,11 +163,13 @@ def _left_out_lines(run: Run) -> Iterator[Text]:
 
 def _receipt_lines(receipt: Receipt) -> Iterator[Text]:
     yield Text()
-    yield from change_lines(receipt.changes, receipt.tallies)
+    if receipt.summary:
+        yield from group_lines(receipt.summary.groups)
+    yield from change_lines(() if receipt.summary else receipt.changes, receipt.tallies)
     how = (
         f"approved by {', '.join(receipt.approvers)}" if receipt.approvers else "allowed by policy"
     )
-    what = totals(receipt.changes, receipt.tallies)
+    what = totals(receipt.changes, receipt.tallies, receipt.summary)
     if what:
         yield Text()
     yield text((f"Committed, as {how}", "bold green"), f": {what}." if what else ".")

@@ -44,6 +44,8 @@ class CheckRun(Input):
 
     run_id: Name
     wait: float = Field(0, ge=0, description=f"Seconds to wait. At most {LONGEST_WAIT} are used.")
+    rows: str | None = Field(None, description="List the changed rows that hold these words.")
+    after: str | None = Field(None, description="The `next` of the last list of rows.")
 
 
 class Search(Input):

@@ -22,6 +22,7 @@ from sayso_producers.client import AsyncClient
 log = logging.getLogger("sayso")
 
 _MATCHES = 12
+_ROWS = 25
 _CHECK = "Call sayso_check_run to wait for it, and do not propose it again."
 _NEXT = {
     State.QUEUED: f"It is still being worked on. {_CHECK}",
@@ -29,7 +30,7 @@ _NEXT = {
     State.APPROVED: f"It is approved, and has not committed yet. {_CHECK}",
 }
 _SHOWN_OF_REVIEW = {
-    "expires_at", "quorum", "actions", "changes", "tallies", "effects", "differences",
+    "expires_at", "quorum", "actions", "changes", "summary", "tallies", "effects", "differences",
 }  # fmt: skip
 
 _Catalog = dict[str, OfferedAction]  # The keys are the names of the actions' tools.
@@ -62,7 +63,13 @@ class Tools:
         given = checked(OWN_TOOLS[tool], **arguments) if tool in OWN_TOOLS else None
         if isinstance(given, listing.CheckRun):
             wait = min(given.wait, LONGEST_WAIT)
-            return self._shown(await self._client.get(given.run_id, wait=wait, until_ended=True))
+            shown = self._shown(await self._client.get(given.run_id, wait=wait, until_ended=True))
+            if given.rows is not None:
+                page = await self._client.changes(
+                    given.run_id, q=given.rows, after=given.after, limit=_ROWS
+                )
+                shown["rows"] = exact_json.plain(page, exclude_defaults=True)
+            return shown
         catalog = await self._catalog()
         match given:
             case listing.Search():

@@ -1,13 +1,14 @@
-"""Exporting the audit as a file."""
+"""Exporting the audit, or the changes of one run, as a file."""
 
 from asyncio import wrap_future
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
 from fastapi import Query
 from starlette.responses import Response, StreamingResponse
 
 from sayso.server.api import ApiRequest, api_router
+from sayso_core.inputs import ChangesQuery
 from sayso_core.oversight.audit import AuditExport
 from sayso_runs.control.audit_export import FORMATS
 
@@ -17,8 +18,23 @@ router = api_router(tags=["audit"])
 @router.get("/v1/audit/export", response_class=StreamingResponse)
 async def export_audit(request: ApiRequest, export: Annotated[AuditExport, Query()]) -> Response:
     """All that a search finds: entries as CSV or JSON lines, or a line for each changed value."""
-    service, format = request.service, FORMATS[export.format]
-    chunks = await wrap_future(service.export_audit(request.acting(), export))
+    format = FORMATS[export.format]
+    chunks = await wrap_future(request.service.export_audit(request.acting(), export))
+    return _download(request, chunks, f"sayso-audit.{format.extension}", format.media_type)
+
+
+@router.get("/v1/runs/{run_id}/changes.csv", response_class=StreamingResponse)
+async def export_changes(
+    request: ApiRequest, run_id: str, query: Annotated[ChangesQuery, Query()]
+) -> Response:
+    """Every change that `GET /v1/runs/{run_id}/changes` would list, with a line for each value."""
+    acting = request.acting(query.requester, query.conversation)
+    chunks = await wrap_future(request.service.export_changes(acting, run_id, query))
+    return _download(request, chunks, "sayso-changes.csv", "text/csv")
+
+
+def _download(request: ApiRequest, chunks: Iterator[str], name: str, media_type: str) -> Response:
+    service = request.service
 
     async def body() -> AsyncIterator[str]:
         while (
@@ -27,5 +43,5 @@ async def export_audit(request: ApiRequest, export: Annotated[AuditExport, Query
             yield chunk
             await request.authenticate()  # A token that is revoked meanwhile ends the export.
 
-    saved_as = {"Content-Disposition": f'attachment; filename="sayso-audit.{format.extension}"'}
-    return StreamingResponse(body(), 200, saved_as, format.media_type)
+    saved_as = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingResponse(body(), 200, saved_as, media_type)

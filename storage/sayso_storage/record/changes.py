@@ -171,11 +171,16 @@ class Changes:
         statement = f"SELECT count(*) {_of_run(sql, run_id, generation, among, group)}"
         return int(self._database.read(statement, **sql.parameters)[0][0])
 
-    def groups(self, run_id: str, generation: int) -> list[int]:
-        """Return the number of each change's group, in the order of the changes."""
+    def groups(
+        self, run_id: str, generation: int, positions: Sequence[int] | None = None
+    ) -> list[int]:
+        """Return the group of each paged change, or of those at some positions."""
         sql = SearchSql(self._database)
-        statement = f"SELECT change_group {_of_run(sql, run_id, generation)} ORDER BY position"
-        return [number for (number,) in self._database.read(statement, **sql.parameters)]
+        where = "AND change_group IS NOT NULL"
+        if positions is not None:
+            where += f" AND position IN (0{''.join(f', {sql.bound(at)}' for at in positions)})"
+        query = f"SELECT change_group {_of_run(sql, run_id, generation)} {where} ORDER BY position"
+        return [number for (number,) in self._database.read(query, **sql.parameters)]
 
     def _last_position(self, run_id: str, generation: int) -> int:
         sql = SearchSql(self._database)

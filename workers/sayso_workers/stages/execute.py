@@ -192,12 +192,12 @@ def _apply(
     if ctx.facts != batch.facts:
         runtime.store.facts.save(run, ctx.facts, connection)
     effect_calls, effects = _for_the_outbox(batch, _reviewed_effects(batch, ctx, writes))
-    paging.store_inverse(runtime, connection, run, applied.inverse)
     changes, summary = applied.changes, None
     if isinstance(changes, Paged):
         changes, summary = Paged(len(changes)), store_for_receipt(batch, connection, changes)
     else:
         changes = as_reviewed(batch.shown_changes(changes), run.review)
+    paging.store_inverse(runtime, connection, run, applied.inverse)
     receipt = Receipt(
         committed_at=moment(run.now()),
         digest=run.review and run.review.digest,

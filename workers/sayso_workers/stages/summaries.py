@@ -1,6 +1,6 @@
 """Making what people are shown of a batch with too many changes to list."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -11,7 +11,7 @@ from sayso_core.review.changes import Change, page_of_changes
 from sayso_core.review.paged import Paged, Pages, digest_of_lines, items_of
 from sayso_core.review.paged_revisions import Comparison
 from sayso_core.review.summarising import summarise
-from sayso_core.review.summary import Highlight, Summary
+from sayso_core.review.summary import Highlight, Summary, group_id
 from sayso_core.state.records import Record
 from sayso_core.text.redaction import is_secret_key
 from sayso_core.values import PLAIN, JsonObject
@@ -52,9 +52,11 @@ def listing_for_review(batch: Batch, run: Record, changes: Paged[Change]) -> Lis
     listing = listing_of(batch, changes, last)
     summary, preview = listing.summary, run.work.resolved.preview
     more: JsonObject = {"sample": with_references(batch, summary.sample)}
+    more["outliers"] = _in_groups(summary.outliers, listing.groups)
     more["locks"] = preview and preview.locks
     if last:
-        more |= {"moved": tuple(_moved(batch, run, last)), "dropped": last.dropped}
+        moved = _in_groups(_moved(batch, run, last), listing.groups)
+        more |= {"moved": moved, "dropped": last.dropped}
     return listing._replace(summary=summary.model_copy(update=more))
 
 
@@ -129,6 +131,14 @@ def _last_review(batch: Batch, run: Record) -> Comparison | None:
     texts = store.changes.texts(run.id, last.generation)
     changes = (exact_json.loads_own(text) for _, text in texts)
     return Comparison(changes, left_out, decided.stale_rows)
+
+
+def _in_groups(rows: Iterable[Highlight], groups: Sequence[int]) -> tuple[Highlight, ...]:
+    """In a review, a change's id ends in its position."""
+    return tuple(
+        row.model_copy(update={"group": group_id(groups[int(row.change.id.lstrip("c")) - 1])})
+        for row in rows
+    )
 
 
 def _moved(batch: Batch, run: Record, last: Comparison) -> Iterator[Highlight]:

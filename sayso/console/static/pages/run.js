@@ -10,7 +10,7 @@ import { followUpButton, offered, threadLinks } from "../parts/follow-ups.js";
 import * as outcome from "../parts/outcome.js";
 import { questionReply } from "../parts/question.js";
 import { receipt } from "../parts/receipt.js";
-import { card, heading, loading, notice, problemBox } from "../parts/widgets.js";
+import { card, heading, loading, meter, notice, problemBox } from "../parts/widgets.js";
 import { liveReview } from "../review/live.js";
 
 const facts = (run) => [
@@ -37,6 +37,7 @@ function result(run) {
     threadLinks(run),
     run.error && outcome.failure(run),
     outcome.isWorking(run) && notice("info", outcome.standing(run)),
+    run.activity && meter("Rows done", run.activity.done, run.activity.total),
     answer.hasChildNodes() && card("Answer", answer),
     run.result?.receipt && card("Receipt", receipt(run)),
   ];
@@ -58,7 +59,7 @@ export function runPage({ signal, id }) {
   let run, drawn;
 
   async function refresh() {
-    run = await get(runPath(id), { wait: drawn && 2 }, signal);
+    run = await get(runPath(id), { wait: drawn && (run.activity ? 0.5 : 2) }, signal);
     const version = JSON.stringify(run);
     if (version !== drawn) {
       fill(head.firstChild, outcome.titleOf(run));

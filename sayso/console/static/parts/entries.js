@@ -32,8 +32,8 @@ function decided({ only, left_out, reason }) {
   return sentences(only && part, reason);
 }
 
-function executed({ receipt: { approvers, changes = [] } }) {
-  const named = changes.slice(0, MAX_ROWS_NAMED).map(mention);
+function executed({ receipt: { approvers, changes = [], summary } }) {
+  const named = summary ? [count(changes, "row")] : changes.slice(0, MAX_ROWS_NAMED).map(mention);
   if (changes.length > named.length) named.push(`${changes.length - named.length} more`);
   const what = named.length ? `Changed ${listed(named)}` : "Committed";
   return approvers?.length

@@ -80,6 +80,10 @@ export function titleOf(run) {
 
 /** One sentence. */
 export function standing(run) {
+  if (run.activity) {
+    const { doing, done, total } = run.activity;
+    return `${words(doing)}: ${count(done, "row")} of ${total.toLocaleString("en")}…`;
+  }
   if (run.error) return BREAKDOWNS[run.error.code] ?? run.error.message;
   if (run.state === "queued")
     return run.stage === "propose" ? "Working out what to do…" : "Checking…";
@@ -88,8 +92,9 @@ export function standing(run) {
   if (run.state === "answered")
     return saidNothing(run) ? "The model said nothing." : "Nothing was changed.";
   const { changes = [], tallies = [] } = run.result?.receipt ?? {};
-  const rows = tallies.reduce((sum, tally) => sum + tally.count, changes.length);
-  return changes.length ? `Committed ${count(rows, "row")}.` : "Committed.";
+  const shown = changes.length ?? changes; // A paged receipt has only their number.
+  const rows = tallies.reduce((sum, tally) => sum + tally.count, shown);
+  return shown ? `Committed ${count(rows, "row")}.` : "Committed.";
 }
 
 /** A run's or a plan's result, apart from a receipt. */
@@ -108,7 +113,7 @@ export const answer = (result, run) => [
   ),
 ];
 
-export const committed = (receipt) => diff(receipt, { unpreviewed: () => false });
+export const committed = (receipt, rowsOf) => diff(receipt, { unpreviewed: () => false, rowsOf });
 
 export function failure({ state, error }) {
   const plain = BREAKDOWNS[error.code];

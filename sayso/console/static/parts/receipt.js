@@ -20,6 +20,9 @@ export function receipt(run) {
     editNotices(run.result.receipt),
     dropped.length > 0 &&
       notice("warn", h("b", "Only part was approved. "), `Left out: ${listed(dropped)}.`),
-    committed({ ...run.result.receipt, actions: actions.map(withSummary) }),
+    committed(
+      { ...run.result.receipt, actions: actions.map(withSummary) },
+      { runId: run.id, generation: 0 },
+    ),
   ];
 }

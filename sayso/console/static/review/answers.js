@@ -2,7 +2,7 @@
 
 import { get, post, runPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { listed } from "../lib/text.js";
+import { listed, number } from "../lib/text.js";
 import { askReason } from "../parts/dialog.js";
 import { isWorking, titleOf } from "../parts/outcome.js";
 import { notice } from "../parts/widgets.js";
@@ -22,7 +22,7 @@ export function answersTo(latest, choice, onAnswer) {
     post(runPath(id, "decisions"), { verdict: "approve", digest: review.digest, ...decision });
 
   const approveLabel = () =>
-    choice.only ? `Approve ${choice.kept.length} of ${choice.all.length}` : "Approve";
+    choice.only ? `Approve ${number(choice.kept.length)} of ${number(choice.all.length)}` : "Approve";
 
   async function sendApproval(reason) {
     onAnswer(await decide({ reason, only: choice.only }), "approve");

@@ -6,6 +6,7 @@ import { count, readable, shortened, words } from "../lib/text.js";
 import { historyLink, mention, rowName } from "../parts/rows.js";
 import { outline, pairs, term } from "../parts/values.js";
 import { badge, disclosure, notice } from "../parts/widgets.js";
+import { belowGroups, drawGroup, movedRows } from "./bulk.js";
 import { drawChange, OP_TONES, withoutKey } from "./change.js";
 
 const RULING_TONES = { allow: "good", confirm: "warn", deny: "bad", unknown: "quiet" };
@@ -42,10 +43,12 @@ export const noPreview = (action) =>
  * - `rulings` adds each action's ruling.
  * - `unpreviewed(action)` gives the warning for an action whose rows are not known, or nothing.
  * - `extras(change)` gives a change's `marks` and `tools`, and what goes `below` it.
+ * - `rowsOf`, a `runId` and a `generation`, lets the reader search a paged batch's rows.
  */
 export function diff(batch, options = {}) {
   const { choice, rulings = false, unpreviewed = noPreview, extras = () => ({}) } = options;
-  const { actions = [], changes = [], rows = [], tallies = [], effects = [] } = batch;
+  const { actions = [], rows = [], tallies = [], effects = [], summary } = batch;
+  const [changes, groups] = [listedChanges(batch), summary?.groups ?? []];
   const ids = new Set(changes.map((change) => change.id));
   const following = Map.groupBy(changes, ({ cause, action }) => (ids.has(cause) ? cause : action));
 
@@ -67,7 +70,7 @@ export function diff(batch, options = {}) {
     const hasArguments = Object.keys(given).length > 0;
     const showsArguments = hasArguments && warning && !action.previewed;
     const ownEffects = (action.effects ?? []).map((place) => effects[place]).filter(Boolean);
-    const isEmpty = ![own(changes), own(tallies), ownEffects].some((items) => items.length);
+    const isEmpty = ![...own(changes), ...own(groups), ...own(tallies), ...ownEffects].length;
     return h(
       "section.action",
       h(
@@ -78,6 +81,7 @@ export function diff(batch, options = {}) {
       ),
       warning && [notice("warn", warning), showsArguments && h("div.change", outline(given))],
       changeList(action.id),
+      own(groups).map((group) => drawGroup(group, choice)),
       own(tallies).map(tally),
       ownEffects.map(effect),
       !warning && isEmpty && h("p.change.muted", "No rows to show."),
@@ -86,8 +90,16 @@ export function diff(batch, options = {}) {
     );
   }
 
-  return h("div.diff", actions.map(drawAction));
+  return h(
+    "div.diff",
+    summary && movedRows(summary, choice),
+    actions.map(drawAction),
+    summary && belowGroups(summary, choice, options.rowsOf),
+  );
 }
+
+/** If a batch has a summary, its `changes` is only their number. */
+const listedChanges = ({ changes = [], summary }) => (summary ? [] : changes);
 
 const tally = ({ op, table, count: rows, source }) =>
   h(
@@ -121,7 +133,10 @@ const referenced = (row) =>
   );
 
 /** How much a batch does, at a glance. */
-export function footprint({ actions = [], changes = [], tallies = [], effects = [] }) {
+export function footprint(batch) {
+  const { actions = [], effects = [], summary } = batch;
+  const changes = listedChanges(batch);
+  const tallies = [...(batch.tallies ?? []), ...(summary?.groups ?? [])];
   const totals = Object.entries(OP_TONES).map(([op, tone]) => {
     const counted = tallies.reduce((sum, each) => sum + (each.op === op ? each.count : 0), 0);
     const total = counted + changes.filter((change) => change.op === op).length;
@@ -135,8 +150,8 @@ export function footprint({ actions = [], changes = [], tallies = [], effects = 
 }
 
 /** The names of the rows that a batch changes. A row with no name goes by its owner's. */
-export function namesIn({ changes = [] }) {
-  const roots = changes.filter((change) => !change.cause);
+export function namesIn(batch) {
+  const roots = listedChanges(batch).filter((change) => !change.cause);
   const names = roots.flatMap(({ label, references = [] }) => {
     const owners = references.map((each) => each.label).filter(Boolean);
     return label || (roots.length > 1 ? owners.slice(0, 1) : owners);

@@ -4,6 +4,7 @@ import { announce, fill, h, region } from "../lib/dom.js";
 import { isWorking, standing, titleOf } from "../parts/outcome.js";
 import { attempt, button, notice, problemBox } from "../parts/widgets.js";
 import { answersTo } from "./answers.js";
+import { BulkChoice } from "./bulk-choice.js";
 import { Choice } from "./choice.js";
 import { isEditable } from "./edit.js";
 import { approvalProgress } from "./quorum.js";
@@ -17,7 +18,7 @@ const GLANCE = 600; // milliseconds
 /** `onAnswer(run, verdict, digest)` follows an answer. `onMoveOn(run)` asks for a new panel. */
 export function reviewPanel(run, { onAnswer, onMoveOn, hasKeys = false }) {
   const { review, progress } = run;
-  const choice = new Choice(review);
+  const choice = review.summary ? new BulkChoice(review) : new Choice(review);
   let standingRun = run; // the run as it was last seen with this review open
   let [latest, isAwake, isClosed, timer] = [run, false, false];
 

@@ -6,6 +6,7 @@ import { ago } from "../lib/time.js";
 import { mention } from "../parts/rows.js";
 import { badge, button, meter, notice } from "../parts/widgets.js";
 import { me } from "../session.js";
+import { leftOutOfGroups } from "./bulk.js";
 import { actionTitle } from "./diff.js";
 
 const WHO = {
@@ -24,8 +25,9 @@ export const disagreeing = ({ approvals }, choice) =>
   approvals.filter(({ name, only }) => name !== me.name && !choice.matches(only));
 
 /** What a decision's `only` leaves out, in words. */
-export function leftOut({ actions, changes }, only) {
+export function leftOut({ actions, changes, summary }, only) {
   if (!only) return [];
+  if (summary) return leftOutOfGroups(summary, only);
   return actions
     .filter((action) => !only.includes(action.id))
     .flatMap((action) => {

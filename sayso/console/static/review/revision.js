@@ -37,7 +37,7 @@ const followsEdit = ({ edits = [], generation }) => edits.at(-1)?.generation ===
 
 export function revisionNotice(review) {
   const [{ revision }, isEdit] = [review, followsEdit(review)];
-  const differences = isEdit ? [] : (review.differences ?? []);
+  const differences = isEdit || review.summary?.moved?.length ? [] : (review.differences ?? []);
   const { added = [], earlier = {}, dropped = [] } = revision ?? {};
   const changed = Object.keys(earlier);
   const moved = [

@@ -19,7 +19,8 @@ export function reviewRows({ id, review, progress }, choice) {
     return { marks, tools: wholeRow.tools, below: [below, wholeRow.below] };
   }
 
-  const rows = diff(review, { choice: progress.may_answer ? choice : null, extras });
+  const rowsOf = { runId: id, generation: review.generation };
+  const rows = diff(review, { choice: progress.may_answer ? choice : null, extras, rowsOf });
   choice.drawBoxes();
   return h("div.rows", editNotices(review), revisionNotice(review), rows);
 }
