@@ -16,6 +16,7 @@ from sayso_core.text.redaction import redact
 from sayso_storage.drivers import driver_for, parse_url, translate
 
 Rows = Sequence[Any]
+SERVER_PROCESS = "sayso_process"  # A rehearsal's `connection.info` has its process id here.
 
 
 def as_json(value: Any) -> str:
@@ -147,8 +148,9 @@ class Database:
     def rehearsal(self, requester: str = "", run_id: str = "") -> Iterator[Connection]:
         """Open a transaction with a batch's limits, which is always rolled back."""
         with self._connect(self.engine, self.driver.turn_to_write()) as connection:
-            begin = f"SELECT {self.driver.batch_settings}"
-            self.run(connection, begin, requester=requester, run_id=run_id)
+            begin = f"SELECT {self.driver.rehearsal_mark}, {self.driver.batch_settings}"
+            (begun,) = self.run(connection, begin, requester=requester, run_id=run_id)
+            connection.info[SERVER_PROCESS] = begun[0]
             yield connection
             self.driver.roll_back(connection)
 

@@ -138,7 +138,10 @@ class Pass:
         for shape in schema.exposed.values():
             if shape.exposure and shape.exposure.rows and (reach is None or shape.id in reach):
                 self._prepare_scope(reader, shape)
-        self._feed.start(UNLIMITED if own_rows is None else room_for(schema, own_rows), reach)
+        if own_rows is None:
+            self._feed.start(UNLIMITED, reach)
+        else:
+            self._feed.start(room_for(schema, own_rows), reach, self._guarded.action)
         return Recorder(schema, self._feed)
 
     def _prepare_scope(self, reader: Reader, shape: Shape) -> None:

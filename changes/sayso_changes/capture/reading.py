@@ -1,6 +1,6 @@
 """Reading the rows that a batch is about to change: by key, in scope, and under a weak lock."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
@@ -11,11 +11,12 @@ from sayso_changes.drivers.cells import Digest
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.bad_text import inexact
 from sayso_changes.tables.rows import Rows, chunks, only_hidden
-from sayso_changes.tables.stored import Image, Key
+from sayso_changes.tables.stored import STORED, Image, Key
 from sayso_core.errors import Code, SaysoError
 
 _Item = TypeVar("_Item")
 NOTHING_WHOLE: frozenset[str] = frozenset()
+_FEW_ROWS = 8  # A query for up to this many keys is built once.
 
 
 class Seen(NamedTuple):
@@ -60,33 +61,31 @@ class Reader:
         where: Sequence[Any] = (),
     ) -> dict[Key, Seen]:
         if lock and len(keys) > 1:  # Every batch locks rows in the same order.
-            keys = sorted(keys, key=lambda k: shape.order(dict(zip(shape.key, k, strict=True))))
+            keys = shape.in_key_order(keys)
         found: dict[Key, Seen] = {}
         for chunk in key_chunks(shape, keys):
-            having, parameters = shape.having(chunk)
-            found |= self.matching(shape, [having, *where], whole, lock, parameters)
+            if where or len(chunk) > _FEW_ROWS or self.rows.scope(shape):
+                found |= self.matching(shape, [shape.among(shape.key, chunk), *where], whole, lock)
+            else:
+                query = _few_rows_query(self.driver, shape, whole, lock, len(chunk))
+                parts = (part for key in chunk for part in key)
+                parameters = {f"sayso_key_{place}": part for place, part in enumerate(parts)}
+                found |= self._seen(shape, whole, self.connection.execute(query, parameters))
         return {key: found[key] for key in keys if key in found} | found
 
     def matching(
-        self,
-        shape: Shape,
-        where: Sequence[Any],
-        whole: frozenset[str],
-        lock: bool,
-        parameters: Any = None,
+        self, shape: Shape, where: Sequence[Any], whole: frozenset[str], lock: bool
     ) -> dict[Key, Seen]:
         """`where` must narrow the table down by its key."""
-        scope = self.rows.scope(shape)
-        if len(where) == 1 and where[0] is shape.one_row and not scope:
-            query = _one_row_query(self.driver, shape, whole, lock)
-        else:
-            query = _query(self.driver, shape, whole, lock).where(*where)
-            if scope:
-                query = query.add_columns(sa.case((scope[0], 1), else_=0))
-        found = [
-            Seen(self.image(shape, whole, row), not scope or bool(row[-1]))
-            for row in self.connection.execute(query, parameters)
-        ]
+        query = _query(self.driver, shape, whole, lock).where(*where)
+        if scope := self.rows.scope(shape):
+            query = query.add_columns(sa.case((scope[0], 1), else_=0))
+        return self._seen(shape, whole, self.connection.execute(query), scoped=bool(scope))
+
+    def _seen(
+        self, shape: Shape, whole: frozenset[str], rows: Iterable[Any], *, scoped: bool = False
+    ) -> dict[Key, Seen]:
+        found = [Seen(self.image(shape, whole, row), not scoped or bool(row[-1])) for row in rows]
         keys = [shape.key_of(row.image) for row in found]
         _check_distinct(shape, keys)
         return dict(zip(keys, found, strict=True))
@@ -124,6 +123,11 @@ def _query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: boo
 
 
 @lru_cache(maxsize=1024)
-def _one_row_query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool) -> Any:
-    """Building a statement costs more than running it, and most batches are about one row."""
-    return _query(driver, shape, whole, lock).where(shape.one_row)
+def _few_rows_query(
+    driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool, count: int
+) -> Any:
+    """Building a statement costs more than running it, and most batches are about a few rows."""
+    size = len(shape.key)
+    marks = [sa.bindparam(f"sayso_key_{place}", type_=STORED) for place in range(count * size)]
+    keys = [tuple(marks[start : start + size]) for start in range(0, len(marks), size)]
+    return _query(driver, shape, whole, lock).where(shape.among(shape.key, keys))

@@ -40,6 +40,8 @@ class Driver(ABC):
 
     engine: Engine  # It opens the transactions in which batches run.
     autocommit: Engine  # It runs the statements that commit by themselves.
+    # Selecting these marks a transaction as a rehearsal. The first is its server process's id.
+    rehearsal_mark = "NULL"
     batch_settings: str  # Selecting these expressions applies the limits of a batch.
 
     def __init__(self, url: URL, host_engine: Engine | None, limits: Limits) -> None:

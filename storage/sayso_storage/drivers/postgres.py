@@ -22,6 +22,9 @@ _TCP = {
 # The server converts text. Left to a database in SQL_ASCII, psycopg would return bytes.
 _CONNECTION = {**_TCP, "client_encoding": "utf8"}
 
+# Each rehearsal shares this advisory lock, so that any worker can tell one from the app.
+REHEARSAL_LOCK = 0x5A151
+
 _CONTENTION = {"40001", "40P01", "55P03"}
 _OUT_OF_TIME = {"57014", "25P03"}
 _OUTAGE = ("08", "53", "57P")
@@ -66,6 +69,8 @@ class Postgres(Driver):
               AND member.refobjid = to_regnamespace('sayso'))
         ORDER BY pubname"""
     has_roles = True
+    # Behind a pooler, only the server knows which process serves a transaction.
+    rehearsal_mark = f"pg_backend_pid(), pg_advisory_xact_lock_shared({REHEARSAL_LOCK}, 0)"
     text_search = TsVector()
     erase_from_audit = ("SELECT sayso.erase_from_audit(:erasure, :id, :detail)",)
 

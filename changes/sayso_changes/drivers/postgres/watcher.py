@@ -12,20 +12,19 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection
 
 from sayso_core.errors import Contended
-from sayso_storage.database import Database
+from sayso_storage.database import SERVER_PROCESS, Database
+from sayso_storage.drivers.postgres import REHEARSAL_LOCK
 
 log = logging.getLogger("sayso")
 
 _POLL = 0.02  # A rehearsal that is shorter than this is never looked at.
 _GRACE = 0.04  # Without this, no rehearsal on a row that the app writes often would get through.
 _IDLE_POLLS = 100
-# Each rehearsal shares this advisory lock, so that any worker can tell one from the app.
-_MARK = 0x5A151
-_JOIN = f"SELECT pg_backend_pid(), pg_advisory_xact_lock_shared({_MARK}, 0)"
 _WAITING = f"""
 WITH locks AS MATERIALIZED (SELECT * FROM pg_locks)
 SELECT virtualtransaction, pg_blocking_pids(pid) FROM locks WHERE NOT granted
-    AND pid NOT IN (SELECT pid FROM locks WHERE locktype = 'advisory' AND classid = {_MARK})
+    AND pid NOT IN (
+        SELECT pid FROM locks WHERE locktype = 'advisory' AND classid = {REHEARSAL_LOCK})
 """
 
 
@@ -107,9 +106,7 @@ _watchers: WeakKeyDictionary[Database, _Watcher] = WeakKeyDictionary()
 
 @contextmanager
 def giving_way(database: Database, connection: Connection) -> Iterator[None]:
-    # Behind a pooler, only the server knows which process serves this transaction.
-    pid = database.run(connection, _JOIN)[0][0]
-    rehearsal = _Rehearsal(pid, connection.connection.driver_connection)
+    rehearsal = _Rehearsal(connection.info[SERVER_PROCESS], connection.connection.driver_connection)
     watcher = _watchers.get(database) or _watchers.setdefault(database, _Watcher())
     watcher.add(database, rehearsal)
     try:
