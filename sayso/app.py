@@ -104,7 +104,10 @@ class App(Options, Feature):
     def client(
         self, name: str = "app", *, tenant: str = DEFAULT_TENANT, roles: Sequence[str] = ()
     ) -> Client:
-        """A client in this process. It has every scope, since your code vouches for `name`."""
+        """Return a client in this process.
+
+        It has every scope, since your code vouches for `name`.
+        """
         return Client.over(LocalChannel(self.service, _trusted(name, tenant, roles)))
 
     def async_client(
@@ -113,14 +116,14 @@ class App(Options, Feature):
         return AsyncClient.over(AsyncLocalChannel(self.service, _trusted(name, tenant, roles)))
 
     def asgi(self) -> "FastAPI":
-        """The HTTP API and the console, to run or to mount in your own app."""
+        """Return the HTTP API and the console, to run or to mount in your own app."""
         # Workers never need the server, so it is imported on use.
         from sayso.server.application import create_server
 
         return create_server(self)
 
     def approver(self, token: str) -> Approver:
-        """An approver on this app's own Redis, embedded or not."""
+        """Return an approver on this app's own Redis, embedded or not."""
         return Approver(self.runtime.transport.client, token)
 
     def create_token(

@@ -49,7 +49,7 @@ def _learn_django_models() -> None:
 
 
 def _caller() -> Origin:
-    """Where the app's code called the method that calls this."""
+    """Return where the app's code called the method that calls this."""
     frame = sys._getframe(2)
     return Origin(frame.f_code.co_filename, frame.f_lineno)
 

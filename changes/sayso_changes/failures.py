@@ -53,7 +53,7 @@ def for_the_log(cause: DBAPIError, call: BoundCall) -> StatementFailed:
 
 
 def _is_bad_input(cause: DBAPIError) -> bool:
-    """Whether PostgreSQL could not read a value that was given in its type's own text form."""
+    """Return whether PostgreSQL could not read a value given in its type's own text form."""
     diagnosis = getattr(cause.orig, "diag", None)
     while_binding = re.match(
         r"(unnamed )?portal .*parameter", getattr(diagnosis, "context", "") or ""
@@ -66,7 +66,7 @@ def _state(cause: DBAPIError) -> str:
 
 
 def _place(cause: DBAPIError, call: BoundCall) -> str:
-    """The app's own line, since the end of the trace is all SQLAlchemy's."""
+    """Return the app's own line, since the end of the trace is all SQLAlchemy's."""
     file = getattr(getattr(call.action.function, "__code__", None), "co_filename", None)
     own = [frame for frame in traceback.extract_tb(cause.__traceback__) if frame.filename == file]
     return f" (at {file}:{own[-1].lineno})" if own else ""

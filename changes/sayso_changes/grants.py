@@ -47,7 +47,7 @@ def check_role(database: Database, role: str) -> None:
 
 
 def missing(database: Database, exposed: Iterable[Shape], role: str | None = None) -> list[str]:
-    """The GRANT statements that the record and the exposed tables need, the latter for `role`."""
+    """Return the GRANT statements that the record needs, and `role` for the exposed tables."""
     if not database.is_postgres:
         return []
     [(own,)] = database.read("SELECT current_user")

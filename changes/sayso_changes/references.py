@@ -40,7 +40,7 @@ class _Pointer(NamedTuple):
 
 
 def has_references(schema: Schema, changes: Iterable[Change]) -> bool:
-    """Whether there is anything to look up, which is known without a query."""
+    """Return whether there is anything to look up, which is known without a query."""
     tables = {change.table for change in changes}
     return any(_links(schema, schema.named[table]) for table in tables & schema.named.keys())
 
@@ -70,7 +70,7 @@ def with_references(rows: Rows, changes: Sequence[Change]) -> tuple[Change, ...]
 
 
 def whole_row(rows: Rows, change: Change) -> JsonObject | None:
-    """The visible columns of a changed row as it is now, or None if it is out of reach."""
+    """Return the visible columns of a changed row as it is now, or None if it is out of reach."""
     shape = rows.schema.named.get(change.table)
     if shape is None or not (key := _values(change.key, shape.key)):
         return None
@@ -78,7 +78,7 @@ def whole_row(rows: Rows, change: Change) -> JsonObject | None:
 
 
 def _links(schema: Schema, shape: Shape) -> list[Link]:
-    """The table's foreign keys that can be followed without showing anything that is hidden."""
+    """Return the table's foreign keys that can be followed without showing what is hidden."""
     return [
         link
         for link in schema.outgoing.get(shape.id, ())
@@ -108,7 +108,7 @@ def _first_pointers(rows: Rows, changes: Sequence[Change]) -> Iterator[_Pointer]
 
 
 def _sides(change: Change, row: JsonObject, link: Link) -> list[tuple[Side, _Values]]:
-    """The foreign key's values before and after the change, or once if it leaves them alone."""
+    """Return the foreign key's values before and after the change, or once if they stay."""
     before = _values(row | (change.before or {}), link.columns)
     after = _values(row | (change.after or {}), link.columns)
     sides: dict[Side, _Values] = {"before": before, "after": after}
@@ -120,7 +120,7 @@ def _sides(change: Change, row: JsonObject, link: Link) -> list[tuple[Side, _Val
 def _follow(
     rows: Rows, pointers: Sequence[_Pointer]
 ) -> Iterator[tuple[_Pointer, Shape, JsonObject]]:
-    """Each pointer that leads to a row in scope, with that row's key, label and foreign keys."""
+    """Yield each pointer to a row in scope, with that row's key, label and foreign keys."""
     wanted = defaultdict(list)
     for pointer in pointers:
         wanted[pointer.link.parent, pointer.link.referred].append(pointer.values)
@@ -172,7 +172,7 @@ def _fetch(
 
 
 def _values(row: JsonObject, columns: Sequence[str]) -> _Values:
-    """The row's values in these columns, or nothing if one is null or not known yet."""
+    """Return the row's values in these columns, or nothing if one is null or not known yet."""
     values = tuple(row.get(name) for name in columns)
     return () if None in values or GENERATED in values else values
 

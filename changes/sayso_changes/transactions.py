@@ -79,7 +79,7 @@ class Transactions:
             yield connection
 
     def divided(self, connection: Connection) -> set[int]:
-        """The oids of the tables whose row security goes by the tenant or the requester."""
+        """Return the oids of the tables whose row security goes by the tenant or the requester."""
         if not self.database.is_postgres:
             return set()
         telling = self.options.naming_who_asks

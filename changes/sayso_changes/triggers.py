@@ -32,7 +32,10 @@ def plan(
     also: Collection[str] = (),
     declarations: Iterable[Declaration] = (),
 ) -> TriggerPlan:
-    """Which tables need a trigger, and which lack it. `also` names tables to watch anyway."""
+    """Return which tables need a trigger, and which lack it.
+
+    `also` names tables to watch anyway.
+    """
     custom = [action for action in actions if action.function and action.kind == "write"]
     declares_writes = any(each.kind == "write" for each in declarations)
     with database.reading() as connection:
@@ -62,7 +65,10 @@ def install(database: Database, plan: TriggerPlan) -> list[str]:
 
 
 def script(database: Database, plan: TriggerPlan | None) -> str:
-    """The same as SQL for the tables' owner. With no plan, it covers all of that role's tables."""
+    """Return the same as SQL for the tables' owner.
+
+    With no plan, it covers all of that role's tables.
+    """
     return _installer(database).script(plan)
 
 

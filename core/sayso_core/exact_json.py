@@ -67,7 +67,7 @@ class ExactNumber(float):
 
 
 def number(text: str) -> int | float:
-    """The Python value of a JSON number."""
+    """Return the Python value of a JSON number."""
     if text.removeprefix("-").isdecimal():
         return int(text)
     nearest = float(text)
@@ -120,7 +120,10 @@ def loads(text: str | bytes) -> Any:
 
 
 def needs_care(text: str) -> bool:
-    """Whether pydantic's parser might change a number here. Text in a string can mislead it."""
+    """Return whether pydantic's parser might change a number here.
+
+    Text in a string can mislead it.
+    """
     return any(type(number(found)) is ExactNumber for found in _FRACTION.findall(text))
 
 
@@ -149,12 +152,12 @@ def dumps(value: Any, **options: Any) -> str:
 
 
 def plain(value: Any, **options: Any) -> Any:
-    """What `model_dump(mode="json")` gives, with exact numbers."""
+    """Return what `model_dump(mode="json")` gives, with exact numbers."""
     return loads(dumps(value, **options))
 
 
 def canonical(text: str) -> bytes:
-    """The same JSON for hashing: compact, with sorted keys, and one spelling for each float."""
+    """Return the JSON as it is hashed: compact, sorted, and with one spelling for each float."""
     document = json.loads(text, parse_float=_canonical_fraction, parse_int=orjson.Fragment)
     return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
 

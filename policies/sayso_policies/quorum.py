@@ -86,7 +86,10 @@ def _standing(
 
 
 def _missing(standing: Iterable[RequirementProgress]) -> int:
-    """How many more people must approve. One who fits a narrow rule also fits the wider ones."""
+    """Return how many more people must approve.
+
+    One who fits a narrow rule also fits the wider ones.
+    """
     awaited: list[By] = []
     for each in sorted(standing, key=lambda each: _breadth(each.by)):
         coming = sum(_fits(person, each.by) for person in awaited)
@@ -101,7 +104,7 @@ def _breadth(by: By) -> tuple[int, int]:
 
 
 def _fits(person: By, by: By) -> bool:
-    """Whether someone who approves under the rule `person` also counts under the rule `by`."""
+    """Return whether someone who approves under the rule `person` also counts under `by`."""
     if isinstance(by, tuple):
         return isinstance(person, tuple) and set(person) <= set(by)
     return person == by or (by != "requester" and person != "requester")

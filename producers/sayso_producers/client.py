@@ -41,13 +41,13 @@ class Client(Operations):
         return client
 
     def prompt(self, intent: str, **options: Any) -> "Prompted":
-        """A request that does nothing until it is sent or streamed."""
+        """Return a request that does nothing until it is sent or streamed."""
         return Prompted(self, intent, options)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None
     ) -> Iterator[Event]:
-        """The run's events, as they happen, until it ends."""
+        """Yield the run's events, as they happen, until it ends."""
         request = EVENTS.request(run_id=id_of(run), after=after, requester=requester)
         return self._channel.events(request)
 
@@ -83,13 +83,13 @@ class AsyncClient(Operations):
         return client
 
     def prompt(self, intent: str, **options: Any) -> "AsyncPrompted":
-        """A request that does nothing until it is sent or streamed."""
+        """Return a request that does nothing until it is sent or streamed."""
         return AsyncPrompted(self, intent, options)
 
     def events(
         self, run: Run | str, *, after: int = 0, requester: str | None = None
     ) -> AsyncIterator[Event]:
-        """The run's events, as they happen, until it ends."""
+        """Yield the run's events, as they happen, until it ends."""
         request = EVENTS.request(run_id=id_of(run), after=after, requester=requester)
         return self._channel.events(request)
 
@@ -131,12 +131,12 @@ class Prompted(_Prompt):
         self._client = client
 
     def send(self, *, timeout: float = 60) -> Run:
-        """The run, once it is parked or has ended."""
+        """Return the run, once it is parked or has ended."""
         self.run = self._client.ask(self._intent, timeout=timeout, **self._options)
         return self.run
 
     def stream(self) -> Iterator[Event]:
-        """The run's events, until it is parked or has ended."""
+        """Yield the run's events, until it is parked or has ended."""
         self.run = self._client.submit(self._intent, **self._options)
         for event in self._client.events(self.run, requester=self._requester):
             yield event
@@ -150,12 +150,12 @@ class AsyncPrompted(_Prompt):
         self._client = client
 
     async def send(self, *, timeout: float = 60) -> Run:
-        """The run, once it is parked or has ended."""
+        """Return the run, once it is parked or has ended."""
         self.run = await self._client.ask(self._intent, timeout=timeout, **self._options)
         return self.run
 
     async def stream(self) -> AsyncIterator[Event]:
-        """The run's events, until it is parked or has ended."""
+        """Yield the run's events, until it is parked or has ended."""
         self.run = await self._client.submit(self._intent, **self._options)
         async for event in self._client.events(self.run, requester=self._requester):
             yield event

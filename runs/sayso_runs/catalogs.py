@@ -12,7 +12,7 @@ class Catalogs:
         self._latest = self._build()
 
     def current(self) -> Catalog:
-        """The catalog as of the last time that the tables looked for a migration."""
+        """Return the catalog as of the last time that the tables looked for a migration."""
         if self._latest[0] is not self._tables.actions:
             self._latest = self._build()
         return self._latest[1]

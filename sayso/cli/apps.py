@@ -40,7 +40,7 @@ def load_for_fleet() -> App:
 
 
 def load_if_any() -> App:
-    """An empty app if there is no sayso.toml and SAYSO_APP names nothing else."""
+    """Return an empty app if there is no sayso.toml and SAYSO_APP names nothing else."""
     settings = Settings()
     return load() if "app" in settings.model_fields_set or Path(settings.app).exists() else App()
 
@@ -59,6 +59,9 @@ def open_store() -> Iterator[Store]:
 
 
 def _place(error: Exception) -> str:
-    """The last line of a module's own body that ran. A SyntaxError already says where it is."""
+    """Return the last line of a module's own body that ran.
+
+    A SyntaxError already says where it is.
+    """
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.name == "<module>"]
     return f" at {frames[-1].filename}:{frames[-1].lineno}" if frames else ""

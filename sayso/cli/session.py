@@ -36,7 +36,7 @@ _DOING = {
 
 
 def credentials() -> tuple[str, str]:
-    """The server's URL, and the token."""
+    """Return the server's URL, and the token."""
     url, token = (os.environ.get(name, "").strip() for name in ("SAYSO_URL", "SAYSO_TOKEN"))
     if not token:
         create = command_line("token", "create", "NAME", "--scopes", "submit,read,approve")
@@ -55,7 +55,7 @@ class Session:
         return self.client.get(run_id, requester=self.requester, conversation=self.conversation)
 
     def reviewed(self, run_id: str, digest: str | None) -> Run:
-        """The run, if its review is still the one that the caller read."""
+        """Return the run, if its review is still the one that the caller read."""
         run = self.get(run_id)
         if run.state is not State.PARKED or run.review is None:
             why = f" {run.error.message}" if run.error else ""

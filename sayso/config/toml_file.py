@@ -59,7 +59,7 @@ class Config(Input):
 
 
 def from_toml(path: str | Path, **options: Any) -> App:
-    """The file's app, which code can add to. `options` are App's, and win over the file."""
+    """Return the file's app, which code can add to. `options` are App's, and win over the file."""
     config, text = _read(Path(path))
     from_file: dict[str, Any] = {
         "provider": config.provider.build(),

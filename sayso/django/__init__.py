@@ -30,6 +30,6 @@ def install(app: "App", *, using: str = DEFAULT_DB_ALIAS) -> None:
 
 
 def rehearsing() -> bool:
-    """Whether the code that asks, such as a signal's receiver, is running in a rehearsal."""
+    """Return whether the code that asks, such as a signal's receiver, is running in a rehearsal."""
     ctx = current_context()
     return ctx is not None and ctx.rehearsing

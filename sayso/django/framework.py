@@ -23,7 +23,7 @@ _joined: ContextVar[JoinedWrapper | None] = ContextVar("sayso_django", default=N
 
 
 def current_context() -> Context | None:
-    """The `ctx` of the action that is running, for code that is not handed it."""
+    """Return the `ctx` of the action that is running, for code that is not handed it."""
     wrapper = _joined.get()
     return wrapper.guard.ctx if wrapper else None
 

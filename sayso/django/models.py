@@ -58,7 +58,7 @@ def _scope(model: Any, rows: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _is_among(model: Any, rows: Any) -> Any:
-    """The condition that a row's key is one of those that Django's query selects."""
+    """Return the condition that a row's key is one of those that Django's query selects."""
     if rows.model._meta.concrete_model is not model._meta.concrete_model:
         raise Misconfigured(f"`rows` of {model.__name__} selects {rows.model.__name__} instead.")
     try:

@@ -25,7 +25,7 @@ _registry = registry()
 
 
 def mapped(model: Any) -> Any:
-    """A class that SQLAlchemy maps to the model's table. It never has instances."""
+    """Return a class that SQLAlchemy maps to the model's table. It never has instances."""
     return _mapped(model._meta.concrete_model, model.__name__)
 
 

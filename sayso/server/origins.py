@@ -20,7 +20,7 @@ def own_origin(request: Request, public_url: str | None) -> str:
 
 
 def base_url(request: Request, public_url: str | None) -> str:
-    """The server's address as its callers know it, with any prefix that it is mounted under."""
+    """Return the server's address as its callers know it, with any path prefix."""
     return (public_url or own_origin(request, None) + request.scope.get("root_path", "")).rstrip(
         "/"
     )

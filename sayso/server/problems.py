@@ -67,7 +67,7 @@ REFUSALS = (SaysoError, RequestValidationError, HTTPException)
 
 
 def refusal(error: Exception) -> Response:
-    """The answer to any of REFUSALS."""
+    """Return the answer to any of REFUSALS."""
     if isinstance(error, SaysoError):
         return problem(error)
     if isinstance(error, RequestValidationError):

@@ -27,7 +27,7 @@ _SCRATCH = "sayso_scratch"
 
 
 def copy_of(app: App, **options: Any) -> App:
-    """The same actions, tables and policies, with no provider or source of its own."""
+    """Return the same actions, tables and policies, with no provider or source of its own."""
     copy = App(**{name: getattr(app, name) for name in _KEPT} | options)
     copy.include(app)
     if make_url(options["database_url"]).get_backend_name() == "sqlite":

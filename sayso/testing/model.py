@@ -14,7 +14,7 @@ Turn = Call | Sequence[Call] | str | Reply | ProviderError
 
 
 def call(name: str, /, **arguments: Any) -> Call:
-    """A use of an action, with its arguments as JSON, which is how a model would send them."""
+    """Return a call of an action, with its arguments as JSON, as a model would send them."""
     return Call(name=name, arguments=to_jsonable_python(arguments))
 
 

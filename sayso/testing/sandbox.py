@@ -100,7 +100,7 @@ class Sandbox:
                 db.flush()
 
     def get(self, model: type[Row], key: Any) -> Row | None:
-        """A row as it is now."""
+        """Return a row as it is now."""
         with Session(self.engine) as db:
             return db.get(model, key)
 

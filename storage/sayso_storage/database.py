@@ -53,7 +53,7 @@ def fetch(connection: Connection, sql: str, parameters: dict[str, Any] | None = 
 
 
 def _wrapped(connection: Connection, error: Exception) -> Exception:
-    """A plain cursor's error, as SQLAlchemy would have raised it."""
+    """Return a plain cursor's error, as SQLAlchemy would have raised it."""
     dialect: Any = connection.dialect
     lost = dialect.is_disconnect(error, connection.connection, None)
     if lost:

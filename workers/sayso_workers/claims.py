@@ -47,7 +47,7 @@ class Claims:
         }
 
     def has_room(self, stage: Stage) -> bool:
-        """Whether the worker serves this stage, and would take another run now."""
+        """Return whether the worker serves this stage, and would take another run now."""
         return not self.closing and self._count[stage] < self._room.get(stage, 0)
 
     def wait_for_room(self, stage: Stage) -> None:

@@ -44,7 +44,7 @@ class BatchAsyncSession(AsyncSession):
 
 
 def sync_sessionmaker(maker: sessionmaker[Any] | async_sessionmaker[Any]) -> sessionmaker[Any]:
-    """The maker of the plain sessions that an async maker's sessions wrap."""
+    """Return the maker of the plain sessions that an async maker's sessions wrap."""
     if isinstance(maker, sessionmaker):
         return maker
     options: dict[str, Any] = maker.kw | {"bind": None}

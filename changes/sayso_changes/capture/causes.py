@@ -48,7 +48,7 @@ def explain(schema: Schema, entries: list[Entry]) -> list[Entry]:
 def _possible_cascades(
     schema: Schema, entries: list[Entry]
 ) -> dict[Entry, list[tuple[Entry, Link]]]:
-    """For each row, those that changed in the way that its foreign keys would change them."""
+    """Return, for each row, the rows that changed as its foreign keys would change them."""
     parents: dict[tuple[Link, Key], Entry] = {}
     for entry in entries:
         for link in _links(schema.incoming, schema, entry):

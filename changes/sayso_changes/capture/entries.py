@@ -89,7 +89,7 @@ def values_of(image: Image | None, names: Iterable[str]) -> Key:
 
 
 def net(writes: list[Write]) -> list[Entry]:
-    """One entry for each row that ends up different."""
+    """Return one entry for each row that ends up different."""
     entries = _join_by_key(_chain_versions(writes))
     for entry in entries:
         _sum_up(entry)

@@ -8,7 +8,7 @@ from sayso_changes.schema.snapshot import Schema
 
 @lru_cache(maxsize=1024)
 def foreign_keys(schema: Schema, id: str) -> dict[str, tuple[str, str]]:
-    """For each column that is in a foreign key, the table and column that it refers to."""
+    """Return, for each column that is in a foreign key, the table and column that it refers to."""
     return {
         name: (link.parent, referred)
         for link in schema.outgoing.get(id, ())

@@ -13,7 +13,7 @@ _LOG_ROWS = 10  # A trigger may write this many rows of an unexposed table for e
 
 
 def room_for(schema: Schema, own_rows: int) -> int:
-    """How many writes the database lets happen before it stops the action by itself.
+    """Return how many writes the database lets happen before it stops the action by itself.
 
     This is well above what the limits allow, since one row can be written several times.
     """

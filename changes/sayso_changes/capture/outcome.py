@@ -56,7 +56,10 @@ class Outcome:
         return "surroundings" in vars(self)
 
     def is_stamp(self, value: object) -> bool:
-        """Whether a value is the present time. This can be asked while the pass still runs."""
+        """Return whether a value is the present time.
+
+        This can be asked while the pass still runs.
+        """
         token = whole_token(text_of(value) or "")
         if token is None or (token.lastgroup != "time" and len(token[0]) < 10):
             return False
@@ -74,7 +77,7 @@ class Outcome:
         return row
 
     def named(self, shape: Shape, name: RowName) -> TrackedRow | None:
-        """The row that another pass gave this name, if this pass has met it."""
+        """Return the row that another pass gave this name, if this pass has met it."""
         if isinstance(name, str):
             return self.created.get(name)
         return self._originals.get((shape.id, repr(name)))

@@ -34,7 +34,7 @@ class Recorder:
         return self._schema.lineage(write.shape.id)[-1]
 
     def _find(self, own: Sequence[Write], reported: list[Write]) -> list[Write]:
-        """The feed's report of each of a statement's own writes."""
+        """Return the feed's report of each of a statement's own writes."""
         shape, root = own[0].shape, self._root(own[0])
         by_key: dict[tuple[Key, bool], Write] = {}
         for each in sorted(reported, key=lambda each: each.writer):

@@ -22,10 +22,10 @@ class Framework(Protocol):
     """What Sayso asks of a framework whose own ORM is to work inside a batch."""
 
     def database_url(self) -> URL:
-        """The framework's database, for an app that names no other."""
+        """Return the framework's database, for an app that names no other."""
 
     def settings(self) -> Mapping[str, str]:
-        """The settings of PostgreSQL's that the framework's ORM relies on."""
+        """Return the settings of PostgreSQL's that the framework's ORM relies on."""
 
     def joined(self, guard: "GuardedConnection") -> AbstractContextManager[None]:
         """Inside the block, the ORM sends this thread's statements to the guarded connection."""

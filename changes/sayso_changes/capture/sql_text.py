@@ -30,7 +30,7 @@ def only_reads(sql: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def refused_verb(sql: str, previewed: bool) -> str | None:
-    """What ends the transaction, or in a previewed action does what no review could show."""
+    """Return what ends the transaction, or in a previewed action does what no review could show."""
     code = _BODY.sub(r"\1", _NOT_CODE.sub(" ", sql))
     match = _ENDS.search(code) or (_UNCOUNTABLE.search(code) if previewed else None)
     if not match and re.match(r"(?i)\s*do\b", code):

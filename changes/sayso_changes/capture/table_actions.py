@@ -41,7 +41,7 @@ class Choices(Protocol):
 
 
 def writes_elsewhere(schema: Schema, driver: CaptureDriver, call: BoundCall) -> bool:
-    """Whether the database may write more than the action's statement does."""
+    """Return whether the database may write more than the action's statement does."""
     assert call.action.table
     operation = call.action.operation
     assigned = assigned_by(call) if operation == "update" else None if operation == "delete" else ()
@@ -116,7 +116,7 @@ class TableAction:
         return writes
 
     def _holds(self, image: Image, values: JsonObject) -> bool:
-        """False if a value is surely another, so that only a trigger can have kept it."""
+        """Return False if a value is surely another, so that only a trigger can have kept it."""
         fields = self._shape.fields
         return self._shape.id not in self._reader.schema.triggered or all(
             parse(fields[name], image[name]) == value
@@ -151,7 +151,7 @@ class TableAction:
         return self._sent(self._with_new_keys(self._arguments["set"]))
 
     def conditions(self) -> list[Any]:
-        """What a row must meet to be updated or deleted, its scope included."""
+        """Return what a row must meet to be updated or deleted, its scope included."""
         shape, given = self._shape, self._arguments["where"]
         where = matching(self._rows, shape, given)
         if not where:

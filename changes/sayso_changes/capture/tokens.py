@@ -18,7 +18,7 @@ _ZONED = re.compile(rf"\d{{4}}-\d\d-\d\d[ T]{_TIME_OF_DAY}{_ZONE}", re.ASCII)
 
 
 def text_of(value: Any) -> str | None:
-    """None for a value that holds no tokens, such as null or bytes."""
+    """Return None for a value that holds no tokens, such as null or bytes."""
     return value if type(value) is str else str(value) if type(value) in (int, float) else None
 
 
@@ -36,7 +36,7 @@ def _in_utc(token: str) -> str:
 
 
 def normal(token: re.Match[str]) -> str:
-    """One spelling for a token, which a copy in JSON or in a label may spell in another way."""
+    """Return a token's one spelling, since a copy in JSON or a label may spell it otherwise."""
     text = token[0]
     if token.lastgroup == "uuid":
         return text.replace("-", "").lower()
@@ -52,5 +52,5 @@ def is_random_uuid(token: re.Match[str]) -> bool:
 
 
 def whole_token(text: str) -> re.Match[str] | None:
-    """The token that is all of this text, but for a minus sign."""
+    """Return the token that is all of this text, but for a minus sign."""
     return TOKEN.fullmatch(text, 1 if text.startswith("-") else 0)

@@ -30,7 +30,7 @@ class Evidence:
         self._aligned: tuple[Any, dict[int, re.Match[str]]] = None, {}
 
     def has_default(self, entry: Entry, name: str) -> bool:
-        """Whether a function gives the column its value when a statement does not."""
+        """Return whether a function gives the column its value when a statement does not."""
         shape = entry.shape
         if (shape.id, name) in self.outcome.defaulted:
             return True
@@ -43,7 +43,10 @@ class Evidence:
         return foreign_keys(self.schema, entry.shape.id)
 
     def twin_value(self, entry: Entry, name: str) -> Any:
-        """The column's value in the second rehearsal. Until there is one, it is as in the first."""
+        """Return the column's value in the second rehearsal.
+
+        Until there is one, it is as in the first.
+        """
         if self._twins is None:
             self.in_doubt = True
         twin = self._twins.get(entry, entry) if self._twins else entry
@@ -82,7 +85,7 @@ class Evidence:
 
 
 def _twins(outcome: Outcome, repeat: Outcome) -> dict[Entry, Entry]:
-    """Each entry of a rehearsal, with the one that stands in its place in the second."""
+    """Return each entry of a rehearsal, with the one that stands in its place in the second."""
 
     def places(entries: list[Entry]) -> dict[tuple[Any, ...], list[Entry]]:
         found: dict[tuple[Any, ...], list[Entry]] = {}

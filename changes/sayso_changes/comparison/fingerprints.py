@@ -46,19 +46,19 @@ class Fingerprints:
         return self.stored(field, value)
 
     def row(self, shape: Shape, names: Sequence[str], image: Image) -> str:
-        """One fingerprint after another, so that a new review can say which column changed."""
+        """Return a fingerprint for each column, so that a new review can say which changed."""
         return "".join([self.stored(shape.fields[name], image[name]) for name in names])
 
 
 def differing(names: Sequence[str], one: str, other: str) -> list[str]:
-    """The columns in which two fingerprints of a row differ."""
+    """Return the columns in which two fingerprints of a row differ."""
     size = 2 * _BYTES
     places = range(0, len(one), size)
     return [n for n, at in zip(names, places, strict=True) if one[at:][:size] != other[at:][:size]]
 
 
 def bound_columns(shape: Shape, filtered: Collection[str]) -> list[str]:
-    """The columns that must stay as they are. One that chose the row is never ignored."""
+    """Return the columns that must stay as they are. One that chose the row is never ignored."""
     return [
         name
         for name, field in shape.fields.items()

@@ -57,7 +57,7 @@ class Recognition:
             self._mark_computed(entry, self.marks[entry].after)
 
     def _open_columns(self, entry: Entry) -> list[str]:
-        """The changed columns whose value did not simply come from the arguments."""
+        """Return the changed columns whose value did not simply come from the arguments."""
         if entry.after is None:
             return []
         given = entry.given or ()

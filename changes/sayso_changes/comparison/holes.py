@@ -150,7 +150,7 @@ class HoleFinder:
         return Hole("copy", start, end, tuple(origins), masked, loose=True)
 
     def _repeats_its_cause(self, entry: Entry, token: re.Match[str]) -> bool:
-        """Whether the row that set a trigger off has generated this number."""
+        """Return whether the row that set a trigger off has generated this number."""
         cause = entry.cause or entry
         marks, image = self._marks[cause], cause.after or cause.first
         key = _JSON_KEY.search(token.string, max(0, token.start() - 80), token.start())
@@ -161,7 +161,7 @@ class HoleFinder:
     def _confirmed(
         self, entry: Entry, name: str, token: re.Match[str], origins: Iterable[Origin]
     ) -> list[Origin]:
-        """The origins that this token followed when they moved in the second rehearsal."""
+        """Return the origins that this token followed when they moved in the second rehearsal."""
         twin = self._evidence.twin_token(entry, name, token)
         if twin is None or normal(twin) == normal(token):
             return []

@@ -44,7 +44,7 @@ class Marks:
 
 
 def picked_values(marks: dict[Entry, Marks]) -> dict[str, str]:
-    """The text of each value that a rehearsal picked, with its table."""
+    """Return the text of each value that a rehearsal picked, with its table."""
     return {
         text if hole.kind == "any" else text[hole.start : hole.end]: entry.shape.name
         for entry, own in marks.items()
@@ -55,7 +55,7 @@ def picked_values(marks: dict[Entry, Marks]) -> dict[str, str]:
 
 
 def difference(field: Field, old: Any, new: Any) -> Decimal | None:
-    """None unless both are exact numbers."""
+    """Return None unless both are exact numbers."""
     if field.kind not in ("integer", "decimal") or Concealed in (type(old), type(new)):
         return None
     try:

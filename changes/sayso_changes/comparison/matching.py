@@ -30,7 +30,7 @@ class Matcher:
         self._copies: dict[tuple[Entry | None, str], tuple[set[str], list[str]]] = {}
 
     def differing(self, pinned: ChangePin, entry: Entry) -> list[str]:
-        """The columns in which an entry departs from a pinned change."""
+        """Return the columns in which an entry departs from a pinned change."""
         columns = pinned["columns"].items()
         found = [name for name, (old, new) in columns if not self._holds(entry, name, old, new)]
         if entry.after:
@@ -128,7 +128,7 @@ class Matcher:
         return start if lacks_fact else None
 
     def _copies_of(self, entry: Entry | None, name: str) -> tuple[set[str], list[str]]:
-        """What a copy of this origin can be now: as a token, and as other text."""
+        """Return what a copy of this origin can be now: as a token, and as other text."""
         if (entry, name) not in self._copies:
             values = (
                 values_at(entry, name)

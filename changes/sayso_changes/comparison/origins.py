@@ -16,7 +16,7 @@ _JSON_NULL = re.compile(r'"([^"]+)"\s*:\s*(null)\b')
 
 
 def values_at(entry: Entry, name: str) -> list[Any]:
-    """Each value that a column had while the action ran."""
+    """Return each value that a column had while the action ran."""
     return [image[name] for write in entry.writes for image in (write.old, write.new) if image]
 
 
@@ -53,7 +53,7 @@ class Origins:
         return _nearest(self._nulls.get(name, []), place)
 
     def texts_in(self, place: int, text: str) -> list[tuple[int, int, list[Origin]]]:
-        """Where the text repeats a value that is no token, such as an address or a slug."""
+        """Return where the text repeats a value that is no token, such as an address or a slug."""
         found = list(self._values_in(place, text)) if self._texts else []
         for match in _JSON_NULL.finditer(text) if self._nulls and text not in self._texts else ():
             if origins := self.of_null(place, match[1]):

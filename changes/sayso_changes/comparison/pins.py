@@ -75,7 +75,10 @@ def pin(outcome: Outcome, marks: dict[Entry, Marks], fingerprints: Fingerprints)
 
 
 def _is_held(entry: Entry) -> bool:
-    """Whether the whole row must stay as it is. A row that only a trigger reaches may be hot."""
+    """Return whether the whole row must stay as it is.
+
+    A row that only a trigger reaches may be hot.
+    """
     return bool(entry.row and entry.row.original and not (entry.counted or entry.by_trigger))
 
 
@@ -137,7 +140,7 @@ def _change(
 
 
 def _cause(entry: Entry, write: Write, entry_of: dict[Write, Entry]) -> str:
-    """The action's own change that led to a write, or the action if that is not known."""
+    """Return the action's own change that led to a write, or the action if that is not known."""
     root = entry.root
     if root.source == "action":
         return root.id

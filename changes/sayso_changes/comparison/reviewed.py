@@ -142,7 +142,7 @@ class Reviewed:
     def _unmatched(
         self, matcher: Matcher, spare: dict[Any, deque[Entry]]
     ) -> list[tuple[ChangePin, list[str]]]:
-        """Each change with the columns that differ, or with none if it did not happen."""
+        """Return each change with the columns that differ, or with none if it did not happen."""
         failed = _failures(matcher, self._changes)
         nameless = [change for change, _ in failed if change["row"] is None]
         if len(nameless) > _MAX_REORDERED:

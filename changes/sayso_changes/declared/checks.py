@@ -29,7 +29,7 @@ class Checker:
         ]
 
     def check(self) -> Sequence[Analysis]:
-        """An analysis of each statement, or an error that names the line of the first mistake."""
+        """Analyse each statement, or raise an error that names the first mistake's line."""
         if not self.statements:
             raise self.declaration.mistake("`sql` holds no statement.", "sql")
         analyses = [self._check_one(place) for place in range(len(self.statements))]

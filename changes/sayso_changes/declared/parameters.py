@@ -83,7 +83,7 @@ class Parameters:
     def bound(
         self, statement: Statement, casts: Mapping[str, str | None], values: Mapping[str, Any]
     ) -> sa.TextClause:
-        """The statement with its values beside it. A row is given as its stored key."""
+        """Return the statement with its values beside it. A row is given as its stored key."""
         marks = {name: f"sayso_value_{n}" for n, name in enumerate(statement.parameters)}
         sql = statement.render(
             lambda name: cast(f":{marks[name]}", casts[name]),

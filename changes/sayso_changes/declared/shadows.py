@@ -30,7 +30,7 @@ class SafeQuery:
     outputs: Sequence[Field]
 
     def over(self, sources: Sequence[str]) -> Statement:
-        """The query with each shadow filled by one of these, and its columns named by number."""
+        """Return the query with its shadows filled by these, and its columns numbered."""
         numbered = ", ".join(map(output, range(len(self.outputs))))
         result = f"sayso_result ({numbered}) AS NOT MATERIALIZED ("
         opening = ", ".join([*_definitions(self.shadows, sources), result])

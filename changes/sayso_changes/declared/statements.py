@@ -70,7 +70,7 @@ class Statement:
     def render(
         self, mark: Callable[[str], str], plain: Callable[[Token], str] | None = None
     ) -> str:
-        """The SQL, with `mark` in place of each parameter and `plain` of every other token."""
+        """Return the SQL, passing each parameter to `mark` and other tokens to `plain`."""
         return "".join(
             mark(t.text[1:]) if t.kind == "parameter" else plain(t) if plain else t.text
             for t in self.tokens

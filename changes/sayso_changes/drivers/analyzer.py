@@ -45,7 +45,7 @@ class Analyzer(ABC):
 
     @abstractmethod
     def outputs(self, query: Statement, casts: Mapping[str, str | None]) -> list[Field]:
-        """The columns of a query that `analyze` has accepted."""
+        """Return the columns of a query that `analyze` has accepted."""
 
     @abstractmethod
     def null(self, column: Field) -> str:

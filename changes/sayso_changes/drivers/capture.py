@@ -71,10 +71,13 @@ class Feed(ABC):
 
     @abstractmethod
     def take(self) -> list[Write]:
-        """The writes since the last call, without those that were rolled back."""
+        """Return the writes since the last call, without those that were rolled back."""
 
     def can_carry_on(self) -> bool:
-        """Whether one `finish` may cover this action and the next. Ask after the last `take`."""
+        """Return whether one `finish` may cover this action and the next.
+
+        Ask after the last `take`.
+        """
         return False
 
     @abstractmethod
@@ -87,7 +90,10 @@ class Feed(ABC):
 
     @abstractmethod
     def was_drawn(self, shape: Shape, column: str, value: Any) -> bool:
-        """Whether a new row's number came from its column's sequence. Ask after `surroundings`."""
+        """Return whether a new row's number came from its column's sequence.
+
+        Ask after `surroundings`.
+        """
 
     @abstractmethod
     def close(self) -> None:
@@ -125,22 +131,22 @@ class CaptureDriver(ABC):
 
     @abstractmethod
     def is_alive(self, connection: sa.Connection) -> bool:
-        """Whether the transaction can go on, which it cannot after some SQL errors."""
+        """Return whether the transaction can go on, which it cannot after some SQL errors."""
 
     @abstractmethod
     def rolled_back(self, connection: sa.Connection) -> AbstractContextManager[None]:
         """Undo a block's writes and let go of its locks. The transaction has no other writes."""
 
     def among(self, shape: Shape, keys: list[Key]) -> sa.ColumnElement[bool]:
-        """A condition on the primary key, for up to a few thousand rows."""
+        """Return a condition on the primary key, for up to a few thousand rows."""
         return shape.among(shape.key, keys)
 
     def stopped_by_feed(self, error: sa.exc.DBAPIError) -> bool:
-        """Whether this error is the database saying that the room is used up."""
+        """Return whether this error is the database saying that the room is used up."""
         return False
 
     def guarded(self, shape: Shape, statement: Any) -> Any:
-        """An INSERT or UPDATE that fails on a conflict, whatever its table says."""
+        """Return an INSERT or UPDATE that fails on a conflict, whatever its table says."""
         return statement
 
     def giving_way(

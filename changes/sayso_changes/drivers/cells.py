@@ -30,7 +30,7 @@ def digest_of(value: str | bytes) -> Digest:
 
 
 def same(one: Any, other: Any) -> bool:
-    """Whether two stored values are equal, though one may be known only by its digest."""
+    """Return whether two stored values are equal, though one may be known only by its digest."""
     if one == other:
         return True
     if type(other) is Digest:

@@ -40,7 +40,7 @@ class TableDriver(ABC):
     def columns(
         self, connection: sa.Connection, relations: Sequence[Relation]
     ) -> dict[str, Columns]:
-        """The columns of these relations, by id."""
+        """Return the columns of these relations, by id."""
 
     @abstractmethod
     def change_check(
@@ -68,38 +68,44 @@ class TableDriver(ABC):
 
     @abstractmethod
     def sortable(self, field: Field, column: Expression) -> Expression:
-        """The column in a form that can be sorted and grouped."""
+        """Return the column in a form that can be sorted and grouped."""
 
     @abstractmethod
     def period(self, field: Field, column: Expression, period: Period) -> Expression:
-        """A date or moment as the text 2025, 2025-03 or 2025-03-31, in UTC."""
+        """Return a date or moment as the text 2025, 2025-03 or 2025-03-31, in UTC."""
 
     @abstractmethod
     def measure(self, op: str, field: Field, column: Expression) -> Expression:
-        """The aggregate sum, avg, min or max. For integers and decimals it is exact."""
+        """Return the aggregate sum, avg, min or max. For integers and decimals it is exact."""
 
     # Conditions.
 
     @abstractmethod
     def comparable(self, field: Field, side: Expression) -> Expression:
-        """One side of a comparison between a column and a value."""
+        """Return one side of a comparison between a column and a value."""
 
     @abstractmethod
     def resembles(self, column: Expression, text: str, extent: Extent) -> Condition:
-        """Whether the column holds this text, whatever its letter case and accents."""
+        """Return whether the column holds this text, whatever its letter case and accents."""
 
     @abstractmethod
     def json_holds(self, column: Expression, path: Path, op: str, value: Any) -> Condition:
-        """Whether the part of a document at this path meets a condition. It is never null."""
+        """Return whether the part of a document at this path meets a condition.
+
+        It is never null.
+        """
 
     @abstractmethod
     def is_among(
         self, own: Sequence[Expression], theirs: Sequence[Expression], rows: sa.Select[Any]
     ) -> Condition:
-        """Whether one of `rows` has the same values in `theirs` as `own` has. It is never null."""
+        """Return whether one of `rows` has the same values in `theirs` as `own` has.
+
+        It is never null.
+        """
 
     def one_of(self, field: Field, column: Expression, stored: list[Any]) -> Condition:
-        """Whether the column holds one of these stored values."""
+        """Return whether the column holds one of these stored values."""
         return column.in_(stored)
 
     # Adjustments.
@@ -110,8 +116,8 @@ class TableDriver(ABC):
 
     @abstractmethod
     def shifted(self, field: Field, column: Expression, span: Span) -> Expression:
-        """A date or moment, moved by a span."""
+        """Return a date or moment, moved by a span."""
 
     @abstractmethod
     def json_edited(self, op: str, column: Expression, path: Path, value: Any) -> Expression:
-        """A document after a `set`, `remove` or `append` at a path."""
+        """Return a document after a `set`, `remove` or `append` at a path."""

@@ -50,7 +50,7 @@ class Assessor:
         self._judged: dict[str, tuple[TableFacts, dict[str, Concern]]] = {}
 
     def withheld(self, id: str, *, judged: bool = False) -> dict[str, Concern]:
-        """The columns that must stay hidden although the table's options would show them.
+        """Return the columns that must stay hidden although the table's options would show them.
 
         If its own columns have been `judged` before, only copies of other tables' are looked for.
         """
@@ -118,7 +118,7 @@ class Assessor:
         return found | self._search_indexes(id, hiding)
 
     def _search_indexes(self, id: str, hiding: Level) -> dict[str, Concern]:
-        """The tsvector columns that a trigger fills with the words of a hidden column."""
+        """Return the tsvector columns that a trigger fills with the words of a hidden column."""
         found = {}
         for name, field in self._facts(id).fields.items():
             if field.base == "tsvector":
@@ -129,7 +129,7 @@ class Assessor:
         return found
 
     def _mirrors_a_table(self, id: str) -> bool:
-        """Whether it has the columns of the table that it is named after, as orders_history may."""
+        """Return whether it has its namesake's columns, as orders_history may."""
         own = self._facts(id).fields.keys()
         for source in self._copies.namesakes(self._relations[id]):
             theirs = self._facts(source).fields.keys()

@@ -48,12 +48,12 @@ class Copies:
                     self._writers[_stem(target)][source] += _NOT_A_USE.sub(" ", code)
 
     def sources(self, relation: Relation) -> list[str]:
-        """The tables whose triggers insert into this one, and any that it is named after."""
+        """Return the tables whose triggers insert into this one, and any that it is named after."""
         found = [*self._writers.get(_stem(relation.name), ()), *self.namesakes(relation)]
         return [id for id in dict.fromkeys(found) if id != relation.id]
 
     def namesakes(self, relation: Relation) -> list[str]:
-        """For users_history or shop_historicaluser, the table of users."""
+        """Return, for users_history or shop_historicaluser, the table of users."""
         name = words(relation.name)
         if not names.HISTORY_AFFIX.search(name):
             return []
@@ -66,7 +66,7 @@ class Copies:
         return any(_WHOLE_ROW.search(code) for id, code in writers.items() if id != relation.id)
 
     def indexed_columns(self, relation: Relation, index: str) -> set[str]:
-        """The columns from which a table's triggers fill its search index, as `words`."""
+        """Return the columns from which a table's triggers fill its search index, as `words`."""
         found: set[str] = set()
         for code, arguments in self._triggers.get(relation.name, ()):
             # PostgreSQL's own trigger takes the index, a language and the columns as arguments.
@@ -85,7 +85,7 @@ class Copies:
         shown: Collection[str],
         hidden: Collection[str],
     ) -> list[str]:
-        """The columns of `relation` that may hold a value of the source's hidden columns."""
+        """Return the columns of `relation` that may hold a value of the source's hidden columns."""
         shown, hidden = set(map(words, shown)), set(map(words, hidden))
         code = self._writers.get(_stem(relation.name), {}).get(source, "")
         mentioned = set(map(words, _ROW_COLUMN.findall(code)))

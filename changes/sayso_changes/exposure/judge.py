@@ -42,7 +42,7 @@ class TableFacts:
 
 
 def judge_table(table: TableFacts) -> str | None:
-    """Why a whole table should be left out, or None."""
+    """Return why a whole table should be left out, or None."""
     if names.BOOKKEEPING_TABLE.fullmatch(words(table.name)):
         return "it is a framework's bookkeeping"
     if _holds_sessions(table):
@@ -55,7 +55,7 @@ def judge_table(table: TableFacts) -> str | None:
 
 
 def judge_columns(table: TableFacts) -> dict[str, Concern]:
-    """The columns that should stay hidden, in the table's order."""
+    """Return the columns that should stay hidden, in the table's order."""
     guarded = _holds_sessions(table) or _holds_credentials(table)
     found = {}
     for name, column in table.fields.items():
@@ -76,7 +76,7 @@ def judge_columns(table: TableFacts) -> dict[str, Concern]:
 
 
 def is_roomy(column: Field) -> bool:
-    """Whether the column's type could hold a secret or a row in text form."""
+    """Return whether the column's type could hold a secret or a row in text form."""
     return column.kind not in (*_NEVER_SECRET, *_NUMBERS, "uuid")
 
 
@@ -146,7 +146,7 @@ def _by_values(table: TableFacts, column: Field) -> Concern | None:
 
 
 def _setting_names(table: TableFacts) -> list[str]:
-    """The sampled values of the columns that could name each row's setting."""
+    """Return the sampled values of the columns that could name each row's setting."""
     naming = [name for name in table.samples if names.SETTING_NAME.search(words(name))]
     return [setting for name in naming for setting in table.samples[name]]
 
@@ -230,7 +230,7 @@ def _holds_credentials(table: TableFacts) -> bool:
 
 
 def row_copies(table: TableFacts) -> list[str]:
-    """The columns in which a table of history keeps the rows that changed."""
+    """Return the columns in which a table of history keeps the rows that changed."""
     roomy = {name: words(name) for name, column in table.fields.items() if is_roomy(column)}
     copies = [name for name, spelled in roomy.items() if names.ROW_COPY.search(spelled)]
     table_name = words(table.name)

@@ -27,7 +27,7 @@ _LABELS = (
 
 
 def spelled(name: str, known: Collection[str]) -> str | None:
-    """The one known name that this is, whatever its letter case."""
+    """Return the one known name that this is, whatever its letter case."""
     if name in known:
         return name
     found = [each for each in known if each.casefold() == name.casefold()]
@@ -39,7 +39,7 @@ def squeezed(name: str) -> str:
 
 
 def app_table(target: Any) -> sa.Table | None:
-    """The Table behind a mapped class, or None for a name."""
+    """Return the Table behind a mapped class, or None for a name."""
     if isinstance(target, str):
         return None
     table = getattr(sa.inspect(target, raiseerr=False), "local_table", target)
@@ -49,14 +49,14 @@ def app_table(target: Any) -> sa.Table | None:
 
 
 def exposed_name(exposure: Exposure) -> str:
-    """The table's name in its actions."""
+    """Return the table's name in its actions."""
     declared = app_table(exposure.target)
     return str(exposure.target if declared is None else declared.name)
 
 
 @lru_cache(maxsize=4096)
 def reference(table: str, column: str) -> sa.ColumnElement[Any]:
-    """A column of the table or subquery that goes by this name in a statement."""
+    """Return a column of the table or subquery that goes by this name in a statement."""
     return sa.literal_column(f"{quote(table)}.{quote(column)}", STORED)
 
 
@@ -134,7 +134,7 @@ class Shape:
         return sa.Table(name, sa.MetaData(), *columns, schema=schema, quote=True, quote_schema=True)
 
     def named(self, name: str) -> str | None:
-        """The column that an option means, by its own name or its attribute in the app's class."""
+        """Return the column that an option means, by its name or its attribute in a class."""
         known = {name: name for name in self.fields}
         if self.exposure and (mapper := getattr(self.exposure.target, "__mapper__", None)):
             attributes = {key: c.name for key, c in mapper.columns.items() if c.name in known}
@@ -161,7 +161,7 @@ class Shape:
         return ()
 
     def column(self, name: str) -> sa.ColumnElement[Any]:
-        """A reference that fits whichever Table object a statement is built on."""
+        """Return a reference that fits whichever Table object a statement is built on."""
         return reference(self.relation.name, name)
 
     def stored(self, name: str) -> str:
@@ -169,11 +169,11 @@ class Shape:
         return self.driver.stored(f"{quote(self.relation.name)}.{quote(name)}")
 
     def listing(self, names: Iterable[str]) -> sa.TextClause:
-        """The stored values of several columns as one element, which is cheap to compile."""
+        """Return the stored values of several columns as one element, which is cheap to compile."""
         return sa.text(", ".join(map(self.stored, names)).replace(":", "\\:"))
 
     def among(self, names: tuple[str, ...], keys: Collection[Key]) -> sa.ColumnElement[bool]:
-        """Whether these columns hold one of these keys."""
+        """Return whether these columns hold one of these keys."""
         columns = [self.column(name) for name in names]
         if len(columns) == 1 and len(keys) > 1:
             return self.driver.one_of(self.fields[names[0]], columns[0], [key[0] for key in keys])
@@ -191,7 +191,7 @@ class Shape:
         return {f"sayso_key_{place}": part for place, part in enumerate(key)}
 
     def having(self, keys: list[Key]) -> tuple[sa.ColumnElement[bool], dict[str, Any]]:
-        """A condition on the primary key, and its parameters."""
+        """Return a condition on the primary key, and its parameters."""
         if len(keys) == 1:
             return self.one_row, self.key_parameters(keys[0])
         return self.among(self.key, keys), {}
@@ -224,6 +224,6 @@ class Shape:
         return " ".join(str(part) for part in parts if part)[:120]
 
     def mention(self, key: JsonObject) -> str:
-        """A row in a sentence, given its shown key."""
+        """Return a row in a sentence, given its shown key."""
         values = ", ".join(str(value)[:80] for value in key.values())
         return f"{self.name} {values}" if key else f"a row of {self.name}"

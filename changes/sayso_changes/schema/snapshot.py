@@ -147,11 +147,11 @@ class Schema:
         return self._names[match]
 
     def outdated(self, connection: Connection) -> bool:
-        """Whether a migration has changed anything that this snapshot has read."""
+        """Return whether a migration has changed anything that this snapshot has read."""
         return self._change_check(connection)
 
     def find(self, table: TableClause[Any]) -> str | None:
-        """The id of a table that the app declares."""
+        """Return the id of a table that the app declares."""
         match = spelled(table.fullname, self._names)
         return self._names[match].id if match else None
 
@@ -170,12 +170,12 @@ class Schema:
         return self._shapes[id]
 
     def lineage(self, id: str) -> list[str]:
-        """A table, then those that it is a partition of or inherits from."""
+        """Return a table, then those that it is a partition of or inherits from."""
         parent = self.relations[id].parent
         return [id, *self.lineage(parent)] if parent else [id]
 
     def reach(self, id: str) -> set[str]:
-        """A table and all that its foreign keys' cascades can write to."""
+        """Return a table and all that its foreign keys' cascades can write to."""
         if id not in self._reach:
             found, waiting = {id}, [id]
             while waiting:

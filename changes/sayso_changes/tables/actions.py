@@ -43,7 +43,7 @@ def offer_for(schema: Schema, shape: Shape) -> TableOffer:
 
 
 def table_actions(schema: Schema, shape: Shape) -> list[Action]:
-    """The actions for a schema that is not going to change."""
+    """Return the actions for a schema that is not going to change."""
     offer = offer_for(schema, shape)
     return actions_for(offer, partial(arguments.validate, schema, shape, offer.info))
 
@@ -101,7 +101,7 @@ def _column_info(shape: Shape, field: Field, references: str | None) -> ColumnIn
 
 
 def _within_tenant(schema: Schema, shape: Shape) -> Iterator[Link]:
-    """The table's foreign keys, less the tenant's column, which a requester never has to name."""
+    """Yield the table's foreign keys without the tenant's column, which nobody has to name."""
     for link in schema.outgoing.get(shape.id, ()):
         parent = schema.exposed.get(link.parent)
         shared = shape.tenant, parent and parent.tenant

@@ -127,7 +127,7 @@ def _whole(name: str, given: JsonObject, least: int, most: int) -> int | None:
 
 
 def question_for_missing(shape: Shape, values: JsonObject, error: SaysoError) -> Ask | None:
-    """The question to ask if a create failed for want of a column that no trigger filled in."""
+    """Return the question to ask if a create lacked a column that no trigger filled in."""
     if error.code is Code.CONSTRAINT_VIOLATED:
         for name, field in shape.visible.items():
             table, column = re.escape(shape.relation.name), re.escape(name)

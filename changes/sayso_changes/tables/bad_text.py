@@ -20,7 +20,7 @@ def reading_bad_text(
 
 
 def inexact(shape: Shape, values: Iterable[Any]) -> bool:
-    """Whether any of these may differ from what is stored."""
+    """Return whether any of these may differ from what is stored."""
     if shape.driver.enforces_types:
         return False
     return any(isinstance(value, str) and "\ufffd" in value for value in values)

@@ -58,7 +58,7 @@ def for_comparing(field: Field, value: Any) -> Any:
 
 
 def for_writing(field: Field, value: Any) -> Any:
-    """The value that the column will hold."""
+    """Return the value that the column will hold."""
     if value is None and not field.nullable:
         raise ValueError("cannot be null")
     return _fit(field, for_comparing(field, value))
@@ -69,7 +69,7 @@ def bind(field: Field, value: Any) -> BindParameter[Any]:
 
 
 def parameter(field: Field, value: Any) -> tuple[Any, Any]:
-    """A checked value as it is sent, and the SQLAlchemy type that sends it."""
+    """Return a checked value as it is sent, and the SQLAlchemy type that sends it."""
     if isinstance(field.app_type, Uuid) and not field.app_type.as_uuid and value is not None:
         value = str(value)
     if field.app_type is not None and (value is not None or field.app_reader):

@@ -30,7 +30,7 @@ def _secrets(ctx: Context, hidden: list[Any], visible: Iterable[Any]) -> list[st
 
 
 def _selects(sql: str, table: str, column: str) -> bool:
-    """Whether the query names the column with its table, or reads that table alone."""
+    """Return whether the query names the column with its table, or reads that table alone."""
     table, column = re.escape(table), re.escape(column)
     with_its_table = rf'\b{table}"?\."?{column}\b'
     alone = rf'\bfrom\s+(\S+\.)?"?{table}"?(?![\w,.])(?!.*\bjoin\b)'

@@ -46,7 +46,10 @@ class Conditions:
         ]
 
     def listed(self, place: str, given: Any, depth: int) -> list[Any]:
-        """A list of conditions, within the limits. A list inside it means that all must hold."""
+        """Return a list of conditions, within the limits.
+
+        A list inside it means that all must hold.
+        """
         if not isinstance(given, list):
             raise wrong(place, "must be a list of {column, op, value}")
         if depth > DEEPEST:
@@ -110,7 +113,7 @@ class Conditions:
 
 
 def group_in(place: str, given: JsonObject) -> str | None:
-    """Whether a condition is an `any` or an `all`."""
+    """Return whether a condition is an `any` or an `all`."""
     groups = [key for key in GROUPS if key in given]
     compares = given.keys() & {"column", "op", "path"} or given.get("value") is not None
     if len(groups) + bool(compares) > 1:
@@ -131,12 +134,12 @@ def json_path(shape: Shape, place: str, field: Field, given: Any) -> list[str | 
 
 
 def parts_of(condition: JsonObject) -> list[JsonObject]:
-    """The conditions inside a validated `any` or `all`."""
+    """Return the conditions inside a validated `any` or `all`."""
     return condition.get("any") or condition.get("all") or []
 
 
 def columns_in(where: Iterable[JsonObject]) -> set[str]:
-    """The table's own columns that validated conditions compare."""
+    """Return the table's own columns that validated conditions compare."""
     names: set[str] = set()
     for condition in where:
         if "via" in condition:

@@ -35,7 +35,7 @@ def read_time(text: str) -> time:
 
 
 def read_moment(text: str, column: str) -> date | datetime:
-    """A date, or a datetime if the text has a time. Asks when it could be read two ways."""
+    """Return a date, or a datetime if the text has a time. Asks when it could be read two ways."""
     text = text.strip()
     if len(text) > 100:
         raise ValueError(_HOW)

@@ -37,7 +37,7 @@ class ExposedTables:
             return self.current(connection) is not earlier
 
     def current(self, connection: Connection) -> Schema:
-        """The schema as this connection sees it."""
+        """Return the schema as this connection sees it."""
         if (seen := self.schema).outdated(connection):
             with self._reloading:
                 if self.schema is seen or self.schema.outdated(connection):
@@ -51,7 +51,7 @@ class ExposedTables:
     def schema_for(
         self, connection: Connection, batch: Sequence[BoundCall], *, committing: bool = False
     ) -> Schema:
-        """The current schema, provided that the calls were validated for the same columns.
+        """Return the current schema, provided that the calls were validated for the same columns.
 
         If not, a commit goes back for a new review, and any other stage is tried again.
         """

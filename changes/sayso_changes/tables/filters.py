@@ -26,7 +26,7 @@ def matching(rows: Rows, shape: Shape, where: Sequence[JsonObject]) -> list[Cond
 def in_scope(
     rows: Rows, shape: Shape, name: str, where: Sequence[Condition] = (), also: Sequence[str] = ()
 ) -> sa.Subquery:
-    """The table as this requester may see it, under another name. `also` adds columns."""
+    """Return the table as this requester may see it, under another name. `also` adds columns."""
     names = dict.fromkeys([*shape.visible, *filter(None, [shape.tenant]), *also])
     table = quote(shape.relation.name)
     listed = ", ".join(f"{table}.{quoted} AS {quoted}" for quoted in map(quote, names))
@@ -69,7 +69,7 @@ def _along(
 
 
 def selected(shape: Shape, selection: Selection | None) -> Condition | None:
-    """The rows that the caller picked, if they are of this table."""
+    """Return the rows that the caller picked, if they are of this table."""
     names = (shape.name, shape.id, shape.relation.name, *shape.options.aliases)
     if selection is None or squeezed(selection.table) not in map(squeezed, names):
         return None

@@ -58,7 +58,7 @@ Order = list[tuple[Term, bool]]  # Each term comes with whether it descends.
 
 
 def _full_order(shape: Shape, query: Query) -> Order:
-    """The caller's order, then enough to break every tie, so that pages never overlap."""
+    """Return the caller's order, then enough to break every tie, so that pages never overlap."""
     ties = [] if query.grouped and not query.per_row else _key_terms(shape, query)
     if query.grouped or (query.order and not ties):
         ties += [term for term in query.shown if not term.op]
@@ -67,7 +67,10 @@ def _full_order(shape: Shape, query: Query) -> Order:
 
 
 def _key_terms(shape: Shape, query: Query) -> list[Term]:
-    """The keys of the table and of those that multiply its rows. A hidden key gives no order."""
+    """Return the keys of the table and of those that multiply its rows.
+
+    A hidden key gives no order.
+    """
     multiplying = [term.route for term in query.shown if term.multiplies_rows and not query.grouped]
     routes = dict.fromkeys([(), *(r[: n + 1] for r in multiplying for n in range(len(r)))])
     ends = [(route, end_of(shape, route)) for route in routes]
@@ -80,7 +83,7 @@ def _key_terms(shape: Shape, query: Query) -> list[Term]:
 
 
 def _source(joins: Joins, query: Query, order: Order) -> tuple[list[Term], sa.Subquery]:
-    """The subquery to choose from, and the term in each of its slots."""
+    """Return the subquery to choose from, and the term in each of its slots."""
     needed = dict.fromkeys([*query.shown, *(term for term, _ in order)])
     plain, measures = [t for t in needed if not t.op], [t for t in needed if t.op]
     if query.grouped:
@@ -137,7 +140,7 @@ def _having(
 
 
 def count_rows(rows: Rows, source: sa.Subquery, seconds: float) -> int | None:
-    """How many records there are in all, unless counting them would hold up the answer."""
+    """Return how many records there are in all, unless counting them would hold up the answer."""
     limit = rows.schema.driver.time_limit(rows.connection, min(seconds, _COUNTING_SECONDS))
     with suppress(TimeoutError), limit:
         return rows.connection.execute(sa.select(sa.func.count()).select_from(source)).scalar_one()

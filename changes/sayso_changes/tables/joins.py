@@ -15,7 +15,7 @@ from sayso_changes.tables.terms import Term
 
 
 def slot(place: int) -> str:
-    """The name of a subquery's column, which cannot clash with anything that the caller named."""
+    """Return a name for a subquery's column that cannot clash with the caller's names."""
     return f"c{place}"
 
 
@@ -33,14 +33,14 @@ class Joins:
         self._identities: dict[Route, Sequence[str]] = {}
 
     def listed(self, terms: Sequence[Term]) -> sa.Subquery:
-        """One row for each joined row, with a slot for each term."""
+        """Return one row for each joined row, with a slot for each term."""
         joined = self._joined(term.route for term in terms)
         return _subquery(map(self._value, terms), joined).subquery("sayso_rows")
 
     def grouped(
         self, groups: Sequence[Term], measures: Sequence[Term], per_row: bool
     ) -> sa.Subquery:
-        """One row for each group, with a slot for each grouping and then for each measure."""
+        """Return one row for each group, with a slot for each grouping and each measure."""
         keys = [self._sortable(term) for term in groups] + (self._identity(()) if per_row else [])
         # Measures of two tables cannot share a join, since each table would repeat the other's
         # rows. So every measured table gets a join of its own, and their rows are stacked.
@@ -54,7 +54,7 @@ class Joins:
     def _measured_rows(
         self, route: Route, groups: Sequence[Term], keys: list[Expression], measures: Sequence[Term]
     ) -> sa.Select[Any]:
-        """Each row of the table at the end of a route, once for every group that reaches it."""
+        """Return each row at the end of a route, once for every group that reaches it."""
         values = [*keys, *(self._input(t) if t.route == route else self._null(t) for t in measures)]
         routes = [*(term.route for term in groups), route]
         if not _repeats_rows(route, routes):
@@ -70,7 +70,7 @@ class Joins:
         return self._column(term.route, term.route[-1].theirs[0]) if term.route else _ONE
 
     def _null(self, term: Term) -> Expression:
-        """A null of the type of a measure's input, which PostgreSQL needs for a union."""
+        """Return a null of the type of a measure's input, which PostgreSQL needs for a union."""
         end = end_of(self._shape, term.route)
         nothing = in_scope(self._rows, end, self._name(term.route), [sa.false()])
         return sa.select(self._input(term)).select_from(nothing).scalar_subquery()
@@ -94,7 +94,10 @@ class Joins:
         return in_scope(self._rows, end, self._name(route), where, self._identities.get(route, ()))
 
     def _identity(self, route: Route) -> list[Expression]:
-        """What tells a table's rows apart. It is read only on demand, since a grant may bar it."""
+        """Return what tells a table's rows apart.
+
+        It is read only on demand, since a grant may bar it.
+        """
         end = end_of(self._shape, route)
         unique = end.key and not end.relation.inherited
         names = self._identities[route] = end.key if unique else self._driver.row_identity
@@ -121,12 +124,12 @@ _ONE: Expression = sa.literal_column("1")
 
 
 def _prefixes(routes: Iterable[Route]) -> list[Route]:
-    """The route to each table that a join needs, with every table before those beyond it."""
+    """Return the route to each table that a join needs, with every table before those beyond it."""
     return list(dict.fromkeys(route[: n + 1] for route in routes for n in range(len(route))))
 
 
 def _repeats_rows(measured: Route, routes: Sequence[Route]) -> bool:
-    """Whether a join along these routes can hold one row of the measured table twice."""
+    """Return whether a join along these routes can hold one row of the measured table twice."""
     shared_parent = any(not step.to_many for step in measured)
     branches = (route for route in _prefixes(routes) if route != measured[: len(route)])
     return shared_parent or any(route[-1].to_many for route in branches)

@@ -24,7 +24,10 @@ def checking(place: str, subject: str = "") -> Iterator[None]:
 
 
 def object_with(place: str, given: Any, keys: Collection[str]) -> JsonObject:
-    """An object with only these keys. Models often send null or [] for one that they leave out."""
+    """Return an object with only these keys.
+
+    Models often send null or [] for one that they leave out.
+    """
     if not isinstance(given, dict) or not given.keys() <= {*keys}:
         raise wrong(place, f"must be an object with some of {', '.join(keys)}")
     return {key: item for key, item in given.items() if key == "value" or item not in (None, [])}

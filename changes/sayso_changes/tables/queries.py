@@ -29,7 +29,7 @@ class QueryReader:
         self._conditions, self._on_read = conditions, on_read
 
     def read(self, given: JsonObject) -> tuple[Query, JsonObject]:
-        """The query, and its arguments in their one spelling."""
+        """Return the query, and its arguments in their one spelling."""
         measures = [self._measure(*item) for item in _items(given, "measures", _MAX_MEASURES)]
         groups = [self._column(*item) for item in _items(given, "group_by", _MAX_GROUPINGS)]
         named = [term.name for term in (*measures, *groups)]
@@ -160,7 +160,7 @@ class QueryReader:
         return term, bool(flagged) or direction.lower().startswith("desc")
 
     def _shown_term(self, query: Query, place: str, given: JsonObject) -> Term:
-        """The measure or grouping that a name means."""
+        """Return the measure or grouping that a name means."""
         if term := _named(query, given):
             return term
         name, names = str(given.get("measure", given.get("column"))), [t.name for t in query.shown]

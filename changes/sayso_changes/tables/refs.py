@@ -33,7 +33,7 @@ AnyKey = RowKey | TableKey
 
 
 def replace_refs(value: Any, load: Callable[[Any], Any]) -> Any:
-    """A copy of the arguments, so that what one pass does to them cannot reach the next."""
+    """Return a copy of the arguments, so that what one pass does to them cannot reach the next."""
     if type(value) is str or type(value) in PLAIN:
         return value
     if isinstance(value, AnyKey):
@@ -56,7 +56,10 @@ def replace_refs(value: Any, load: Callable[[Any], Any]) -> Any:
 
 
 def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tuple[Shape, Image]]:
-    """The row in each table that the class maps. One out of scope is like one that is not there."""
+    """Return the row in each table that the class maps.
+
+    One out of scope is like one that is not there.
+    """
     if isinstance(ref, TableKey):
         shape, where = _picking(reader.rows, ref)
         seen = list(reader.matching(shape, where, NOTHING_WHOLE, lock).values())
@@ -86,7 +89,7 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
 
 
 def load_ref(rows: Rows, ref: AnyKey, action: str) -> Any:
-    """An instance of the class, or for a TableKey the key as it is stored."""
+    """Return an instance of the class, or for a TableKey the key as it is stored."""
     if isinstance(ref, TableKey):
         shape, where = _picking(rows, ref)
         query = sa.select(shape.listing([ref.column])).select_from(shape.table).where(*where)

@@ -36,7 +36,10 @@ Route = tuple[Step, ...]
 
 
 def steps_from(schema: Schema, shape: Shape) -> list[Step]:
-    """Every step that may be taken. A hidden key is not followed, since that would reveal it."""
+    """Return every step that may be taken.
+
+    A hidden key is not followed, since that would reveal it.
+    """
     return list({step.name: step for step in _all_steps(schema, shape)}.values())
 
 
@@ -87,7 +90,7 @@ def _meaning(shape: Shape, step: Step) -> str:
 
 
 def names_of(schema: Schema, shape: Shape, route: Route) -> list[str]:
-    """The route as `via`, with a table's name wherever that is enough."""
+    """Return the route as `via`, with a table's name wherever that is enough."""
     names = []
     for step in route:
         ways = sum(other.target is step.target for other in steps_from(schema, shape))
@@ -101,7 +104,7 @@ def end_of(shape: Shape, route: Route) -> Shape:
 
 
 def field_of(shape: Shape, place: str, name: Any) -> Field:
-    """A visible column. To name a hidden one is like naming one that does not exist."""
+    """Return a visible column. To name a hidden one is like naming one that does not exist."""
     if not isinstance(name, str):
         raise wrong(place, "must name a column")
     if (match := spelled(name, shape.visible)) is None:
@@ -111,7 +114,10 @@ def field_of(shape: Shape, place: str, name: Any) -> Field:
 
 
 def locate(schema: Schema, shape: Shape, place: str, via: Any, name: Any) -> tuple[Route, Field]:
-    """The column that a name and its `via` mean. "customer.name" is short for one via customer."""
+    """Return the column that a name and its `via` mean.
+
+    "customer.name" is short for one via customer.
+    """
     route = route_for(schema, shape, f"{place}.via", via)
     end = end_of(shape, route)
     if isinstance(name, str) and "." in name and not spelled(name, end.visible):

@@ -48,7 +48,7 @@ class Rows:
         return self.schema.shape(self.connection, id)
 
     def scope(self, shape: Shape) -> list[Condition]:
-        """What a row must satisfy to exist for this requester."""
+        """Return what a row must satisfy to exist for this requester."""
         if shape.exposure:
             check_reach(shape, self.ctx.tenant)
         if not shape.scoped:
@@ -58,7 +58,7 @@ class Rows:
         return [self._scopes[shape.id]]
 
     def tenant_value(self, shape: Shape) -> Any:
-        """None if the tenant's name cannot be a value of the column."""
+        """Return None if the tenant's name cannot be a value of the column."""
         assert shape.tenant
         try:
             value = for_comparing(shape.fields[shape.tenant], self.ctx.tenant)

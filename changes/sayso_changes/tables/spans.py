@@ -12,7 +12,10 @@ class Span(NamedTuple):
     seconds: int
 
     def after(self, moment: datetime) -> datetime:
-        """The moment moved by this span. A month after 31 January is the last day of February."""
+        """Return the moment moved by this span.
+
+        A month after 31 January is the last day of February.
+        """
         year, month = divmod(moment.year * 12 + moment.month - 1 + self.months, 12)
         day = min(moment.day, calendar.monthrange(year, month + 1)[1])
         moved = moment.replace(year=year, month=month + 1, day=day)

@@ -85,7 +85,7 @@ def unpack(value: Any) -> Any:
 
 
 def parse(field: Field, value: Any) -> Any:
-    """The Python value, or the stored one if it does not fit (infinity; anything, in SQLite)."""
+    """Return the Python value, or the stored one if Python has none, as for infinity."""
     if value is None or field.kind not in _PARSERS:
         return value
     try:
@@ -95,7 +95,7 @@ def parse(field: Field, value: Any) -> Any:
 
 
 def show(field: Field, value: Any) -> Any:
-    """A stored value as JSON for people."""
+    """Return a stored value as JSON for people."""
     value = parse(field, value)
     # The cast to text adds a mask to a single host, which `inet` itself does not show.
     if field.declared == "inet" and value:

@@ -35,7 +35,7 @@ def which_row(shape: Shape, action_id: str, found: Sequence[Image]) -> Ask:
 
 
 def _telling_columns(shape: Shape, rows: Sequence[JsonObject]) -> list[str]:
-    """The columns whose values best tell these rows apart."""
+    """Return the columns whose values best tell these rows apart."""
     variety = {
         name: len({str(row[name]) for row in rows})
         for name in rows[0]

@@ -38,7 +38,7 @@ def mention(shape: Shape, key: Key, counted: bool) -> str:
 
 
 def unlike(shape: Shape, row: Image, other: Image) -> list[str]:
-    """The columns of `other` in which a row differs from it."""
+    """Return the columns of `other` in which a row differs from it."""
     return [
         name
         for name, value in other.items()
@@ -85,7 +85,7 @@ class Goals:
         return self._goals.get((shape.id, shape.key_of(image)))
 
     def stays(self, entry: Entry) -> bool:
-        """Whether the run's triggers added this row."""
+        """Return whether the run's triggers added this row."""
         keys = self.staying.get(entry.shape.id)
         return keys is not None and (not entry.shape.key or entry.shape.key_of(entry.first) in keys)
 

@@ -38,7 +38,10 @@ class Inverse:
         return any((link, values_of(entry.after, link.columns)) in new_keys for link in links)
 
     def obstacle(self, by_app_code: set[str]) -> str | None:
-        """Why the batch cannot be undone, if it cannot. `by_app_code` holds ids of actions."""
+        """Return why the batch cannot be undone, if it cannot.
+
+        `by_app_code` holds ids of actions.
+        """
         for tally in self._outcome.unwatched:
             if tally.table == LARGE_OBJECTS and tally.op == "delete":
                 return "It deleted a large object, which cannot be put back."
@@ -79,7 +82,7 @@ class Inverse:
 
 
 def _follows(entry: Entry) -> bool:
-    """Whether the row changed only because its parent's key did."""
+    """Return whether the row changed only because its parent's key did."""
     link, cause = entry.link, entry.cause
     return bool(link and cause and cause.after and link.on_update == "cascade")
 

@@ -79,7 +79,7 @@ class Undo:
             self._writer.update(shape, [present], sent, as_stored=True)
 
     def _missed(self, goals: Iterable[Goal]) -> Iterator[tuple[Goal, Image | None]]:
-        """The goals that the rows do not meet, each with its row."""
+        """Yield the goals that the rows do not meet, each with its row."""
         by_shape: dict[Shape, list[Goal]] = defaultdict(list)
         for goal in goals:
             by_shape[goal.shape].append(goal)

@@ -19,7 +19,7 @@ class Choice(Value):
 
 
 def choice_for(option: Option, batch: Sequence[Call]) -> Choice:
-    """The whole batch as it would be with this answer."""
+    """Return the whole batch as it would be with this answer."""
     actions = []
     for place, call in enumerate(batch, 1):
         if option.action_id in (None, call.id or f"a{place}"):

@@ -35,7 +35,7 @@ class Origin:
     text: str = ""  # This is the declaration as the file spells it, if that is known.
 
     def place(self, *clues: str) -> str:
-        """The file and line of the last clue, looking for each after the one before."""
+        """Return the file and line of the last clue, looking for each after the one before."""
         start = end = 0
         for clue in filter(None, clues):
             whole_words = re.compile(rf"(?<!\w){re.escape(clue)}(?!\w)", re.IGNORECASE)

@@ -38,14 +38,14 @@ class Omitted(Value):
     shortened: tuple[str, ...] = ()  # In these columns, some long value was cut.
 
     def out_of(self, count: int) -> str:
-        """The words for this many records, such as "50 of 300 records"."""
+        """Return the words for this many records, such as "50 of 300 records"."""
         if not self.more:
             return f"{count:,} record{'s' * (count != 1)}"
         return f"{count:,} of {'many more' if self.total is None else f'{self.total:,}'} records"
 
 
 def shortened(start: str, length: int, unit: str) -> str:
-    """What stands in for a long value. The mark is ASCII, which every database can store."""
+    """Return what stands in for a long value. The mark is ASCII, which every database can store."""
     return f"{start}{'... ' if start else ''}[shortened from {length:,} {unit}]"
 
 

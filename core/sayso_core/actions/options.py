@@ -19,7 +19,7 @@ class Option:
 
 
 def replacing(typed: str, meant: str, label: str | None = None) -> Option:
-    """The option that reads a value which could mean two things in one of those ways."""
+    """Return the option that reads a value which could mean two things in one of those ways."""
 
     def replace(value: Any) -> Any:
         if isinstance(value, dict):
@@ -34,7 +34,7 @@ def replacing(typed: str, meant: str, label: str | None = None) -> Option:
 
 
 def narrowing(action_id: str, key: Arguments, label: str, detail: str = "") -> Option:
-    """The option that keeps a table action to one row, or with an empty key to all that match."""
+    """Return the option that keeps a table action to one row, or with no key to all matches."""
     conditions = [{"column": name, "op": "eq", "value": value} for name, value in key.items()]
 
     def narrow(arguments: Arguments) -> Arguments:

@@ -9,19 +9,19 @@ from sayso_core.actions.context import Context
 
 @singledispatch
 def mapped_class(model: Any) -> Any:
-    """The class that describes the model's table to SQLAlchemy."""
+    """Return the class that describes the model's table to SQLAlchemy."""
     return model
 
 
 @singledispatch
 def load_instance(model: Any, identity: tuple[Any, ...], ctx: Context) -> Any:
-    """The model's row with this primary key, read in the batch's transaction, or None."""
+    """Return the model's row with this primary key, read in the batch's transaction, or None."""
     return ctx.db.get(model, identity)
 
 
 @singledispatch
 def scope_for(model: Any, rows: Callable[..., Any]) -> Callable[..., Any]:
-    """A `rows` function that returns a condition of SQLAlchemy's."""
+    """Return a `rows` function that returns a condition of SQLAlchemy's."""
     return rows
 
 

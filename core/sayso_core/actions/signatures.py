@@ -78,7 +78,10 @@ def action_from(
 
 
 def summarizer(name: str, summary: str | None, names: Iterable[str]) -> Callable[[JsonObject], str]:
-    """How a call is put in one line. It raises KeyError if `summary` names an unknown argument."""
+    """Return how a call is put in one line.
+
+    It raises KeyError if `summary` names an unknown argument.
+    """
     if summary:
         summary.format_map(dict.fromkeys(names, 0))
 

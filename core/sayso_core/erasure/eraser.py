@@ -143,7 +143,7 @@ class Eraser:
         return walk(document, _Part.ARGUMENTS if is_data else _Part.STRUCTURE)
 
     def _shows_the_row(self, record: JsonObject, found: Collection[str]) -> bool:
-        """Whether a record holds the row's values, though by another name or with no key."""
+        """Return whether a record holds the row's values, though by another name or with no key."""
         if self._subject.table in found and record.keys() >= self._subject.key.keys():
             return False  # This is another row of the table, as its key says.
         held = {(name, str(v)) for name, v in record.items() if str(v) in self._texts}

@@ -53,7 +53,7 @@ class Subject:
                 self.cells.update(Cell(table, column, text) for text in _texts(value))
 
     def has_row(self, node: JsonObject) -> bool:
-        """Whether this change, row or reference is about one of the rows."""
+        """Return whether this change, row or reference is about one of the rows."""
         table, key = node.get("table"), node.get("key")
         return (
             isinstance(table, str) and isinstance(key, dict) and (table, row_id(key)) in self.keys

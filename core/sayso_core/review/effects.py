@@ -32,7 +32,7 @@ def masked(value: Any, generated: Mapping[str, str], name: str = "") -> Any:
 def differences(
     reviewed: Sequence[RehearsedEffect], actual: Sequence[RehearsedEffect]
 ) -> list[str]:
-    """A sentence for each way in which the effects are not the ones that were reviewed."""
+    """Return a sentence for each way in which the effects are not the ones that were reviewed."""
     if [(e.action, e.path) for e in reviewed] != [(e.action, e.path) for e in actual]:
         return [f"The effects are now {_listed(actual)}, where the review had {_listed(reviewed)}."]
     found = []

@@ -40,7 +40,7 @@ class Column:
         self.new_numbers = _numbers(self.new) if is_amount else []
 
     def traits(self, op: Op) -> Iterator[tuple[str, Sequence[Hashable]]]:
-        """The ways in which this column could split a group, the most telling first."""
+        """Yield the ways in which this column could split a group, the most telling first."""
         if self.is_amount and op == "update":
             yield "direction", list(map(_direction, self.old_numbers, self.new_numbers))
         elif not self.is_amount:
@@ -88,7 +88,7 @@ class Grouping:
             yield kind, places, columns, groups
 
     def _splitting(self, kind: Kind) -> dict[str, str]:
-        """The columns that split a kind, each with the trait by which it does."""
+        """Return the columns that split a kind, each with the trait by which it does."""
         chosen: dict[str, str] = {}
         groups = 1
         for (column, trait), seen in self._values[kind].items():

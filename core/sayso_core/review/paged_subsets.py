@@ -43,14 +43,14 @@ class PagedChoice:
         return None if picked == list(self._actions) else tuple(picked)
 
     def expand(self, only: Collection[str]) -> set[str]:
-        """The ids of a choice's whole actions, and of the changes that it picks from the others."""
+        """Return the ids of a choice's whole actions, and of the single changes that it picks."""
         wanted, unwanted = self._read(only, ())
         whole = wanted & self._actions.keys()
         parts = (group for group in self._choosable() if group.action not in whole)
         return whole.union(*(self._kept(group, wanted, unwanted) for group in parts))
 
     def left_out(self, only: Collection[str]) -> set[str]:
-        """The ids of the changes that a choice drops, without those that follow from them."""
+        """Return the ids of the changes that a choice drops, without those that they cause."""
         kept = self.expand(only)
         parts = (group for group in self._choosable() if group.action not in kept)
         return {id for group in parts for id in self._members[group.id] if id not in kept}

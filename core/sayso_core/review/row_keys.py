@@ -24,12 +24,12 @@ def row_id(key: JsonObject) -> str:
 
 
 def row_name(table: str, key: JsonObject) -> str:
-    """A short name for a row, which holds none of its values."""
+    """Return a short name for a row, which holds none of its values."""
     return row_id({"key": row_id(key), "table": table})[:16]
 
 
 def is_opaque(value: Any) -> bool:
-    """Whether a key's value only numbers its row, and so says nothing about a person."""
+    """Return whether a key's value only numbers its row, and so says nothing about a person."""
     return isinstance(value, int) or bool(_UUID.fullmatch(str(value).lower()))
 
 

@@ -61,7 +61,7 @@ def excluding(
 
 
 def left_out(review: Review, only: Collection[str] | None) -> tuple[str, ...]:
-    """The ids of the actions and changes that a normalised choice drops."""
+    """Return the ids of the actions and changes that a normalised choice drops."""
     if only is None:
         return ()
     changes = [c for c in review.changes if c.id not in only and c.action not in only]
@@ -88,7 +88,7 @@ def carried_over(review: Review) -> list[str]:
 
 
 def describe_left_out(review: Review, only: Collection[str] | None) -> list[str]:
-    """The same in words: a row by its table and key, and any other action by its name."""
+    """Return the same in words: a row by its table and key, and any other action by its name."""
     if review.summary:
         return _describe_paged(review, only or ())
     dropped = set(left_out(review, only))

@@ -169,7 +169,7 @@ def summarise(
 
 
 def _measures(kind: Kind, columns: list[Column]) -> Iterator[tuple[str, list[float]]]:
-    """Each way in which a row can stand out, with how far each row goes."""
+    """Yield each way in which a row can stand out, with how far each row goes."""
     for column in (column for column in columns if column.is_amount):
         olds = [float(number or 0) for number in column.old_numbers]
         news = [float(number or 0) for number in column.new_numbers]

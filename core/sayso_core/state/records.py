@@ -124,7 +124,7 @@ class Record:
         return self.version > self.before.version
 
     def now(self) -> float:
-        """The time by the database's clock, which the whole fleet shares."""
+        """Return the time by the database's clock, which the whole fleet shares."""
         return time.monotonic() + self.clock_offset
 
     def _with(self, name: str, value: object) -> "Record":

@@ -21,13 +21,13 @@ _PIECE = re.compile("ss|ae|oe|.", re.DOTALL)  # These pairs can also be written 
 
 
 def fold(text: str) -> str:
-    """The text in lower case and without accents, so that "Gonçalves" becomes "goncalves"."""
+    """Drop the text's case and accents, so that "Gonçalves" becomes "goncalves"."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
 
 
 def pattern_for(text: str, extent: Extent, one_of: Callable[[Iterable[str]], str]) -> str:
-    """A regular expression for every spelling that folds to the same as this text.
+    """Return a regular expression for every spelling that folds to the same as this text.
 
     `one_of` writes an atom that matches any one of some characters, or "" if there can be none.
     """

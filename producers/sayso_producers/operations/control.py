@@ -21,7 +21,7 @@ from sayso_producers.declaring import Arguments, id_of, operation
 class ControlOperations:
     @operation("GET /v1/me", None, Principal, tag="sign-in")
     def me(self) -> Arguments:
-        """The caller's name, tenant, scopes and roles."""
+        """Return the caller's name, tenant, scopes and roles."""
         return {}
 
     @operation("POST /v1/halt", inputs.Switch, Inventory, tag="kill switch", silence=20)
@@ -36,7 +36,7 @@ class ControlOperations:
 
     @operation("GET /v1/inventory", inputs.InventoryQuery, Inventory, tag="kill switch", silence=20)
     def inventory(self, *, agent: str | None = None, after: str | None = None) -> Arguments:
-        """The switches that are on, and what a halt would clean up. It needs `read`."""
+        """Return the switches that are on, and what a halt would clean up. It needs `read`."""
         return {"agent": agent, "after": after}
 
     @operation("POST /v1/plans", PlanRequest, Plan, tag="playground", status=201, silence=60)
@@ -50,12 +50,12 @@ class ControlOperations:
         reason: str = "Planning.",
         **more: Any,
     ) -> Arguments:
-        """What the request would do, and how policy rules on it. It needs `simulate`."""
+        """Return what the request would do, and how policy rules on it. It needs `simulate`."""
         return {"intent": intent, "actions": actions, "rehearse": rehearse, "reason": reason} | more
 
     @operation("GET /v1/plans/{plan_id}", None, Plan, tag="playground")
     def get_plan(self, plan: Plan | str) -> Arguments:
-        """One of the caller's own plans. It needs `simulate`."""
+        """Return one of the caller's own plans. It needs `simulate`."""
         return {"plan_id": id_of(plan)}
 
     @operation(
@@ -74,17 +74,20 @@ class ControlOperations:
 
     @operation("GET /v1/alerts", None, Alerts, tag="overview")
     def alerts(self) -> Arguments:
-        """What keeps requests from going through just now: halts, and stages with no worker."""
+        """Return what is holding requests up: halts, and stages with no worker."""
         return {}
 
     @operation("GET /v1/snapshot", inputs.SnapshotQuery, Snapshot, tag="overview")
     def snapshot(self, *, after: str | None = None) -> Arguments:
-        """The tenant at a glance, with no arguments, rows or memory contents. It needs `read`."""
+        """Return the tenant at a glance, with no arguments, rows or memory contents.
+
+        It needs `read`.
+        """
         return {"after": after}
 
     @operation("GET /v1/catalog", inputs.AgentQuery, Offer, tag="overview")
     def catalog(self, *, agent: str | None = None) -> Arguments:
-        """The actions that the caller may use.
+        """Return the actions that the caller may use.
 
         It needs `submit`, `simulate`, `approve` or `audit`.
         """
@@ -92,7 +95,10 @@ class ControlOperations:
 
     @operation("GET /v1/fleet", inputs.FleetQuery, Fleet, tag="overview")
     def fleet(self, window: Window = "24h") -> Arguments:
-        """The tenant's outcomes and approval waits over time, and its backlog. It needs `read`."""
+        """Return the tenant's outcomes and approval waits over time, and its backlog.
+
+        It needs `read`.
+        """
         return {"window": window}
 
     @operation("GET /v1/audit", AuditSearch, AuditPage, tag="audit")
@@ -121,7 +127,7 @@ class ControlOperations:
 
     @operation("GET /v1/runs/{run_id}/timeline", None, AuditPage, tag="audit")
     def timeline(self, run: Run | str) -> Arguments:
-        """The run's audit, oldest first. Someone else's run needs `read`."""
+        """Return the run's audit, oldest first. Someone else's run needs `read`."""
         return {"run_id": id_of(run)}
 
     @operation("POST /v1/erasures", ErasureRequest, Erasure, tag="audit", silence=1800)
@@ -142,13 +148,16 @@ class ControlOperations:
         expires: str | float | timedelta = "1h",
         reason: str = "Delegated.",
     ) -> Arguments:
-        """A token for an agent, with part of what the caller's own may do. It is shown only once."""  # noqa: E501
+        """Give an agent a token with part of the caller's access. It is shown only once."""
         granted = {"name": name, "scopes": scopes, "actions": actions, "expires": expires}
         return {**granted, "reason": reason}
 
     @operation("GET /v1/delegations", inputs.PageQuery, Delegations, tag="delegations")
     def delegations(self, *, after: str | None = None) -> Arguments:
-        """The grants that are still valid. Without `read`, only those that the caller made."""
+        """Return the grants that are still valid.
+
+        Without `read`, only those that the caller made.
+        """
         return {"after": after}
 
     @operation(

@@ -148,13 +148,16 @@ class RunOperations:
         limit: int = 100,
         **acting: Unpack[ActingFor],
     ) -> Arguments:
-        """The rows that the run changed or would change. Another's needs `audit` or `approve`."""
+        """Return the rows that the run changed or would change.
+
+        Another's needs `audit` or `approve`.
+        """
         about = {"run_id": id_of(run), "of": of, "q": q, "group": group, "table": table, "key": key}
         return {**about, "after": after, "limit": limit, **acting}
 
     @operation("GET /v1/runs/{run_id}/changes/{change_id}/row", inputs.ActingQuery, Row, tag="runs")
     def whole_row(self, run: Run | str, change_id: str, **acting: Unpack[ActingFor]) -> Arguments:
-        """Every exposed column of a row that the run's open review changes, as it is now."""
+        """Return every exposed column of a row that the run's open review changes, as it is now."""
         return {"run_id": id_of(run), "change_id": change_id, **acting}
 
     @operation("POST /v1/runs/{run_id}/cancel", inputs.OnBehalf, Run, tag="runs")

@@ -74,7 +74,7 @@ def _summary(waits: Sequence[float]) -> Waits:
 
 
 def live_workers(runtime: Runtime) -> dict[str, int] | None:
-    """How many workers serve each stage, or None if Redis cannot say."""
+    """Return how many workers serve each stage, or None if Redis cannot say."""
     try:
         live = runtime.transport.workers()
     except Unavailable:

@@ -19,7 +19,7 @@ from sayso_storage.record.migrations import publications, removal
 
 
 def script(role: str | None, watch: Sequence[str]) -> str:
-    """The SQL that this database lacks, or all of it if the database is out of reach."""
+    """Return the SQL that this database lacks, or all of it if the database is out of reach."""
     app, revision, plan = apps.load_if_any(), None, None
     given = app.contributions
     with closing(Database(database_source(app, app.contributions), app.limits)) as database:

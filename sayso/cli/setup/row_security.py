@@ -11,7 +11,7 @@ _VALUE = "SELECT current_setting(:name, true)"
 
 
 def problems(transactions: Transactions, *, has_hooks: bool) -> Iterator[str]:
-    """A sentence for each reason why the policies would show a run no rows, or all of them."""
+    """Yield each reason why the policies would show a run no rows, or all of them."""
     with transactions.inspecting() as connection:
         tables = secured_tables(connection)
         names = {name for table in tables for name in table.settings}

@@ -176,7 +176,7 @@ def _receipt_lines(receipt: Receipt) -> Iterator[Text]:
 
 
 def _record_lines(records: list[Any]) -> Iterator[RenderableType]:
-    """A table if it fits the terminal, and otherwise one record under another."""
+    """Yield a table if it fits the terminal, and otherwise one record under another."""
     rows = [record if isinstance(record, dict) else {"value": record} for record in records]
     names = [*dict.fromkeys(name for row in rows for name in row)]
     made = table(names, [[_cell(row.get(name)) for name in names] for row in rows])

@@ -28,7 +28,7 @@ def text(*pieces: Piece) -> Text:
 
 
 def hint(label: str, *words: str) -> Text:
-    """A command to type next."""
+    """Return a command to type next."""
     return text((f"  {label:<9}", "dim"), (command_line(*words), "cyan"))
 
 

@@ -77,7 +77,7 @@ OWN_TOOLS: dict[str, type[Input]] = {
 
 
 def listing(actions: Sequence[OfferedAction]) -> list[JsonObject]:
-    """A tool for each action if they all fit, or else a few that search, describe and call."""
+    """Return a tool for each action if all fit, or else a few that search, describe and call."""
     own = {name: _own_tool(name, model) for name, model in OWN_TOOLS.items()}
     direct = [*map(_action_tool, actions), own["sayso_propose"], own["sayso_check_run"]]
     # Many clients never show a server's instructions to the model, so a tool carries the guide.

@@ -17,7 +17,7 @@ router = api_router(tags=["audit"])
 
 @router.get("/v1/audit/export", response_class=StreamingResponse)
 async def export_audit(request: ApiRequest, export: Annotated[AuditExport, Query()]) -> Response:
-    """All that a search finds: entries as CSV or JSON lines, or a line for each changed value."""
+    """Export all that a search finds, with a line for each entry or each changed value."""
     format = FORMATS[export.format]
     chunks = await wrap_future(request.service.export_audit(request.acting(), export))
     return _download(request, chunks, f"sayso-audit.{format.extension}", format.media_type)

@@ -89,7 +89,7 @@ async def readyz(request: Request) -> Status:
 
 @router.get("/metrics", response_class=PlainTextResponse, responses={503: _UNAVAILABLE})
 async def metrics(request: Request) -> Response:
-    """The whole fleet's metrics, for Prometheus."""
+    """Return the whole fleet's metrics, for Prometheus."""
     probes: Probes = request.app.state.probes
     text = await probes.metrics.within(METRICS_WITHIN)
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -81,7 +81,7 @@ def as_rows(
 
 
 def _row_ids(key: JsonObject, after: JsonObject | None) -> tuple[str | None, str | None]:
-    """The row's id, and its new one if the change gives it another key."""
+    """Return the row's id, and its new one if the change gives it another key."""
     if not after or after.keys().isdisjoint(key):
         return _known_row_id(key), None
     new_key = {name: after.get(name, value) for name, value in key.items()}

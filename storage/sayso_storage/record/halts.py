@@ -47,7 +47,7 @@ class Halts:
             )
 
     def names(self, tenant: str) -> set[str]:
-        """The names of the tenant's tokens, and of all who have open or recent runs."""
+        """Return the names of the tenant's tokens, and of all who have open or recent runs."""
         recent = " UNION ".join(
             f"""SELECT * FROM (
                 SELECT agents FROM sayso.runs WHERE tenant = :tenant AND state = '{state}'

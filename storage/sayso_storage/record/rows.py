@@ -30,7 +30,7 @@ def agent_key(agent: str | None) -> str:
 
 
 def agent_keys(run: Record) -> str:
-    """Every name whose halt covers the run: its agents, its requester and the caller's token."""
+    """Return every name whose halt covers the run: its agents, requester and caller's token."""
     people = (run.requester, run.request.principal.name)
     names = (*run.request.agents, *run.work.proposed.children, *people)
     return "".join(map(agent_key, dict.fromkeys(names)))

@@ -45,7 +45,7 @@ def whatever_the_case(condition: JsonObject) -> JsonObject:
 
 
 def revised_call(call: Call, changes: dict[int, list[JsonObject]]) -> Call:
-    """The call with some of its conditions, which are named by identity, replaced."""
+    """Return the call with some of its conditions, which are named by identity, replaced."""
 
     def revise(where: list[JsonObject]) -> list[JsonObject]:
         plain = [new for each in where for new in changes.get(id(each), [each])]

@@ -120,7 +120,7 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
 
 
 def _answered(task: Task) -> Sequence[Choice]:
-    """The choices that the requester has just answered. To repeat a request is no answer."""
+    """Return the choices that the requester has just answered. To repeat a request is no answer."""
     asked = [message.text for message in task.history if message.role == "user"]
     return task.history[-1].choices if asked and asked[-1] != task.intent else ()
 

@@ -80,7 +80,7 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
 
 
 async def try_find(proposal: Proposal, task: Task, call: Call) -> list[JsonObject] | None:
-    """The rows of a find that Sayso makes for itself, or None if the run may not make it."""
+    """Return the rows of a find that Sayso makes for itself, or None if the run may not make it."""
 
     def read(batch: Batch) -> list[JsonObject] | None:
         batch.judge(batch.calls, Preview)

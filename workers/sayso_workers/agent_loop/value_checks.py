@@ -49,7 +49,7 @@ class ValueChecks:
     offered: Sequence[Choice]  # The requester has seen these, and has answered.
 
     async def of(self, reply: Reply) -> Reply:
-        """The reply as it is, with its values spelled as they are stored, or a question."""
+        """Return the reply as it is, with its values spelled as they are stored, or a question."""
         if reply.as_typed and reply.choices:
             reply = await self._try_searches(reply)
         if reply.as_typed and reply.choices:

@@ -39,7 +39,7 @@ def headline(action: Action) -> str:
 
 
 def details(schema: Any) -> Iterator[str]:
-    """The names, descriptions and choices of the arguments."""
+    """Yield the names, descriptions and choices of the arguments."""
     if isinstance(schema, list):
         for item in schema:
             yield from details(item)

@@ -231,7 +231,10 @@ def _moves_totals(changes: Sequence[Change]) -> bool:
 def _reviewed_effects(
     batch: Batch, ctx: Context, writes: list[BoundCall]
 ) -> tuple[RehearsedEffect, ...]:
-    """The effects that the batch asked for. It is stale unless its rehearsal asked for the same."""
+    """Return the effects that the batch asked for.
+
+    It is stale unless its rehearsal asked for the same.
+    """
     actual = outbox.requested(batch.runtime.effects, ctx)
     if preview := batch.run.work.resolved.preview:
         rehearsed = {call.id for call in writes if call.action.preview}
@@ -246,7 +249,7 @@ def _reviewed_effects(
 def _for_the_outbox(
     batch: Batch, effects: Sequence[RehearsedEffect]
 ) -> tuple[tuple[Call, ...], tuple[Effect, ...]]:
-    """The effects as they will be called, and as they are shown."""
+    """Return the effects as they will be called, and as they are shown."""
     calls, shown = [], []
     for number, effect in enumerate((e for e in effects if not outbox.is_callback(e)), 1):
         id, declared = f"e{number}", batch.runtime.effects.get(effect.path)

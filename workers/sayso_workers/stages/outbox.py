@@ -29,7 +29,7 @@ def find(declared: Mapping[str, DeclaredEffect], path: str) -> DeclaredEffect | 
 
 
 def requested(declared: Mapping[str, DeclaredEffect], ctx: Context) -> tuple[RehearsedEffect, ...]:
-    """The effects that a pass over the batch asked for, once each is known to be callable."""
+    """Return the effects that the batch asked for, after checking that each can be called."""
     effects = []
     for action_id, function, arguments in ctx.effects:
         if isinstance(function, OnCommit):

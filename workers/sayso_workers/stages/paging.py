@@ -22,7 +22,7 @@ def is_paged(preview: Preview | None) -> bool:
 
 
 def as_stored(run: Record, value: Any) -> Any:
-    """What stands in the run's work for pins or an inverse."""
+    """Return what stands in the run's work for pins or an inverse."""
     return {"pages": len(value), "run": run.id} if isinstance(value, Pages) else value
 
 

@@ -24,7 +24,10 @@ def revision_of(run: Record, changes: Sequence[Change]) -> Revision | None:
 
 
 def edits_of(run: Record, actions: Sequence[ReviewedAction]) -> tuple[Edit, ...]:
-    """The run's edits. The latest gets its values here, where they are validated and redacted."""
+    """Return the run's edits.
+
+    The latest gets its values here, where they are validated and redacted.
+    """
     edits = run.work.decided.edits
     if not (run.review and is_fresh_edit(run)):
         return edits

@@ -100,7 +100,7 @@ def _may_hold_secrets(batch: Batch, changes: list[JsonObject]) -> bool:
 
 
 def _amounts(batch: Batch) -> dict[str, set[str]]:
-    """The columns of numbers, except those that only identify a row."""
+    """Return the columns of numbers, except those that only identify a row."""
     tables = {
         action.table.name: action.table for action in batch.runtime.catalog.actions if action.table
     }

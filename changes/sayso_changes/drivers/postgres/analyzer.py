@@ -188,7 +188,7 @@ def _numbered(statement: Statement, casts: Mapping[str, str | None]) -> str:
 
 
 def _attempts(choices: Mapping[str, tuple[str | None, ...]]) -> Iterator[dict[str, str | None]]:
-    """Every parameter's first choice, then one parameter's second, then two parameters' seconds."""
+    """Yield every parameter's first choice, then one parameter's second, then two, and so on."""
     flexible = [name for name, each in choices.items() if len(each) > 1]
     for count in range(len(flexible) + 1):
         for changed in combinations(flexible, count):

@@ -115,7 +115,7 @@ def _digested(shape: Shape, whole: frozenset[str]) -> frozenset[str]:
 
 
 def _cell(shape: Shape, name: str) -> str:
-    """The same form as a cell of the capture trigger."""
+    """Return the same form as a cell of the capture trigger."""
     column, text = f"{quote(shape.relation.name)}.{quote(name)}", shape.stored(name)
     return (
         f"CASE WHEN pg_column_size({column}) > {_STORED_BYTES} "

@@ -192,14 +192,14 @@ def _field(column: _Column) -> Field:
 
 
 def field_of_type(name: str, oid: int) -> Field:
-    """A column of a query's result. A type that is not built in is shown as its text."""
+    """Return a column of a query's result. A type that is not built in is shown as its text."""
     known = psycopg.postgres.types.get(oid)
     base, listed = (known.name, known.oid != oid) if known else ("", False)
     return _field(_Column(name, base, -1, False, listed, "", "", base, None, (), True))
 
 
 def _typed(column: _Column) -> Field:
-    """The column's type, or that of its items if it is an array."""
+    """Return the column's type, or that of its items if it is an array."""
     kind = "enum" if column.choices else _KINDS.get(column.base, "other")
     size = scale = None
     if kind == "integer":

@@ -145,7 +145,7 @@ class PostgresFeed(Feed):
         return list(writes.values())
 
     def _shapes(self, oid: int) -> tuple[Shape, Shape]:
-        """The table that holds a row, and the one that people know it by."""
+        """Return the table that holds a row, and the one that people know it by."""
         schema = self._schema
         if oid not in schema.ids:
             raise Contended("A table was added while the batch ran.")

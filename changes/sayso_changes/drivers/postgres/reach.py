@@ -45,7 +45,7 @@ _DYNAMIC_SQL = re.compile(r"\bexecute\b")
 
 
 def tables_to_watch(connection: Connection, schema: Schema, needs: Needs) -> set[str]:
-    """The tables that cascades, triggers, rules and the app's own code may write to."""
+    """Return the tables that cascades, triggers, rules and the app's own code may write to."""
     code = _TriggerCode(connection, schema)
     given: dict[Op, set[str]] = {
         "create": {*needs.inserted},

@@ -36,7 +36,7 @@ class SecuredTable(NamedTuple):
 
 
 def secured_tables(connection: Connection) -> list[SecuredTable]:
-    """The tables with row security, as the present role meets them."""
+    """Return the tables with row security, as the present role meets them."""
     tables = {row.oid: row for row in connection.exec_driver_sql(_TABLES)}
     functions: dict[str, str] = defaultdict(str)
     for name, source in connection.exec_driver_sql(_FUNCTIONS) if tables else ():

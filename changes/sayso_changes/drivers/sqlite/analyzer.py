@@ -67,7 +67,7 @@ class SqliteAnalyzer(Analyzer):
         return self.connection.connection.driver_connection
 
     def _compile(self, sql: str) -> tuple[list[Any], list[Any]]:
-        """What the authorizer was told, and the program that SQLite would run."""
+        """Return what the authorizer was told, and the program that SQLite would run."""
         events: list[Any] = []
 
         def note(*event: Any) -> int:

@@ -50,7 +50,7 @@ def _dated(columns: Columns) -> list[str]:
 
 
 def _sample(connection: Connection, relation: Relation, columns: Columns) -> dict[str, _Form]:
-    """The commonest form in each date column that has values."""
+    """Return the commonest form in each date column that has values."""
     if relation.view or not (names := _dated(columns)):
         return {}
     listed = ", ".join(_NUMBER_OR_FORM.format(quote(name)) for name in names)

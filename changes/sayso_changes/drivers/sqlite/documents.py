@@ -78,7 +78,7 @@ def _at(document: Any, path: Path) -> Any:
 
 
 def _place(container: Any, step: str | int) -> str | int | None:
-    """The key or index that a step names, if the container has it."""
+    """Return the key or index that a step names, if the container has it."""
     if isinstance(container, dict):
         return str(step) if str(step) in container else None
     if isinstance(container, list) and _POSITION.fullmatch(str(step)):
@@ -87,7 +87,7 @@ def _place(container: Any, step: str | int) -> str | int | None:
 
 
 def _typed(value: Any) -> Any:
-    """A value that compares as JSON does: 10 equals 10.00, and true does not equal 1."""
+    """Return a value that compares as JSON does: 10 equals 10.00, and true does not equal 1."""
     if isinstance(value, dict):
         return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):

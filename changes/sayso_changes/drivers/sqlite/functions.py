@@ -54,7 +54,7 @@ def _json_holds(stored: bytes | None, encoding: str, question: str) -> bool:
 
 
 def _quotient(cents: float | None, places: int, rest: float, count: int) -> str | None:
-    """The exact text of a sum, divided by a count."""
+    """Return the exact text of a sum, divided by a count."""
     if cents is None:
         return None
     total = Decimal(repr(cents)).scaleb(-places, EXACT)
@@ -79,7 +79,7 @@ def _arithmetic(op: str, stored: Any, operand: str, places: int | None) -> float
 
 
 def _shifted(stored: Any, epoch: Epoch | None, months: int, days: int, seconds: int) -> Any:
-    """A moved moment, in the form in which it was stored."""
+    """Return a moved moment, in the form in which it was stored."""
     span = Span(months, days, seconds)
     if stored is None:
         return None

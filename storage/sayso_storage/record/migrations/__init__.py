@@ -43,7 +43,7 @@ def migrate(database: Database, grant_to: str | None = None) -> None:
 
 
 def migration_sql(database: Database, role: str = "sayso_app", since: str | None = None) -> str:
-    """The DDL after the revision `since`, or all of it, and the grants that Sayso needs to run."""
+    """Return the DDL after the revision `since`, or all of it, and the grants that Sayso needs."""
     from alembic import command
 
     config = _config(url=database.url)
@@ -63,7 +63,7 @@ def _grants(database: Database, role: str) -> str:
 
 
 def revision(database: Database) -> str | None:
-    """The newest migration that has been applied, or None if Sayso has no tables here."""
+    """Return the newest migration that has been applied, or None if Sayso has no tables here."""
     if not database.read(database.driver.is_installed):
         return None
     try:

@@ -4,7 +4,7 @@ from sayso_storage.database import Database
 
 
 def problem(database: Database) -> str | None:
-    """What would go wrong if Sayso added a table, with the ways forward."""
+    """Return what would go wrong if Sayso added a table, with the ways forward."""
     query = database.driver.covering_publications
     if not (names := [name for (name,) in database.read(query)] if query else []):
         return None

@@ -39,7 +39,7 @@ _EXAMPLES = [
 
 
 def named(action: str) -> list[Message]:
-    """The model's first answer, and the second question."""
+    """Return the model's first answer, and the second question."""
     answer = json.dumps({"action": action}, ensure_ascii=False)
     return [Message(role="assistant", text=answer), Message(role="user", text=DETAILS)]
 

@@ -47,7 +47,7 @@ class Task(NamedTuple):
 
 
 def tasks(reading: Reading) -> dict[str, Task]:
-    """The actions on the tables that the request names, and custom ones that share its words."""
+    """Return the actions on the tables that the request names, and custom ones with its words."""
     text, vocabulary = reading.text, reading.vocabulary
     said = {text.name(at) for at in range(len(text))}
     custom = sorted(vocabulary.custom, key=lambda action: -_overlap(action, said))

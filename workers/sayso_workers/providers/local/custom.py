@@ -39,7 +39,7 @@ class _Partial(NamedTuple):
 
 
 def readings(reading: Reading, start: int) -> Iterator[tuple[int, list[Call]]]:
-    """Each custom call that starts here, with where it ends."""
+    """Yield each custom call that starts here, with where it ends."""
     text = reading.text
     after = text.skip(start, _BEFORE_A_NAME)
     asking = any(text.word(at) in _ASKING for at in range(start, after))
@@ -133,7 +133,9 @@ class _Request:
                     yield _Partial(end, rest, bound)
 
     def _is_pair(self, parameter: Parameter, at: int, value: Any) -> bool:
-        """Whether two rows are named with no word on which is which, as in "customers 3 and 4"."""
+        """Return whether two rows are named with no word on which is which, as in "customers 3 and
+        4".
+        """
         mention = self.signature.names.at(self.text, at)
         singled_out = mention and list(mention.meanings) == [parameter]
         return isinstance(value, tuple) and len(value) == 2 and not singled_out
@@ -149,7 +151,7 @@ class _Request:
         return bool(unsaid) and self.text.name(at) in {unsaid[0], *inflections(unsaid[0])}
 
     def _mention(self, parameter: Parameter, at: int) -> int | None:
-        """Where a name for this parameter ends, if one starts here."""
+        """Return where a name for this parameter ends, if one starts here."""
         mention = self.signature.names.at(self.text, at)
         if mention and parameter in mention.meanings:
             return mention.end

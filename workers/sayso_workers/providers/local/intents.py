@@ -32,7 +32,7 @@ _WINDOW = 60  # A request names its table within this many tokens of its start.
 
 
 def read(intent: str, vocabulary: Vocabulary, selection: Selection | None) -> list[Call]:
-    """The only batch that the intent can mean, or raise Unclear."""
+    """Return the only batch that the intent can mean, or raise Unclear."""
     reading = Reading(Text(intent), vocabulary, selection)
     text = reading.text
     if not len(text):
@@ -78,7 +78,7 @@ def _phrase(text: Text, at: int, phrases: list[list[str]]) -> int:
 
 
 def _next_start(reading: Reading, end: int) -> int | None:
-    """Where the next request starts, if this one may end here."""
+    """Return where the next request starts, if this one may end here."""
     text, at = reading.text, end
     for _ in range(8):
         at = text.skip(at, _STOPS)
@@ -130,7 +130,7 @@ def _stands_alone(reading: Reading, draft: Draft, after: int) -> bool:
 
 
 def _tables(reading: Reading, start: int) -> list[Table]:
-    """The tables that a request which starts here could be about."""
+    """Return the tables that a request which starts here could be about."""
     text, vocabulary = reading.text, reading.vocabulary
     end = next((at for at in range(start, start + _WINDOW) if text.word(at) == ";"), None)
     reading.spend(10)

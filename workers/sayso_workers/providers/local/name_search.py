@@ -15,7 +15,7 @@ _LONGEST_NAME = 4
 
 
 def searches_for_name(text: Text, vocabulary: Vocabulary) -> Unclear | None:
-    """The question of where to look, with a search of each table as a choice."""
+    """Return the question of where to look, with a search of each table as a choice."""
     has_verb = text.word(0) in _VERBS
     start = text.skip(1, ("me", "for", "up")) if has_verb else 0
     end = len(text) - (text.word(len(text) - 1) in (".", "?"))

@@ -72,7 +72,7 @@ class Signature:
                 self.names.add(("into",), parameter, LOOSE)
 
     def twin(self, parameter: Parameter) -> Parameter | None:
-        """The one other parameter that takes a row of the same table."""
+        """Return the one other parameter that takes a row of the same table."""
         table = parameter.column.references
         alike = [p for p in self.parameters if table and p.column.references == table]
         if len(alike) != 2 or any(p.many or p.parts for p in alike):
@@ -80,7 +80,7 @@ class Signature:
         return alike[alike[0] is parameter]
 
     def _resolved(self, schema: Any) -> JsonObject:
-        """The schema behind a reference, or the first choice of a union that is not null."""
+        """Return the schema behind a reference, or the first choice of a union that is not null."""
         for _ in range(8):
             if not isinstance(schema, dict):
                 return {}
@@ -120,7 +120,7 @@ signature = lru_cache(maxsize=2048)(Signature)
 
 @lru_cache(maxsize=2048)
 def noun_of(target: str) -> Names[str]:
-    """The ways to say the class that a Ref points to."""
+    """Return the ways to say the class that a Ref points to."""
     names: Names[str] = Names()
     names.add(split(target), target)
     return names

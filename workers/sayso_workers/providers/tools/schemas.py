@@ -30,7 +30,7 @@ def tidy(schema: Any) -> Any:
 
 
 def is_strict(schema: Any) -> bool:
-    """Whether every object is closed and requires all of its properties."""
+    """Return whether every object is closed and requires all of its properties."""
     if isinstance(schema, list):
         return all(map(is_strict, schema))
     if not isinstance(schema, dict):
@@ -70,7 +70,7 @@ class Schema:
         return self._restore_object(arguments, self.plain, strict)
 
     def _branches(self, schema: Any, depth: int = 0) -> list[JsonObject]:
-        """The alternatives that a schema allows. One without a `type` allows anything."""
+        """Return the alternatives that a schema allows. One without a `type` allows anything."""
         if not isinstance(schema, dict) or depth > 16:
             return [{}]
         if "$ref" in schema:

@@ -32,7 +32,7 @@ _TWO_WAY_DATE = re.compile(r"(?<![\w/.-])\d{1,2}[/.-]\d{1,2}[/.-]\d{2,4}(?![\w/-
 
 
 def exchange(messages: Sequence[Message]) -> list[str]:
-    """The request that the open questions are about, then each answer but the latest."""
+    """Return the request that the open questions are about, then each answer but the latest."""
     said = [message for message in messages[:-1] if message.role != "tool" and not message.calls]
     texts: list[str] = []
     while len(said) > 1 and said[-1].question and said[-2].role == "user" and len(texts) < _CHAIN:
@@ -44,7 +44,7 @@ def exchange(messages: Sequence[Message]) -> list[str]:
 
 
 def could_answer(text: str) -> bool:
-    """False for a new request, a question back, or "never mind"."""
+    """Return False for a new request, a question back, or "never mind"."""
     if len(text) > _LONGEST or text.rstrip().endswith("?") or not text.strip():
         return False
     words = Text(_bare(text))
@@ -89,7 +89,7 @@ class Conversation:
         return outcome
 
     def _is_open(self, request: str) -> bool:
-        """Whether a request can still be completed, so that an answer which missed keeps it."""
+        """Return whether a request can still be completed, and so outlives a missed answer."""
         outcome = self._attempt(request)
         return not isinstance(outcome, Unclear) or bool(outcome.gap or outcome.choices)
 
@@ -125,7 +125,7 @@ class Conversation:
         return isinstance(alone, Unclear) or named is not None
 
     def _join(self, request: str, answer: str) -> str | None:
-        """The request with the answer written into it."""
+        """Return the request with the answer written into it."""
         outcome, answer = self._attempt(request), _bare(answer)
         gaps = (
             [outcome.gap] if isinstance(outcome, Unclear) else self._gaps(request, outcome, answer)
@@ -142,7 +142,9 @@ class Conversation:
         return next(understood, None) or next(further, None)
 
     def _unnamed(self, answer: str, request: str, gap: Gap) -> str:
-        """The answer without a name that comes just before the gap: "customer 5", "amount 20"."""
+        """Return the answer without a name that comes just before the gap: "customer 5", "amount
+        20".
+        """
         text, before = Text(answer), fold(request[: gap.start][-100:] + gap.lead)
         for at in range(min(4, len(text) - 1), 0, -1):
             name = fold(text.span(0, at))
@@ -151,7 +153,7 @@ class Conversation:
         return answer
 
     def _gaps(self, request: str, calls: list[Call], answer: str) -> list[Gap | None]:
-        """Where validation, which asks its own questions, may have wanted more."""
+        """Return where validation, which asks its own questions, may have wanted more."""
         dates = list(_TWO_WAY_DATE.finditer(request))
         if len(dates) == 1 and literals.SHAPES["datetime"].fullmatch(answer):
             return [Gap(*dates[0].span())]

@@ -16,7 +16,7 @@ _YES = frozenset({"yes", "yeah", "yep", "ok", "okay", "sure"})
 
 
 def picked(choices: Sequence[Choice], answer: str) -> Choice | None:
-    """The only choice that the answer can mean, if there is one."""
+    """Return the only choice that the answer can mean, if there is one."""
     exact = [choice for choice in choices if choice.label.casefold() == answer.casefold()]
     if len(exact) == 1:
         return exact[0]
@@ -35,7 +35,7 @@ def picked(choices: Sequence[Choice], answer: str) -> Choice | None:
 
 
 def missed(choices: Sequence[Choice]) -> Unclear:
-    """The same choices again, so that the request is not lost."""
+    """Return the same choices again, so that the request is not lost."""
     question = "That does not name exactly one of the choices. Which do you mean?"
     return Unclear(question, choices=tuple(choices))
 
@@ -70,7 +70,7 @@ def _by_number(choices: Sequence[Choice], number: str) -> Choice | None:
 
 
 def _keys(choice: Choice, choices: Sequence[Choice]) -> set[str]:
-    """The values that this choice's conditions ask for, and that not all the choices share."""
+    """Return the values that this choice's conditions ask for, less those that all share."""
     return _values(choice) - set.intersection(*map(_values, choices))
 
 

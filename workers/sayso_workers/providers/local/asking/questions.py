@@ -97,7 +97,7 @@ def overview(vocabulary: Vocabulary) -> str:
 
 
 def ambiguous(vocabulary: Vocabulary, batches: Sequence[Sequence[Call]]) -> Unclear:
-    """The question about an intent that has several readings, with each of them as a choice."""
+    """Return the question about an intent with several readings, each of which is a choice."""
     subjects = [_subject(vocabulary, calls) for calls in batches]
     details = [_in_words([call.arguments for call in calls]) for calls in batches]
     if len(set(subjects)) == len(subjects):
@@ -117,7 +117,7 @@ def ambiguous(vocabulary: Vocabulary, batches: Sequence[Sequence[Call]]) -> Uncl
 
 
 def _subject(vocabulary: Vocabulary, calls: Sequence[Call]) -> str:
-    """The tables or actions that a batch is about, as a person would call them."""
+    """Return the tables or actions that a batch is about, as a person would call them."""
     tables = vocabulary.by_action
     names = (tables[c.name][0].noun if c.name in tables else spoken(c.name) for c in calls)
     return " and ".join(dict.fromkeys(names))
@@ -140,7 +140,7 @@ def _in_words(value: Any) -> str:
 
 
 def explain(reading: Reading) -> Unclear:
-    """The most useful question about an intent that no reading covered."""
+    """Return the most useful question about an intent that no reading covered."""
     text, at, table = reading.text, reading.reached, reading.table
     if not reading.selection and not any(reading.vocabulary.mentions(text, at - 60, at + 60)):
         table = None

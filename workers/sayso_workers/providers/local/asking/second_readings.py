@@ -46,7 +46,7 @@ def _only_wonders(text: Text) -> bool:
 
 
 def _open_ended_text(text: Text, request: Request) -> str | None:
-    """The unquoted free text that a request ends with, unless a new line or ";" closes it."""
+    """Return the unquoted text that a request ends with, unless a new line or ";" closes it."""
     if text.quoted(request.end - 1) is not None or text.word(request.end) == ";":
         return None
     said = text.source[: text.tokens[request.end - 1].end]
@@ -58,7 +58,7 @@ def _open_ended_text(text: Text, request: Request) -> str | None:
 
 
 def _texts(name: str, value: Any) -> Iterator[tuple[str, str]]:
-    """The text that a call writes. Conditions are lists, and are passed over."""
+    """Yield the text that a call writes. Conditions are lists, and are passed over."""
     if isinstance(value, str):
         yield name, value
     elif isinstance(value, dict):

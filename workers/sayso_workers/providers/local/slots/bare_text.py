@@ -53,7 +53,7 @@ def _is_grammar(text: Text, at: int) -> bool:
 
 
 def _stops(reading: Reading, table: Table | None, start: int, at: int, kind: Kind) -> bool:
-    """Whether no value that begins at `start` can hold this token."""
+    """Return whether no value that begins at `start` can hold this token."""
     text = reading.text
     token, word = text.tokens[at], text.word(at)
     if token.kind == "quoted" or token.text[0] in "'`\u2018\u00ab":

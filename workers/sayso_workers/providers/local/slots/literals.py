@@ -55,7 +55,7 @@ _SMALL_COINS = lexicon.words("cents cent pence pennies minor")
 def read(
     reading: Reading, table: Table | None, column: ColumnInfo, at: int
 ) -> Iterator[tuple[int, Any]]:
-    """Each value that could start at this token, with where it ends."""
+    """Yield each value that could start at this token, with where it ends."""
     text = reading.text
     if at >= len(text):
         return
@@ -95,7 +95,7 @@ def _is_plain(reading: Reading, column: ColumnInfo, at: int, end: int, value: An
 
 
 def _json(reading: Reading, at: int) -> Iterator[tuple[int, str]]:
-    """An object or a list, as it was typed."""
+    """Yield an object or a list, as it was typed."""
     text = reading.text
     if text.word(at)[:1] in ("{", "["):
         with suppress(ValueError, RecursionError):
@@ -160,7 +160,7 @@ def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
 
 
 def one_key(text: Text, column: ColumnInfo, at: int) -> Any:
-    """The key that this single token is, or None."""
+    """Return the key that this single token is, or None."""
     if at >= len(text) or text.tokens[at].kind == "mark":
         return None
     typed, quoted = text.tokens[at].text, text.quoted(at) is not None
@@ -188,7 +188,7 @@ _RANGE = re.compile(r"(\d{1,18})[-\u2013](\d{1,18})", re.ASCII)
 
 
 def keys(reading: Reading, column: ColumnInfo, at: int) -> Iterator[tuple[int, list[Any]]]:
-    """One key, and the longest list that it begins: "3, 4 and 7"."""
+    """Yield one key, and the longest list that it begins: "3, 4 and 7"."""
     text, found = reading.text, list[Any]()
     start = end = at
     while (key := one_key(text, column, at)) is not None:
@@ -214,7 +214,7 @@ def keys(reading: Reading, column: ColumnInfo, at: int) -> Iterator[tuple[int, l
 
 
 def key_range(text: Text, at: int) -> tuple[int, int, int] | None:
-    """Where "3-7" or "3 through 7" ends, and its bounds."""
+    """Return where "3-7" or "3 through 7" ends, and its bounds."""
     end = at + 3 if text.word(at + 1) in ("through", "thru") else at + 1
     match = _RANGE.fullmatch("-".join(map(text.word, range(at, end, 2))))
     if match and int(match[1]) < int(match[2]):

@@ -146,7 +146,7 @@ def composite_key(text: Text, key: tuple[ColumnInfo, ...], at: int) -> tuple[int
 
 
 def _is_code(text: Text, draft: Draft) -> bool:
-    """Whether a word after a table with a text key is that key, and not the row's name."""
+    """Return whether a word after a table with a text key is that key, and not the row's name."""
     table, at = draft.table, draft.at
     if at >= len(text) or (text.plain(at) and table.columns.at(text, at)):
         return False

@@ -37,7 +37,7 @@ plural = inflection.pluralize
 
 @lru_cache(maxsize=8192)
 def inflections(word: str) -> frozenset[str]:
-    """The word in the other number. Spellings that do not exist do no harm."""
+    """Return the word in the other number. Spellings that do not exist do no harm."""
     if len(word) < 2:
         return frozenset()
     if is_plural(word):
@@ -79,7 +79,7 @@ class Names(Generic[T]):
         return self._meanings.get(fold(name), (0, ()))[1]
 
     def at(self, text: Text, at: int) -> Mention[T] | None:
-        """The longest name that starts at this token."""
+        """Return the longest name that starts at this token."""
         found, spelling = None, ""
         while (word := text.name(at)) and (spelling := spelling + word) in self._prefixes:
             at += 1

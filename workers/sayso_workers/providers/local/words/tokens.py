@@ -37,7 +37,7 @@ class Token(NamedTuple):
 
 
 def fold(name: str) -> str:
-    """What is left of a name without its letter case, accents and separators."""
+    """Return what is left of a name without its letter case, accents and separators."""
     return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKD", name.casefold()))
 
 
@@ -83,7 +83,7 @@ class Text:
         return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
 
     def name(self, at: int) -> str:
-        """The token as part of a name, or nothing if it cannot be one."""
+        """Return the token as part of a name, or nothing if it cannot be one."""
         if (name := self._names.get(at)) is None:
             can_be = at < len(self.tokens) and _NAME_LIKE.fullmatch(self.tokens[at].text[:200])
             name = self._names[at] = fold(self.tokens[at].word[:200]) if can_be else ""
@@ -102,11 +102,11 @@ class Text:
         return self.tokens[at].start if at < len(self.tokens) else len(self.source)
 
     def joined(self, at: int) -> bool:
-        """Whether no space comes before this token."""
+        """Return whether no space comes before this token."""
         return 0 < at < len(self.tokens) and self.tokens[at - 1].end == self.tokens[at].start
 
     def plain(self, at: int) -> bool:
-        """Whether this word could be grammar: nothing in how it is written marks it as a name."""
+        """Return whether this word could be grammar, as nothing marks it as a name."""
         if at >= len(self.tokens) or self.tokens[at].kind != "word":
             return False
         text = self.tokens[at].text
