@@ -524,3 +524,28 @@ def test_a_running_total_that_a_trigger_pays_out_is_bound_as_shown(bench):
     bench.sql("UPDATE account SET balance = 9000")
     with pytest.raises(Stale, match="amount"):
         bench.commit()
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_a_row_that_replace_displaces_through_an_index_on_expressions_is_shown(bench):
+    bench.sql(
+        "CREATE TABLE person (id INTEGER PRIMARY KEY, email TEXT, town TEXT);"
+        """CREATE UNIQUE INDEX "by (email)" ON person (lower(email) DESC, coalesce(town, ')'));"""
+        "INSERT INTO person VALUES (1, 'Ana@x.example', NULL), (2, 'bo@x.example', NULL)"
+    )
+    bench.expose("person")
+    replace = raw(bench, "INSERT OR REPLACE INTO person VALUES (3, 'ana@x.example', NULL)")
+    changes = bench.rehearse(replace).changes
+    assert sorted((c.op, c.key["id"]) for c in changes) == [("create", 3), ("delete", 1)]
+
+
+def test_a_time_that_is_written_as_fourteen_digits_is_generated(bench):
+    bench.sql("CREATE TABLE item (id INTEGER PRIMARY KEY, qty INTEGER, stamp TEXT)")
+    bench.sql("INSERT INTO item VALUES (1, 1, NULL)")
+    digits = "strftime('%Y%m%d%H%M%S')"
+    if bench.is_postgres:
+        digits = "to_char(now(), 'YYYYMMDDHH24MISS')"
+    before_write(bench, "item", ["UPDATE"], "stamp", digits)
+    bench.expose("item")
+    (change,) = bench.rehearse(update("item", where(id=1), qty=2)).changes
+    assert change.after == {"qty": 2, "stamp": GENERATED}

@@ -78,6 +78,7 @@ def test_ordinary_words_are_left_alone(sentence):
 def test_keys_are_judged_whatever_their_spelling():
     for key in ("password", "newPassword", "API-Key", "accessToken", "client_secret", "Set-Cookie"):
         assert is_secret_key(key), key
+    assert is_secret_key("smtpPass") and not is_secret_key("boarding_pass")
     for key in ("key", "input_tokens", "token_id", "password_changed_at", "secretary", "passenger"):
         assert not is_secret_key(key), key
 

@@ -64,11 +64,22 @@ class Clock:
         whole, _, fraction = text.partition(".")
         if unit := _EPOCH_UNITS.get(len(whole)):
             wall = int(whole) * unit + int(f"{fraction:0<6.6}") * unit // _SECOND
+        elif len(whole) == 14:
+            return self._read_compact(whole)
         elif len(whole) == 7 and fraction:
             wall = round((float(text) - _JULIAN_EPOCH) * _DAY / 1000) * 1000
         else:
             return None
         return Moment(wall, 0) if abs(wall - self.windows[0][0]) < 400 * _DAY else None
+
+    def _read_compact(self, digits: str) -> Moment | None:
+        """Read a time that is written as YYYYMMDDHHMMSS."""
+        try:
+            moment = datetime.fromisoformat(f"{digits[:8]}T{digits[8:]}Z")
+        except ValueError:
+            return None
+        wall = (moment - _EPOCH) // timedelta(microseconds=1)
+        return Moment(wall, None) if abs(wall - self.windows[0][0]) < 400 * _DAY else None
 
     def shows(self, token: re.Match[str] | None) -> bool:
         """Whether a time is now, or so exactly a round span from now that it is no coincidence."""

@@ -19,6 +19,7 @@ _SECRET_KEY = re.compile(
     r"pass_?(word|wd|phrase|code)|(^|_)(pwd|secrets?|cookies?|authorization|credentials?)(_|$)"
     r"|(token|secret)(_(hash|value|digest|key|new|old|current))?$|(^|_)(otp_code|code_verifier)$"
     r"|(api|access|private|signing|secret|encryption)_?keys?(_|$)"
+    r"|(^|_)(smtp|imap|ftp|ldap|db|proxy|admin|auth|login)_?pass$"
 )
 # A key such as password_changed_at speaks of a secret without holding it.
 _ABOUT_A_SECRET = re.compile(

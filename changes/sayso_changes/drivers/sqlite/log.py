@@ -16,6 +16,8 @@ _UNIQUE_COLUMNS = """
 SELECT i.name, c.name, c.coll FROM pragma_index_list(?) i, pragma_index_xinfo(i.name) c
 WHERE i."unique" AND c.key ORDER BY i.name, c.seqno
 """
+_INDEX = "SELECT sql FROM sqlite_master WHERE type = 'index' AND name = ?"
+_SQL_TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\[[^]]*]|--[^\n]*|/\*.*?\*/|\w+|.""", re.DOTALL)
 _WITHOUT_ROWID = re.compile(r"\bwithout\s+rowid\b[^)]*$", re.IGNORECASE)
 
 
@@ -28,10 +30,17 @@ class TableLog:
         free = [name for name in ("_rowid_", "rowid", "oid") if name not in taken]
         self._rowid = None if _WITHOUT_ROWID.search(shape.relation.text) else free[0]
         self._conflicts = [f"{self._rowid} = NEW.{self._rowid}"] if self._rowid else []
-        for _, group in groupby(driver.execute(_UNIQUE_COLUMNS, (shape.id,)), lambda row: row[0]):
+        indexed = driver.execute(_UNIQUE_COLUMNS, (shape.id,)).fetchall()
+        for index, group in groupby(indexed, lambda row: row[0]):
             # An index on expressions is narrowed down by its plain columns, if it has any.
             equal = [f"{quote(n)} = NEW.{quote(n)} COLLATE {quote(c)}" for _, n, c in group if n]
-            self._conflicts += [" AND ".join(equal)] if equal else []
+            self._conflicts.append(" AND ".join(equal) or self._same_expressions(driver, index))
+
+    def _same_expressions(self, driver: sqlite3.Connection, index: str) -> str:
+        """A condition that an index's expressions give the same for a row as for the new one."""
+        terms = _indexed_terms(driver.execute(_INDEX, (index,)).fetchone()[0])
+        new = ", ".join(f"NEW.{quote(name)} AS {quote(name)}" for name in self.shape.fields)
+        return f"({terms}) = (SELECT {terms} FROM (SELECT {new}))"
 
     def triggers(self, number: int) -> list[tuple[str, str]]:
         """When each trigger fires, and its body."""
@@ -84,3 +93,16 @@ def create_log(driver: sqlite3.Connection, logs: Sequence[TableLog]) -> None:
         for place, (when, body) in enumerate(log.triggers(number)):
             name = f"sayso_capture_{number}_{place}"
             driver.execute(f"CREATE TEMP TRIGGER {name} {when} BEGIN {body} END")
+
+
+def _indexed_terms(create_index: str) -> str:
+    """The list in the statement's first brackets, without its ASC and DESC."""
+    tokens, depth = _SQL_TOKEN.findall(create_index), 1
+    terms = []
+    for token in tokens[tokens.index("(") + 1 :]:
+        depth += (token == "(") - (token == ")")
+        if depth == 0:
+            break
+        if token.lower() not in ("asc", "desc"):
+            terms.append(token)
+    return "".join(terms)
