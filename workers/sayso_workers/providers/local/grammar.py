@@ -1,7 +1,12 @@
 """The sentences about tables that Local understands. `patterns` explains the notation."""
 
 from sayso_workers.providers.local.patterns import Grammar
-from sayso_workers.providers.local.slots import calculation_slots, row_slots, value_slots
+from sayso_workers.providers.local.slots import (
+    calculation_slots,
+    row_slots,
+    table_slots,
+    value_slots,
+)
 from sayso_workers.providers.local.words.lexicon import SETTING
 
 _ROWS = {
@@ -247,5 +252,5 @@ _REQUESTS = {
 
 GRAMMAR = Grammar(
     _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _CALCULATIONS | _REQUESTS,
-    row_slots.SLOTS | value_slots.SLOTS | calculation_slots.SLOTS,
+    table_slots.SLOTS | row_slots.SLOTS | value_slots.SLOTS | calculation_slots.SLOTS,
 )

@@ -6,7 +6,7 @@ from decimal import Decimal
 from sayso_workers.providers.local.patterns import Slot
 from sayso_workers.providers.local.reading import Draft, Reading
 from sayso_workers.providers.local.slots import literals
-from sayso_workers.providers.local.slots.row_slots import Drafts
+from sayso_workers.providers.local.slots.table_slots import Drafts
 
 _PERCENTAGE = re.compile(r"(\d{1,6}(?:\.\d{1,6})?) ?(?:%|percent|per cent)", re.ASCII | re.I)
 

@@ -11,13 +11,8 @@ from sayso_workers.providers.local.asking.questions import wanted
 from sayso_workers.providers.local.patterns import Slot
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
 from sayso_workers.providers.local.slots import literals
-from sayso_workers.providers.local.slots.row_slots import (
-    Drafts,
-    among,
-    name_list,
-    names_at,
-    narrowed,
-)
+from sayso_workers.providers.local.slots.row_slots import name_list, names_at
+from sayso_workers.providers.local.slots.table_slots import Drafts, among, narrowed
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import kind_of
 from sayso_workers.providers.local.words.names import spoken
