@@ -14,7 +14,7 @@ from sayso_changes.bulk.folding import (
     unfolded_preview,
 )
 from sayso_changes.bulk.locks import locks_of
-from sayso_changes.bulk.sweeps import Sweeps
+from sayso_changes.bulk.scans import Scans
 from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.passes import Pass, Setup
 from sayso_changes.capture.reading import Reader
@@ -63,15 +63,15 @@ class BatchRunner:
     def rehearse(self) -> Preview:
         began = time.monotonic()
         with self._setup.driver.giving_way(self._setup.transactions.database, self._connection):
-            preview = self._swept_preview() or self._observed_preview()
+            preview = self._scanned_preview() or self._observed_preview()
         if not isinstance(preview.changes, Paged):
             return preview
         locks = locks_of(preview, time.monotonic() - began, self._setup.driver)
         return preview.model_copy(update={"locks": locks})
 
-    def _swept_preview(self) -> Preview | None:
-        sweeps = Sweeps(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
-        return sweeps.rehearse()
+    def _scanned_preview(self) -> Preview | None:
+        scans = Scans(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
+        return scans.rehearse()
 
     def _observed_preview(self) -> Preview:
         self._ctx.inverse = unfolded_inverse(self._ctx.inverse)
@@ -101,8 +101,8 @@ class BatchRunner:
         )
 
     def apply(self, preview: Preview | None, only: Collection[str] | None) -> Applied:
-        sweeps = Sweeps(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
-        if applied := sweeps.apply(preview, only):
+        scans = Scans(self._setup, self._connection, self._ctx, self._batch, self._fingerprints)
+        if applied := scans.apply(preview, only):
             return applied
         self._ctx.inverse = unfolded_inverse(self._ctx.inverse)
         return folded_commit(self._apply_observed(preview and unfolded_preview(preview), only))

@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from sayso_core.review.changes import Applied, Preview, in_pages_if_long
-from sayso_core.review.paged import MOST_INLINE, Pages, in_pages
+from sayso_core.review.paged import MAX_INLINE, Pages, in_pages
 from sayso_core.values import JsonObject
 
 _PIECE = 1024 * 1024  # Pins are stored in pieces of this many characters.
@@ -15,7 +15,7 @@ _PIECE = 1024 * 1024  # Pins are stored in pieces of this many characters.
 def folded_preview(preview: Preview) -> Preview:
     pins = preview.pins
     held = sum(len(table["rows"]) for table in pins["rows"].values())
-    if max(held, len(pins["changes"])) <= MOST_INLINE:
+    if max(held, len(pins["changes"])) <= MAX_INLINE:
         return preview
     text = orjson.dumps(pins).decode()
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
@@ -35,10 +35,10 @@ def unfolded_preview(preview: Preview) -> Preview:
 
 def folded_commit(applied: Applied) -> Applied:
     inverse = applied.inverse
-    if inverse and len(inverse["steps"]) + sum(map(len, inverse["staying"].values())) > MOST_INLINE:
+    if inverse and len(inverse["steps"]) + sum(map(len, inverse["staying"].values())) > MAX_INLINE:
         pages = [inverse | {"steps": []}, *({"steps": s} for s in in_pages(inverse["steps"]))]
         inverse = Pages(orjson.dumps(page).decode() for page in pages)
-    elif len(applied.changes) <= MOST_INLINE:
+    elif len(applied.changes) <= MAX_INLINE:
         return applied
     changes = in_pages_if_long(applied.changes)
     return applied.model_copy(update={"changes": changes, "inverse": inverse})

@@ -1,4 +1,4 @@
-"""What a sweep makes of each page of rows: fingerprints, changes to show, and steps to undo."""
+"""What a scan makes of each page of rows: fingerprints, changes to show, and steps to undo."""
 
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
@@ -18,7 +18,7 @@ from sayso_changes.tables.stored import Image, show
 from sayso_changes.undo.steps import INVERSE_VERSION, packed
 from sayso_core import exact_json
 from sayso_core.review.changes import Change, change_id, paged_changes
-from sayso_core.review.paged import MOST_INLINE, Pages, page_of
+from sayso_core.review.paged import MAX_INLINE, Pages, page_of
 from sayso_core.values import JsonObject
 
 # The database spells these the same in every time zone.
@@ -65,7 +65,7 @@ class ShownChanges:
 
     def done(self) -> Sequence[Change]:
         changes = paged_changes(self._count, self._pages)
-        return changes if self._count > MOST_INLINE else tuple(changes)
+        return changes if self._count > MAX_INLINE else tuple(changes)
 
     def _change(self, row: Changed) -> JsonObject:
         shape, values, (position, old, new, names) = self._shape, self._values, row
@@ -109,7 +109,7 @@ def _shower(field: Field) -> Callable[[Any], Any]:
     return shown
 
 
-class SweptInverse:
+class ScannedInverse:
     def __init__(self, source: Source) -> None:
         self._source, self._shape = source, source.table.shape
         self._pages, self._count = Pages(), 0
@@ -133,14 +133,14 @@ class SweptInverse:
         if self._obstacle or not self._count:
             return None, self._obstacle or "The run changed no rows."
         shape, source = self._shape, self._source
-        swept: dict[str, Any] = {
+        scanned: dict[str, Any] = {
             "table": shape.id,
             "columns": list(shape.fields),
             "whole": sorted(source.whole),
             "undo": _OPPOSITE[source.op],
             "rows": self._count,
         }
-        first = {"version": INVERSE_VERSION, "steps": [], "swept": swept}
+        first = {"version": INVERSE_VERSION, "steps": [], "scanned": scanned}
         self._pages.append(orjson.dumps(first).decode())
         self._pages.reverse()  # An undo takes the last row first.
         return self._pages, None

@@ -1,4 +1,4 @@
-"""What can be swept: one update, delete or undo whose statements change only their own rows."""
+"""What can be scanned: one update, delete or undo whose statements change only their own rows."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -25,7 +25,7 @@ from sayso_changes.undo.goals import cannot, mention, unlike
 from sayso_changes.undo.steps import Step
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.review.changes import Op
-from sayso_core.review.paged import MOST_INLINE, Pages, in_pages
+from sayso_core.review.paged import MAX_INLINE, Pages, in_pages
 
 
 class Page(NamedTuple):
@@ -41,7 +41,7 @@ class Source(Protocol):
     total: int
 
     def find(self) -> bool:
-        """Find the rows afresh. False means that there are too few of them to sweep."""
+        """Find the rows afresh. False means that there are too few of them to scan."""
 
     def pages(self, reviewed: Iterable[list[Key]] | None) -> Iterator[Page]: ...
 
@@ -52,11 +52,11 @@ class Source(Protocol):
 def source_for(reader: Reader, call: BoundCall) -> Source | None:
     schema, driver, action = reader.schema, reader.driver, call.action
     if action is UNDO:
-        swept = heading(reader.ctx.inverse).get("swept", {})
-        shape = schema.exposed.get(swept.get("table", ""))
-        if not (shape and _is_plain(reader, shape) and swept["columns"] == list(shape.fields)):
+        scanned = heading(reader.ctx.inverse).get("scanned", {})
+        shape = schema.exposed.get(scanned.get("table", ""))
+        if not (shape and _is_plain(reader, shape) and scanned["columns"] == list(shape.fields)):
             return None
-        source: Source = _Undoing(reader, shape, swept)
+        source: Source = _Undoing(reader, shape, scanned)
         written = source.whole if source.op == "update" else None
         if source.op != "create" and reaches_further(schema, driver, shape, written):
             return None
@@ -73,7 +73,7 @@ def source_for(reader: Reader, call: BoundCall) -> Source | None:
     return _TableAction(reader, shape, call)
 
 
-def may_be_swept(batch: Sequence[BoundCall], inverse: Any, named: dict[str, Shape]) -> bool:
+def may_be_scanned(batch: Sequence[BoundCall], inverse: Any, named: dict[str, Shape]) -> bool:
     """This costs nothing, so that the many small batches pay nothing for the few large ones."""
     if len(batch) != 1:
         return False
@@ -82,13 +82,14 @@ def may_be_swept(batch: Sequence[BoundCall], inverse: Any, named: dict[str, Shap
         return isinstance(inverse, Pages)
     if not action.table or action.operation == "create" or batch[0].call.singular:
         return False
-    return named[action.table.name].options.max_rows > MOST_INLINE
+    return named[action.table.name].options.max_rows > MAX_INLINE
 
 
 def _is_plain(reader: Reader, shape: Shape) -> bool:
     """Whether each page of the table's rows can be changed without regard to the others."""
     refers_to_itself = any(k.parent == shape.id for k in reader.schema.outgoing.get(shape.id, ()))
-    return bool(shape.key and shape.relation.lockable) and not (
+    can_lock = shape.relation.lockable or reader.driver.one_writer
+    return bool(shape.key and can_lock) and not (
         refers_to_itself
         or shape.relation.inherited
         or shape.id in reader.driver.row_security
@@ -110,7 +111,7 @@ class _TableAction:
     def find(self) -> bool:
         keys = self._action.keys(self._action.conditions())
         self._keys, self.total = self._shape.in_key_order(keys), len(keys)
-        return self.total > MOST_INLINE
+        return self.total > MAX_INLINE
 
     def conditions(self, *, reviewed: bool) -> list[Any]:
         if not reviewed:
@@ -150,12 +151,12 @@ class _TableAction:
 
 
 class _Undoing:
-    """The undo of a batch that was swept."""
+    """The undo of a batch that was scanned."""
 
-    def __init__(self, reader: Reader, shape: Shape, swept: dict[str, Any]) -> None:
-        self.table, self.total = PagedTable(reader, shape), swept["rows"]
-        self.op: Op = swept["undo"]
-        self.whole, self.filtered = frozenset(swept["whole"]), set[str]()
+    def __init__(self, reader: Reader, shape: Shape, scanned: dict[str, Any]) -> None:
+        self.table, self.total = PagedTable(reader, shape), scanned["rows"]
+        self.op: Op = scanned["undo"]
+        self.whole, self.filtered = frozenset(scanned["whole"]), set[str]()
         self._reader, self._shape = reader, shape
         self._writer = RowWriter(reader, Recorder(reader.schema, None))
 

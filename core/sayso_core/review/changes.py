@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import WrapValidator
 
 from sayso_core import exact_json
-from sayso_core.review.paged import MOST_INLINE, Paged, Pages, in_pages, items_of, lines_of, page_of
+from sayso_core.review.paged import MAX_INLINE, Paged, Pages, in_pages, items_of, lines_of, page_of
 from sayso_core.values import JsonObject, Value
 
 Op = Literal["create", "update", "delete"]
@@ -87,7 +87,7 @@ def paged_changes(count: int, pages: Iterable[str]) -> Paged[Change]:
 
 
 def in_pages_if_long(changes: Sequence[Change]) -> Sequence[Change]:
-    if len(changes) <= MOST_INLINE:
+    if len(changes) <= MAX_INLINE:
         return tuple(changes)
     return paged_changes(len(changes), Pages(map(page_of_changes, in_pages(changes))))
 

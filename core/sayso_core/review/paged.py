@@ -12,7 +12,7 @@ from sayso_core import exact_json
 from sayso_core.errors import Code, SaysoError
 from sayso_core.values import JsonObject
 
-MOST_INLINE = 1000  # A review, receipt or plan with more changes than this is paged.
+MAX_INLINE = 1000  # A review, receipt or plan with more changes than this is paged.
 PAGE_ROWS = 2000
 
 _Item = TypeVar("_Item")

@@ -21,7 +21,7 @@ from sayso_core.actions.found import Found
 from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError, Unavailable
 from sayso_core.lazy import lazy
 from sayso_core.review.changes import Change, Preview, ReviewedEffect, Row
-from sayso_core.review.paged import MOST_INLINE
+from sayso_core.review.paged import MAX_INLINE
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Activity, Doing
@@ -111,7 +111,7 @@ class Batch:
 
     def report(self, doing: Doing, done: int, total: int) -> None:
         """Tell those who wait how far a large batch has come."""
-        if total > MOST_INLINE and time.monotonic() > self._reported_at + _REPORT_EVERY:
+        if total > MAX_INLINE and time.monotonic() > self._reported_at + _REPORT_EVERY:
             self.runtime.report(self.run, Activity(doing=doing, done=done, total=total))
             self._reported_at = time.monotonic()
 

@@ -1,4 +1,4 @@
-"""Deciding whether a batch is swept. Any other batch is observed through the feed."""
+"""Deciding whether a batch is scanned. Any other batch is observed through the feed."""
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.bulk.folding import heading
-from sayso_changes.bulk.sources import Source, may_be_swept, source_for
-from sayso_changes.bulk.sweep import Sweep
+from sayso_changes.bulk.scan import Scan
+from sayso_changes.bulk.sources import Source, may_be_scanned, source_for
 from sayso_changes.capture.passes import Setup
 from sayso_changes.capture.reading import Reader
 from sayso_changes.capture.sessions import GuardedConnection
@@ -23,8 +23,8 @@ from sayso_core.review.changes import Applied, Preview
 from sayso_core.review.paged import Pages
 
 
-class Sweeps:
-    """Each method returns None, with nothing written, if the batch is not to be swept."""
+class Scans:
+    """Each method returns None, with nothing written, if the batch is not to be scanned."""
 
     def __init__(
         self,
@@ -38,11 +38,11 @@ class Sweeps:
         self._batch, self._fingerprints = batch, fingerprints
 
     def rehearse(self) -> Preview | None:
-        if not may_be_swept(self._batch, self._ctx.inverse, self._setup.schema.named):
+        if not may_be_scanned(self._batch, self._ctx.inverse, self._setup.schema.named):
             return None
         try:
             with self._source() as source:
-                return self._sweep(source).rehearse() if source and source.find() else None
+                return self._scan(source).rehearse() if source and source.find() else None
         except SaysoError as error:
             # A page is rehearsed alone, so it can need a value that an earlier one would free.
             if error.code is Code.CONSTRAINT_VIOLATED and "unique" in error.message.lower():
@@ -51,20 +51,20 @@ class Sweeps:
 
     def apply(self, preview: Preview | None, only: Collection[str] | None) -> Applied | None:
         if preview is None:
-            if not may_be_swept(self._batch, self._ctx.inverse, self._setup.schema.named):
+            if not may_be_scanned(self._batch, self._ctx.inverse, self._setup.schema.named):
                 return None
             with self._source() as source:
-                return self._sweep(source).apply(None, None) if source and source.find() else None
+                return self._scan(source).apply(None, None) if source and source.find() else None
         pins = preview.pins
-        if not (self._batch and isinstance(pins, Pages) and "swept" in heading(pins)):
+        if not (self._batch and isinstance(pins, Pages) and "scanned" in heading(pins)):
             return None
         with self._source() as source:
             if source is None:
                 raise Stale("The table's triggers, keys or columns have changed.")
-            return self._sweep(source).apply(preview, only)
+            return self._scan(source).apply(preview, only)
 
-    def _sweep(self, source: Source) -> Sweep:
-        return Sweep(source, self._batch[0], self._fingerprints)
+    def _scan(self, source: Source) -> Scan:
+        return Scan(source, self._batch[0], self._fingerprints)
 
     @contextmanager
     def _source(self) -> Iterator[Source | None]:

@@ -1,6 +1,6 @@
-"""Sweeping: rehearsing and committing one large, plain action with one page of rows in memory.
+"""Scanning: rehearsing and committing one large, plain action with one page of rows in memory.
 
-A sweep's pins are a heading, and then a page of [key, before, after] for each page of rows. The
+A scan's pins are a heading, and then a page of [key, before, after] for each page of rows. The
 last two are fingerprints, and are equal if the action leaves the row as it is.
 """
 
@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from sayso_changes.bulk.folding import heading
-from sayso_changes.bulk.outputs import Changed, RowPrints, ShownChanges, SweptInverse
+from sayso_changes.bulk.outputs import Changed, RowPrints, ScannedInverse, ShownChanges
 from sayso_changes.bulk.paged_table import Images
 from sayso_changes.bulk.sources import Source
 from sayso_changes.capture.scopes import out_of_scope
@@ -29,14 +29,14 @@ from sayso_core.review.row_keys import row_name
 Pinned = dict[Key, tuple[int, str, str]]  # Each has its change's position, or 0, and its prints.
 
 
-class Sweep:
+class Scan:
     def __init__(self, source: Source, call: BoundCall, fingerprints: Fingerprints) -> None:
         self._source, self._table, self._call = source, source.table, call
         self._reader, self._shape = source.table.reader, source.table.shape
         self._prints, self._shown = RowPrints(source, fingerprints), ShownChanges(source, call.id)
         fields = self._shape.fields.items()
         self._may_change = tuple(n for n, field in fields if n in source.whole or field.computed)
-        self._heading = {"swept": source.op, "columns": self._prints.columns}
+        self._heading = {"scanned": source.op, "columns": self._prints.columns}
         self._position = 0
 
     def rehearse(self) -> Preview:
@@ -67,7 +67,7 @@ class Sweep:
         pins: Pages | None = preview.pins if preview else None
         # If every row has its fingerprints, then the changes are those of the rehearsal.
         rehearsed = preview.changes if preview and only is None else None
-        source, inverse = self._source, SweptInverse(self._source)
+        source, inverse = self._source, ScannedInverse(self._source)
         if pins is not None and not self._heading.items() <= heading(pins).items():
             raise Stale(f"The columns of {self._shape.name} have changed.")
         total = source.total if pins is None else heading(pins)["rows"]
