@@ -32,7 +32,7 @@ from sayso_storage.record.store import Store
 from sayso_storage.transport.transport import Transport
 from sayso_workers import notifications
 from sayso_workers.model_loop import start_models
-from sayso_workers.stages.outbox import path_of
+from sayso_workers.stages.effects.outbox import path_of
 
 log = logging.getLogger("sayso")
 

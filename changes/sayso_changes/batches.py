@@ -176,7 +176,9 @@ class BatchRunner:
         return self._run(_copy(self._untouched), rehearsing=True, reviewed=reviewed)
 
     def _runs_other_code(self, call: BoundCall) -> bool:
-        """Whether the app's code or the database's has a say in what a previewed action writes."""
+        """Return whether the app's code or the database's has a say in what a previewed action
+        writes.
+        """
         if not call.action.table:
             return any(each.action.preview for each in self._batch)
         return writes_elsewhere(self._setup.schema, self._setup.driver, call)

@@ -14,7 +14,7 @@ from sayso_core.state.runs import State
 from sayso_core.text.redaction import redact
 from sayso_policies import access, quorum
 from sayso_runs.advance import MAX_RACES, Advance, advance, keeps_changing
-from sayso_runs.choices import chosen_in
+from sayso_runs.deciding.choices import chosen_in
 from sayso_runs.deciding.edits import edit
 from sayso_runs.deciding.votes import without_revoked_votes
 from sayso_runs.runtime import Runtime

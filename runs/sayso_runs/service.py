@@ -31,7 +31,6 @@ from sayso_runs.access import tokens
 from sayso_runs.access.idempotency import Idempotency
 from sayso_runs.admission import Admission
 from sayso_runs.batcher import Batcher, settle
-from sayso_runs.change_lists import export_changes, list_changes
 from sayso_runs.control import (
     alerts,
     audit,
@@ -47,12 +46,13 @@ from sayso_runs.deciding.votes import without_revoked_votes
 from sayso_runs.erasure.erase import erase
 from sayso_runs.follow_ups import ended_runs
 from sayso_runs.follow_ups.answer import answer
-from sayso_runs.listing import list_runs
 from sayso_runs.live.feed import InboxFeed
 from sayso_runs.live.watcher import Watcher
+from sayso_runs.reading.change_lists import export_changes, list_changes
+from sayso_runs.reading.listing import list_runs
+from sayso_runs.reading.whole_rows import whole_row
 from sayso_runs.runtime import Runtime
 from sayso_runs.submit import Draft, draft, submit
-from sayso_runs.whole_rows import whole_row
 
 Answer = TypeVar("Answer")
 Next = TypeVar("Next")

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 
 from sayso_core.review.changes import ChangePage
-from sayso_runs.spreadsheets import CHANGES_HEAD, changes_as_csv
+from sayso_runs.reading.spreadsheets import CHANGES_HEAD, changes_as_csv
 
 
 def write_csv(fetch: Callable[..., ChangePage]) -> None:

@@ -129,7 +129,7 @@ class ScannedInverse:
             self._count += len(steps)
 
     def done(self) -> tuple[Pages | None, str | None]:
-        """The inverse, or why there is none."""
+        """Return the inverse, or why there is none."""
         if self._obstacle or not self._count:
             return None, self._obstacle or "The run changed no rows."
         shape, source = self._shape, self._source

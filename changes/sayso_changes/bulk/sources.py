@@ -46,7 +46,10 @@ class Source(Protocol):
     def pages(self, reviewed: Iterable[list[Key]] | None) -> Iterator[Page]: ...
 
     def conditions(self, *, reviewed: bool) -> list[Any]:
-        """What each row must still meet. A review's fingerprints vouch for its own columns."""
+        """Return what each row must still meet.
+
+        A review's fingerprints vouch for its own columns.
+        """
 
 
 def source_for(reader: Reader, call: BoundCall) -> Source | None:
@@ -86,7 +89,7 @@ def may_be_scanned(batch: Sequence[BoundCall], inverse: Any, named: dict[str, Sh
 
 
 def _is_plain(reader: Reader, shape: Shape) -> bool:
-    """Whether each page of the table's rows can be changed without regard to the others."""
+    """Return whether each page of the table's rows can be changed without regard to the others."""
     refers_to_itself = any(k.parent == shape.id for k in reader.schema.outgoing.get(shape.id, ()))
     can_lock = shape.relation.lockable or reader.driver.one_writer
     return bool(shape.key and can_lock) and not (

@@ -82,7 +82,9 @@ class Clock:
         return Moment(wall, None) if abs(wall - self.windows[0][0]) < 400 * _DAY else None
 
     def shows(self, token: re.Match[str] | None) -> bool:
-        """Whether a time is now, or so exactly a round span from now that it is no coincidence."""
+        """Return whether a time is now, or so exactly a round span from now that it is no
+        coincidence.
+        """
         if (moment := token and self.read(token)) is None:
             return False
         zones = self.zones if moment.zone is None else [moment.zone]
@@ -94,7 +96,7 @@ class Clock:
         )
 
     def continues(self, earlier: "Clock", then: Moment, now: Moment) -> bool:
-        """Whether a time has moved since an earlier pass by as much as the clock has."""
+        """Return whether a time has moved since an earlier pass by as much as the clock has."""
         moved = now.utc - then.utc
         # A time without a zone is written in that of its pass, and workers can differ in it.
         zones = {z - old for z in self.zones for old in earlier.zones} if now.zone is None else ()

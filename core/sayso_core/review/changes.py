@@ -25,12 +25,12 @@ DATA_FIELDS = frozenset(
 class Reference(Value):
     """A row that a changed row points at, so that a person can tell whose row is changing."""
 
-    columns: tuple[str, ...]  # the changed row's foreign key
+    columns: tuple[str, ...]  # These columns are the changed row's foreign key.
     side: Literal["before", "after", "both"] = "both"  # "both" if the change leaves it alone
     table: str
     key: JsonObject
     label: str = ""
-    through: str = ""  # the table in between, if the foreign key leads to a row with no label
+    through: str = ""  # If the foreign key leads to a row with no label, this is that row's table.
 
 
 class Change(Value):
@@ -48,11 +48,13 @@ class Change(Value):
     hidden: tuple[str, ...] = ()  # These hidden columns change too. Their values are never shown.
     # Paths to values that show as [redacted] on both sides and do change: a column, then JSON keys.
     masked_changes: tuple[tuple[str, ...], ...] = ()
-    cause: str | None = None  # the change whose cascade or trigger reached this row
+    # This is the id of the change whose cascade or trigger reached this row.
+    cause: str | None = None
     # Running totals, such as {"balance": "+20"}. Only the difference is approved, since other
     # traffic may move `before` and `after` while the review waits.
     deltas: dict[str, str] = {}  # noqa: RUF012
-    references: tuple[Reference, ...] = ()  # only for display, and filled in as a review is built
+    # These are only for display, and are filled in as a review is built.
+    references: tuple[Reference, ...] = ()
 
 
 def _unread(changes: Any, validate: Callable[[Any], Any]) -> Any:
@@ -93,7 +95,7 @@ def in_pages_if_long(changes: Sequence[Change]) -> Sequence[Change]:
 
 
 def changes_by(action: str, changes: Sequence[Change]) -> Sequence[Change]:
-    """One action's changes, which are never all in memory if there are many."""
+    """Return one action's changes, which are never all in memory if there are many."""
     if not isinstance(changes, Paged):
         return [change for change in changes if change.action == action]
     start = f'"action":{exact_json.dumps(action)},'  # In a line, this comes right after the id.
@@ -162,7 +164,8 @@ class Preview(Value):
     tallies: tuple[Tally, ...] = ()
     effects: tuple[RehearsedEffect, ...] = ()
     pins: Any = None  # Execution is held to these keys and fingerprints, which are never shown.
-    losses: tuple[str, ...] = ()  # sentences on what an undo does not bring back
+    # Each is a sentence on something that an undo does not bring back.
+    losses: tuple[str, ...] = ()
     already_so: bool = False  # Every action would set values that its rows hold.
     locks: Locks | None = None  # Only a paged preview has this.
 

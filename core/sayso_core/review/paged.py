@@ -61,7 +61,7 @@ def in_pages(items: Iterable[_Item]) -> Iterator[list[_Item]]:
 
 
 def digest_of_lines(pages: Iterable[str]) -> str:
-    """The SHA-256 of every item's JSON, each followed by a line feed."""
+    """Return the SHA-256 of every item's JSON, each followed by a line feed."""
     digest = hashlib.sha256()
     for page in pages:
         if lines := lines_of(page):

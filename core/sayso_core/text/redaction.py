@@ -197,7 +197,7 @@ def masked_changes(
 
 
 def _under_masks(real: Any, shown: Any) -> list[Any]:
-    """What each mask in `shown` stands for."""
+    """Return what each mask in `shown` stands for."""
     if not isinstance(shown, str) or shown == real or REDACTED not in shown:
         return []
     if shown == REDACTED or not isinstance(real, str):

@@ -100,7 +100,7 @@ def holds_a_shaped_secret(text: str) -> bool:
 
 
 def is_plain_words(text: str) -> bool:
-    """Whether text reads as words of a language, which no machine would pick as a secret."""
+    """Return whether text reads as words of a language, which no machine would pick as a secret."""
     if len(text) > _LONGEST_PHRASE or _JOINED.search(text):
         return False
     parts = [part for part in re.split(r"[\s,;:.!?()'\u2019/-]+", text) if part]

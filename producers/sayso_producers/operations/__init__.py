@@ -7,10 +7,11 @@ The work is done by the method of the same name on `sayso_runs.service.Service`.
 
 from sayso_producers.declaring import OPERATIONS
 from sayso_producers.operations.control import ControlOperations
+from sayso_producers.operations.conversations import ConversationOperations
 from sayso_producers.operations.runs import RunOperations
 
 __all__ = ["OPERATIONS", "Operations"]
 
 
-class Operations(RunOperations, ControlOperations):
+class Operations(RunOperations, ConversationOperations, ControlOperations):
     pass

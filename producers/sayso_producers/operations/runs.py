@@ -1,4 +1,4 @@
-"""The operations on runs, reviews and conversations."""
+"""The operations on runs and reviews."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,6 @@ from sayso_core import inputs
 from sayso_core.actions.calls import Call
 from sayso_core.actions.suggestions import Suggestions
 from sayso_core.errors import Code, SaysoError
-from sayso_core.models.conversations import Chat
 from sayso_core.review.changes import ChangePage, Row
 from sayso_core.review.reviews import Decision, Review
 from sayso_core.state.runs import OPEN, WORKING, Events, Page, Run, Selection, State, Submission
@@ -216,33 +215,6 @@ class RunOperations:
     ) -> Arguments:
         """Say what became of an uncertain effect. It needs `revoke`."""
         return {"run_id": id_of(run), "effect_id": effect_id, "outcome": outcome, "reason": reason}
-
-    @operation("POST /v1/runs/{run_id}/steer", inputs.Steering, Run, tag="conversations")
-    def steer(self, run: Run | str, text: str, *, requester: str | None = None) -> Arguments:
-        """Tell the model of one's own run something more while it works. It needs `submit`."""
-        return {"run_id": id_of(run), "text": text, "requester": requester}
-
-    @operation(
-        "GET /v1/conversations/{conversation:path}",
-        inputs.RequesterQuery,
-        Chat,
-        tag="conversations",
-    )
-    def messages(self, conversation: str, *, requester: str | None = None) -> Arguments:
-        """One's own conversation."""
-        return {"conversation": conversation, "requester": requester}
-
-    @operation(
-        "POST /v1/conversations/{conversation:path}/forget",
-        inputs.Forgetting,
-        Chat,
-        tag="conversations",
-    )
-    def forget(
-        self, conversation: str, reason: str = "Forget it.", *, requester: str | None = None
-    ) -> Arguments:
-        """Erase one's own conversation and its facts. It needs `submit`."""
-        return {"conversation": conversation, "reason": reason, "requester": requester}
 
     # The methods below have no route of their own. They are made of the operations above.
 

@@ -18,7 +18,7 @@ from sayso_core.search.terms import SHORTEST_ID, Mark, mark, matches_word
 from sayso_core.search.words import folded, texts_in, words_of
 from sayso_policies import access, searches
 from sayso_policies.audit_views import without_details
-from sayso_runs.row_names import rows_named
+from sayso_runs.reading.row_names import rows_named
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import audit_search, run_search
 from sayso_storage.record.audit_search import EntryFilter

@@ -9,8 +9,8 @@ from sayso_core.access.identity import Acting
 from sayso_core.oversight.audit import AuditExport, LoggedEntry
 from sayso_core.review.changes import Change
 from sayso_runs.control import audit
+from sayso_runs.reading.spreadsheets import cells_of, csv_head, csv_line
 from sayso_runs.runtime import Runtime
-from sayso_runs.spreadsheets import cells_of, csv_head, csv_line
 from sayso_storage.record.changes import RECEIPT
 
 _LINES_IN_A_CHUNK = 500

@@ -14,7 +14,7 @@ from sayso_core.state.runs import OPEN
 from sayso_policies import access
 from sayso_runs.advance import change
 from sayso_runs.erasure.survey import Survey
-from sayso_runs.row_names import rows_named
+from sayso_runs.reading.row_names import rows_named
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import erasure, indexing
 

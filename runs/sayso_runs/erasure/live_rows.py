@@ -14,7 +14,7 @@ from sayso_core.erasure.eraser import may_be_unique, may_tell_its_row
 from sayso_core.erasure.subject import LABEL, Cell, Subject, find_action
 from sayso_core.errors import SaysoError, Unavailable
 from sayso_core.values import JsonObject
-from sayso_runs.row_names import exposed_tables
+from sayso_runs.reading.row_names import exposed_tables
 from sayso_runs.runtime import Runtime
 
 _VALUES_AT_ONCE = 25

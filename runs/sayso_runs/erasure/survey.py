@@ -9,7 +9,7 @@ from sayso_core.erasure.eraser import Eraser
 from sayso_core.erasure.subject import Subject
 from sayso_runs.erasure.documents import Rewriter, parsed
 from sayso_runs.erasure.live_rows import LiveRows
-from sayso_runs.row_names import exposed_tables
+from sayso_runs.reading.row_names import exposed_tables
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import erasure, run_search
 from sayso_storage.record.changes import Rows

@@ -15,8 +15,8 @@ from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal, Task
 from sayso_workers.agent_loop.results import bounded
-from sayso_workers.stages import findings, lookups
 from sayso_workers.stages.batch import Batch
+from sayso_workers.stages.results import findings, lookups
 
 Found = TypeVar("Found")
 

@@ -32,7 +32,8 @@ from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
 from sayso_runs.control import reputation
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.stages import outbox, paging
+from sayso_workers.stages.effects import outbox
+from sayso_workers.stages.reviews import paging
 
 log = logging.getLogger("sayso")
 

@@ -18,7 +18,7 @@ from sayso_core.state.records import Record
 from sayso_core.state.runs import Effect, EffectState
 from sayso_core.text.logs import describe
 from sayso_runs.runtime import DeclaredEffect
-from sayso_workers.stages import outbox
+from sayso_workers.stages.effects import outbox
 
 log = logging.getLogger("sayso")
 

@@ -25,14 +25,16 @@ from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Effect, Receipt, Result
 from sayso_policies import quorum
 from sayso_runs.advance import route
-from sayso_runs.choices import paged_choice
 from sayso_runs.control import budgets
+from sayso_runs.deciding.choices import paged_choice
 from sayso_runs.runtime import StageRuntime
-from sayso_workers.stages import callbacks, findings, lookups, outbox, paging
 from sayso_workers.stages.batch import ALREADY_SO, Batch
-from sayso_workers.stages.questions import asking
-from sayso_workers.stages.references import as_reviewed
-from sayso_workers.stages.summaries import store_for_receipt
+from sayso_workers.stages.effects import callbacks, outbox
+from sayso_workers.stages.results import findings, lookups
+from sayso_workers.stages.results.questions import asking
+from sayso_workers.stages.reviews import paging
+from sayso_workers.stages.reviews.references import as_reviewed
+from sayso_workers.stages.reviews.summaries import store_for_receipt
 
 _ATTEMPTS = 4
 

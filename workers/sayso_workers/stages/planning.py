@@ -15,10 +15,10 @@ from sayso_core.state.runs import Result
 from sayso_core.values import new_id
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.refusals import refuse_batch
-from sayso_workers.stages import paging
 from sayso_workers.stages.batch import Batch
-from sayso_workers.stages.questions import asking
-from sayso_workers.stages.summaries import listing_of
+from sayso_workers.stages.results.questions import asking
+from sayso_workers.stages.reviews import paging
+from sayso_workers.stages.reviews.summaries import listing_of
 
 _WORST_FIRST: tuple[Forecast, ...] = ("deny", "unknown", "confirm", "allow")
 

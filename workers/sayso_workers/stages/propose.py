@@ -9,7 +9,7 @@ from sayso_workers.agent_loop import refusals, task_setup
 from sayso_workers.agent_loop.loop import work_on
 from sayso_workers.agent_loop.proposal import Conclusion, Proposal, Publish, Task
 from sayso_workers.stages.batch import Batch
-from sayso_workers.stages.questions import safe_choices
+from sayso_workers.stages.results.questions import safe_choices
 
 
 async def propose_batch(runtime: StageRuntime, run: Record, publish: Publish) -> Record:

@@ -10,12 +10,13 @@ from sayso_runs import conversations
 from sayso_runs.advance import route
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.refusals import refuse_batch
-from sayso_workers.stages import findings, lookups, paging
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan
-from sayso_workers.stages.questions import asking
-from sayso_workers.stages.review import build_review
-from sayso_workers.stages.summaries import Listing, listing_for_review
+from sayso_workers.stages.results import findings, lookups
+from sayso_workers.stages.results.questions import asking
+from sayso_workers.stages.reviews import paging
+from sayso_workers.stages.reviews.review import build_review
+from sayso_workers.stages.reviews.summaries import Listing, listing_for_review
 
 
 def resolve_batch(runtime: StageRuntime, run: Record) -> Record | None:

@@ -77,7 +77,7 @@ class TableLog:
         return [(f"{when} ON main.{self._table}", body) for when, body in bodies.items() if body]
 
     def has(self, driver: sqlite3.Connection, place: Any) -> bool:
-        """Whether there is a row at this rowid, or in a table without rowids, at this key."""
+        """Return whether a row has this rowid or, in a table without rowids, this key."""
         names = [self._rowid] if self._rowid else list(map(quote, self.shape.key))
         where = " AND ".join(f"{name} = ?" for name in names)
         query = f"SELECT 1 FROM main.{self._table} WHERE {where}"

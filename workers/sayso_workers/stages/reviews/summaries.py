@@ -15,11 +15,11 @@ from sayso_core.review.summary import Highlight, Summary, group_id
 from sayso_core.state.records import Record
 from sayso_core.text.redaction import is_secret_key
 from sayso_core.values import PLAIN, JsonObject
-from sayso_runs.choices import paged_choice
+from sayso_runs.deciding.choices import paged_choice
 from sayso_storage.record.changes import RECEIPT
 from sayso_workers.stages.batch import Batch
-from sayso_workers.stages.references import with_references
-from sayso_workers.stages.revisions import is_fresh_edit
+from sayso_workers.stages.reviews.references import with_references
+from sayso_workers.stages.reviews.revisions import is_fresh_edit
 
 _AMOUNTS = ("integer", "decimal", "number")
 _FLAT = PLAIN | {str}

@@ -8,8 +8,8 @@ from sayso_core.review.summary import Summary
 from sayso_core.state.records import Record, moment
 from sayso_policies.rulings import Judgement
 from sayso_workers.stages.batch import Batch
-from sayso_workers.stages.references import with_references
-from sayso_workers.stages.revisions import edits_of, revision_of
+from sayso_workers.stages.reviews.references import with_references
+from sayso_workers.stages.reviews.revisions import edits_of, revision_of
 
 _NOTHING = Preview()
 

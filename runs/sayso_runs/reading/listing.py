@@ -9,7 +9,7 @@ from sayso_core.state.runs import Page, State
 from sayso_policies import access, searches
 from sayso_policies.views import view
 from sayso_runs.deciding.votes import without_revoked_votes
-from sayso_runs.row_names import rows_named
+from sayso_runs.reading.row_names import rows_named
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import run_search
 from sayso_storage.record.run_search import Position, RunFilter

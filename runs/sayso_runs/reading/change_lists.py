@@ -14,9 +14,9 @@ from sayso_core.review.summary import group_id, group_number
 from sayso_core.state.runs import State
 from sayso_core.text.folding import fold
 from sayso_policies import access
-from sayso_runs.row_names import rows_named
+from sayso_runs.reading.row_names import rows_named
+from sayso_runs.reading.spreadsheets import CHANGES_HEAD, changes_as_csv
 from sayso_runs.runtime import Runtime
-from sayso_runs.spreadsheets import CHANGES_HEAD, changes_as_csv
 from sayso_storage.record.changes import RECEIPT
 
 

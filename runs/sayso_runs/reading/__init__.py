@@ -1,0 +1,1 @@
+"""Finding runs, and reading the rows that they change."""

@@ -1,0 +1,1 @@
+"""What a batch asks to have done after its commit."""

@@ -1,0 +1,1 @@
+"""Building a review, and storing a large one in pages."""
