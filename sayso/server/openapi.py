@@ -20,11 +20,11 @@ _REFUSED = {
     "401": "Nobody is signed in",
     "403": "A scope is missing, or the Origin is another site's",
     "404": "There is no such thing in this tenant",
+    "409": "It conflicts with the present state, or with its key's first use",
     "503": "A service cannot be reached",
 }
 _BODY_REFUSED = {"413": "The body is too large or too deep", "415": "The body is not JSON"}
 _POST_REFUSED = {
-    "409": "It conflicts with the present state, or with its key's first use",
     "422": "The batch cannot be used",
     "429": "It is over a rate, a backlog or a budget",
 }

@@ -36,8 +36,9 @@ def test_a_fleet_commits_once_what_an_approver_saw_on_the_stream(
     assert run["state"] == "parked"
     with Approver(real_redis_url, sayso.token("bo", "agents:approve")) as approver:
         review = next(approver.reviews(timeout=60))
-        (change,) = review.changes
+        change, noted = review.changes
         assert (change.before, change.after) == ({"email": OLD}, {"email": NEW})
+        assert (noted.table, noted.after, noted.cause) == ("updates", {"email": NEW}, change.id)
         approver.approve(review)
     with Client(server.url, asker) as client:
         assert client.wait(run["id"]).state == "executed"

@@ -23,7 +23,7 @@ def test_each_route_needs_its_scope_and_keeps_to_its_tenant(site):
         (f"/v1/plans/{plan}", None, "simulate", 200, 404),
         (f"/v1/plans/{plan}/execute", WHY, "execute", 409, 404),
         (f"/v1/plans/{plan}/review", WHY, "execute", 202, 404),
-        ("/v1/catalog", None, "submit simulate", 200, 200),
+        ("/v1/catalog", None, "submit simulate approve audit", 200, 200),
         ("/v1/snapshot", None, "read", 200, 200),
         ("/v1/fleet?window=1h", None, "read", 200, 200),
         ("/v1/audit", None, "read approve audit", 200, 200),

@@ -94,7 +94,10 @@ def test_unused_turns_fail_the_test_and_do_not_reach_the_next_run(box):
     assert box.ask("hello", "Hello.").state == "answered"
 
 
-def test_a_run_has_the_requester_and_tenant_that_the_test_names(box):
+def test_a_run_has_the_requester_and_tenant_that_the_test_names(sayso_sandbox):
+    app = shop_app()
+    app.expose(Order, shared=True)
+    box = sayso_sandbox(app, ROWS)
     run = box.reject(box.submit(SMALL, requester="ana", tenant="acme"))
     assert (run.requester, run.tenant, run.error.code) == ("ana", "acme", "rejected")
 

@@ -32,6 +32,7 @@ RULES = {
     "GET /v1/runs/{run_id}": Rule(READ, "parked"),
     "GET /v1/runs/{run_id}/events": Rule(READ, "executed"),
     "GET /v1/runs/{run_id}/timeline": Rule(READ, "parked"),
+    "GET /v1/runs/{run_id}/changes": Rule(VALUES, "executed"),
     "GET /v1/runs/{run_id}/changes.csv": Rule(VALUES, "executed"),
     "GET /v1/runs/{run_id}/changes/{change_id}/row": Rule(VALUES, "executed", status=409),
     "POST /v1/runs/{run_id}/decisions": Rule(({"approve"},), "parked", None),
@@ -56,6 +57,7 @@ RULES = {
     "GET /v1/suggestions": Rule(CATALOG),
     "POST /v1/runs/{run_id}/answer": Rule(({"submit"},), "executed", {"choice": 1}, 403),
     "GET /v1/alerts": Rule(),
+    "POST /v1/erasures": Rule(({"erase"},), body={"table": "customer", "key": 5, **REASON}),
     "GET /v1/snapshot": Rule(({"read"},)),
     "GET /v1/fleet": Rule(({"read"},)),
     "GET /v1/audit": Rule(READ),
@@ -71,12 +73,15 @@ OPEN = {
     for path in ["/", "/static/{name}", "/healthz", "/readyz", "/metrics", "/openapi.json"]
 }
 OPEN |= {f"{method} /v1/session" for method in ("GET", "PUT", "DELETE")}
+OPEN |= {"GET /v1/sign-on", "GET /v1/sign-on-callback"}
+OPEN |= {f"GET /.well-known/oauth-protected-resource{path}" for path in ("", "/mcp")}
+MCP = {f"{method} /mcp" for method in ("GET", "POST", "DELETE")}  # Its own tests check its tokens.
 
 
 def test_every_route_has_a_rule_here():
     routes = App().asgi().routes
     served = {f"{m} {route.path_format}" for route in routes for m in route.methods - {"HEAD"}}
-    assert served == RULES.keys() | OPEN
+    assert served == RULES.keys() | OPEN | MCP
 
 
 class World:
@@ -177,4 +182,4 @@ def test_read_alone_shows_runs_without_their_details(site):
         shown = site.user("reader", ["read"]).get(path).text
         assert run["id"] in shown and "private" not in shown
         assert "private" in site.user("approver", ["approve"]).get(path).text
-    assert site.user("other", SCOPES - {"read", "approve"}).get("/v1/runs").json()["runs"] == []
+    assert site.user("other", SCOPES - READ[0]).get("/v1/runs").json()["runs"] == []

@@ -22,7 +22,8 @@ def client(database_url, redis_url):
         connection.execute(members.insert(), [{"MemberNo": n, "name": "Ana"} for n in (1, 2)])
     engine.dispose()
     app = App(database_url=database_url, redis_url=redis_url)
-    app.expose("Club Members", operations=["find", "create", "update", "delete"])
+    operations = ["find", "create", "update", "delete"]
+    app.expose("Club Members", operations=operations, columns=members.columns.keys())
     with app.start(workers=True, migrate=True):
         yield app.client()
 

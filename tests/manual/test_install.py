@@ -31,7 +31,7 @@ def test_the_wheel_runs_the_main_job_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(site)
     assert all(package.name.startswith("sayso") for package in site.iterdir())
-    assert len(list(site.glob("*/py.typed"))) == 6
+    assert len(list(site.glob("*/py.typed"))) == 8
     ran = subprocess.run(
         [sys.executable, "-c", MAIN_JOB.format(site=site)],
         cwd=tmp_path,

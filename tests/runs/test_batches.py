@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from sayso import Call, Context, Feature, Ref, Refuse, SaysoError, allow, confirm, deny
 from sayso_runs.access import tokens
+from tests.control.support import holder
 from tests.support.shop import Entry, Gate, Order, call, eventually, record, set_email
 
 
@@ -181,6 +182,18 @@ def test_an_approval_does_not_outlive_the_approvers_token(shop):
         approver.approve(run.review)
     app.runtime.store.tokens.revoke("default", [tokens.identify(token)[0]], "test", "left")
     run = client.wait(client.approve(run))
+    assert (run.state, shop.ledger()) == ("parked", [])
+    assert [approval.name for approval in run.review.approvals] == ["app"]
+
+
+def test_a_token_revoked_between_its_approval_and_the_commit_opens_a_new_review(shop):
+    app = shop.start()
+    run, token = app.client().ask(actions=[call("record")]), app.create_token("bo", ["approve"])
+    app.close()
+    idle = shop.start(workers=False)
+    holder(idle, token).approve(run)
+    idle.runtime.store.tokens.revoke("default", [tokens.identify(token)[0]], "test", "left")
+    run = shop.start(limits={"claim": 1}).client().wait(run, until_ended=False)
     assert (run.state, shop.ledger()) == ("parked", [])
     assert "bo no longer counts" in run.review.differences[0]
 

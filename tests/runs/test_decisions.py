@@ -215,7 +215,7 @@ def test_undo_is_a_new_run_with_a_review_no_weaker_than_the_first(shop):
     app.client("bo").approve(undo)
     assert client.wait(client.approve(undo)).state == "executed"
     assert shop.email(1) == "c1@shop.example"
-    assert client.wait(client.undo(run)).error.code == "cannot_undo"
+    assert refusal(client.undo, run) == "cannot_undo"
     assert refusal(client.undo, client.ask(actions=[call("record")])) == "cannot_undo"
     assert client.ask(actions=[call("undo", run=run.id)]).error.code == "unknown_action"
 

@@ -133,6 +133,7 @@ def test_a_hidden_number_stays_out_of_errors_but_an_equal_one_is_shown(shop, cap
         order.refunded = amount
 
     client = shop.start(app).client()
+    caplog.clear()
     client.ask(actions=[call("settle", order=1, amount=101)])
     assert [entry.error for entry in caplog.records] == ["ValueError: only [redacted] was paid"]
     run = client.ask(actions=[call("settle", order=1, amount=100)])
@@ -189,7 +190,9 @@ def test_a_refused_statement_is_logged_with_its_line_and_without_values(shop, ca
     def misspelt(ctx: Context) -> None:
         ctx.db.execute(text("SELECT emial FROM customer WHERE name = :n"), {"n": "TAX-0001"})
 
-    run = shop.start(app).client().ask(actions=[call("misspelt")])
+    client = shop.start(app).client()
+    caplog.clear()
+    run = client.ask(actions=[call("misspelt")])
     (entry,) = caplog.records
     assert (run.error.code, entry.run_id, entry.action) == ("database_error", run.id, "misspelt")
     assert "emial" in entry.error
