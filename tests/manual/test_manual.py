@@ -40,7 +40,7 @@ def test_a_pages_toml_is_valid(page):
 
 
 def test_every_link_between_pages_leads_somewhere():
-    for page in PAGES:
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
             target = page.parent / path if path else page
             assert target.exists(), f"{page.name} links to {path}"
