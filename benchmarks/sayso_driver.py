@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 import workload
-from sayso import App, AsyncApprover, Call, Prompt, Reply, Review, Ruling, Step, deny
+from sayso import App, AsyncApprover, Call, Limits, Prompt, Reply, Review, Ruling, Step, deny
 from sayso.cli.workers import tune_collector
 from workload import Config
 
@@ -56,6 +56,7 @@ class SaysoPeer:
         if workload.knob("PIN", 1):  # One worker gets one core, as in `sayso worker`.
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, {cores[config.process % len(cores)]})
+        app.limits = Limits(threads=workload.knob("THREADS", 8))
         self.app, self.reviews_rows, self.sentence = app, reviews_rows, sentence
         # Each process approves its own runs, so each has its own tenant and review stream.
         self.tenant = f"{config.tag}-{config.process}"

@@ -62,12 +62,13 @@ def milliseconds(work):
 
 
 @contextmanager
-def traffic(database):
-    """The number of rows that each statement returns."""
+def traffic(database, holding=""):
+    """The number of rows that each statement returns, if its SQL holds these words."""
     returned = []
 
-    def note(connection, cursor, *_):
-        returned.append(cursor.rowcount if cursor.description else 0)
+    def note(connection, cursor, sql, *_):
+        if holding in sql:
+            returned.append(cursor.rowcount if cursor.description else 0)
 
     event.listen(database.engine, "after_cursor_execute", note)
     yield returned
@@ -129,13 +130,13 @@ def start_up(database):
         took = statistics.median(
             milliseconds(lambda: expose(database, *names[:10])) for _ in range(9)
         )
-        with traffic(database) as returned:
+        with traffic(database) as returned, traffic(database, "attgenerated") as read:
             expose(database, *names[:10])
-        results.append((took, len(returned), returned[-1]))  # columns are read last
+        results.append((took, len(returned), sum(read)))
     (few, statements, columns), (many, *large) = results
     print(f"start-up with 10 exposed: {few:.0f} ms among 10 tables, {many:.0f} ms among 500")
     claim = f"{large[0]} statements and {large[1]} columns read, as among 10"
-    return verdict(claim, large == [statements, columns])
+    return verdict(claim, columns > 0 and large == [statements, columns])
 
 
 def verdict(claim, met):
