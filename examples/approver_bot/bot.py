@@ -28,6 +28,7 @@ def is_routine(review: Review, prices: dict[int, Decimal]) -> bool:
     shows_everything = all(action.previewed for action in review.actions) and not review.tallies
     return (
         shows_everything
+        and review.summary is None  # A review with a summary is too large to list its changes.
         and bool(review.changes)
         and all(sets_a_listed_price(change, prices) for change in review.changes)
     )

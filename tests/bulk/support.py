@@ -1,4 +1,4 @@
-"""A table of 2,100 items, which is two pages. The first 100 are archived, and item 77 is dear."""
+"""A table of 2,100 items, which is five pages. The first 100 are archived, and item 77 is dear."""
 
 from contextlib import ExitStack
 

@@ -16,7 +16,7 @@ def test_the_app_can_write_between_the_pages_of_a_rehearsal(warehouse, monkeypat
 
     monkeypatch.setattr(ShownChanges, "add", after_a_page)
     assert len(warehouse.start().ask().review.changes) == ROWS
-    assert writes == [[(1,)], [(1,)]]
+    assert writes == [[(1,)]] * 5
 
 
 def test_a_caller_sees_how_far_a_large_batch_has_come(warehouse, monkeypatch):

@@ -1,14 +1,21 @@
 import json
+from contextlib import closing
 from decimal import Decimal
 
 import pytest
+import sqlalchemy as sa
 
 from sayso import SaysoError, allow, deny
 from sayso_core.errors import Code
 from sayso_core.review.reviews import Review
 from tests.bulk.support import EVERY, RISE, ROWS
+from tests.support.http import Site
 
 RETIRE = {"where": EVERY, "set": {"status": "retired"}}
+
+
+def cheap(ctx, item):
+    return item.c.price < ctx.db.scalar(sa.text("SELECT 100"))
 
 
 def test_a_large_review_is_summarised_committed_and_undone(warehouse):
@@ -102,7 +109,7 @@ def test_a_policy_sees_every_row_and_can_allow_them(warehouse):
 
 
 def test_an_action_that_is_allowed_unseen_keeps_to_its_scope(warehouse):
-    warehouse.start(policy=lambda step: allow(), rows=lambda ctx, item: item.c.price < 100)
+    warehouse.start(policy=lambda step: allow(), rows=cheap)
     assert warehouse.ask().state == "executed"
     assert (warehouse.count("price = 11"), warehouse.count("price = 5000")) == (ROWS - 1, 1)
     assert warehouse.ask({"where": EVERY, "set": {"price": 200}}).error.code is Code.DENIED
@@ -148,3 +155,20 @@ def test_a_large_plan_is_summarised_and_goes_to_review(warehouse):
         ROWS,
         ROWS,
     )
+
+
+def test_a_rehearsal_keeps_to_a_scope_that_reads_the_database(warehouse):
+    assert len(warehouse.start(rows=cheap).ask().review.changes) == ROWS - 1
+    assert warehouse.ask({"where": EVERY, "set": {"price": 200}}).error.code is Code.DENIED
+
+
+def test_a_reader_without_the_scope_for_values_gets_no_summary(warehouse):
+    run = warehouse.approve(warehouse.start().ask())
+    with closing(Site(warehouse.app)) as site:
+        reader = site.user("di", ["read"])
+        for path in (f"/v1/runs/{run.id}", f"/v1/runs/{run.id}/timeline", "/v1/audit"):
+            answer = reader.get(path)
+            assert answer.is_success and "5500.00" not in answer.text
+        assert reader.get(f"/v1/runs/{run.id}/changes.csv").status_code == 403
+        values = site.user("al", ["audit"]).get("/v1/audit/export?format=values")
+        assert len(values.text.splitlines()) == 1 + ROWS

@@ -13,7 +13,7 @@ from sayso_core.errors import Code, SaysoError
 from sayso_core.values import JsonObject
 
 MAX_INLINE = 1000  # A review, receipt or plan with more changes than this is paged.
-PAGE_ROWS = 2000
+PAGE_ROWS = 500  # Larger pages outlive Python's young generations, and cost full collections.
 
 _Item = TypeVar("_Item")
 _BETWEEN_LINES = ",\n"

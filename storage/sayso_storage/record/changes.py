@@ -16,6 +16,7 @@ from sayso_storage.record.search_sql import SearchSql
 
 RECEIPT = 0  # A receipt's changes have this generation. Reviews count from 1.
 
+_SEARCHED_AT_ONCE = 10_000
 _COLUMNS = "run_id, generation, position, tenant, table_name, row_id, new_row_id, change"
 APPEND = f"""
     INSERT INTO sayso.changes ({_COLUMNS})
@@ -142,10 +143,10 @@ class Changes:
         query = f"""SELECT position, change {_of_run(sql, run_id, generation, among, group)}
             AND position > :after AND position <= :until ORDER BY position LIMIT :size"""
         # Just after a large insert, the planner would sort all that lies beyond `after` each time.
-        step = 5 * size if among or group else size
+        step = _SEARCHED_AT_ONCE if among or group else size
         last = self._last_position(run_id, generation)
         while after < last:
-            until = after + max(step, PAGE_ROWS)
+            until = after + step
             found = self._database.read(
                 query, after=after, until=until, size=size, **sql.parameters
             )

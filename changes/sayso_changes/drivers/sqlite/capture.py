@@ -1,6 +1,7 @@
 """Capture, as SQLite does it."""
 
 import re
+import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +16,7 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
 from sayso_changes.tables.stored import Image, Key
-from sayso_core.errors import Code, SaysoError
+from sayso_core.errors import Code, Contended, SaysoError
 
 _ON_CONFLICT = re.compile(r"\bon\s+conflict\b", re.IGNORECASE)
 
@@ -82,8 +83,11 @@ class SqliteCapture(CaptureDriver):
     def rolled_back(self, connection: sa.Connection) -> Iterator[None]:
         """A savepoint would keep the lock on the file, so the whole transaction is ended."""
         driver: Any = connection.connection.driver_connection
-        driver.execute("ROLLBACK")
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        driver.rollback()
+        try:
+            driver.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            raise Contended("The database is locked by another transaction.") from None
         try:
             yield
         finally:

@@ -130,7 +130,7 @@ def _last_review(batch: Batch, run: Record) -> Comparison | None:
         left_out = paged_choice(store, last).left_out(decided.last_only)
     texts = store.changes.texts(run.id, last.generation)
     changes = (exact_json.loads_own(text) for _, text in texts)
-    return Comparison(changes, left_out, decided.stale_rows)
+    return Comparison(changes, left_out, () if is_fresh_edit(run) else decided.stale_rows)
 
 
 def _in_groups(rows: Iterable[Highlight], groups: Sequence[int]) -> tuple[Highlight, ...]:
