@@ -15,6 +15,7 @@ from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.app_code import within
 from sayso_workers.agent_loop.proposal import Proposal, Task
 from sayso_workers.agent_loop.results import bounded
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.results import findings, lookups
 
@@ -39,9 +40,9 @@ class _TaskBatch(Batch):
         try:
             return work()
         except Ask as ask:
-            raise Ask(self.scrub(ask.question), ask.options) from None
+            raise Ask(masking.scrub(self, ask.question), ask.options) from None
         except (Exception, SystemExit) as error:
-            raise self.explain(error) from None
+            raise masking.explain(self, error) from None
 
     async def in_time(self, what: str, work: Callable[[], Found]) -> Found:
         return await within(self.runtime.limits.batch_deadline, what, lambda: self.safely(work))

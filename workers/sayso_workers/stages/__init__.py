@@ -1,1 +1,1 @@
-"""One file for each stage of a run. `batch.py` and the folders hold what the stages share."""
+"""One file for each stage of a run. The stages share `batch`, `masking` and the folders."""

@@ -1,14 +1,12 @@
-"""A run's batch in a worker's hands: bound to the catalog, put to policy, and made safe to show."""
+"""A run's batch in a worker's hands: bound to the catalog, rehearsed and put to policy."""
 
 import copy
-import logging
 import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_json
@@ -17,16 +15,14 @@ from sayso_core.access.signing import keyed_hash
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Kind
 from sayso_core.actions.context import Context
-from sayso_core.actions.found import Found
-from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError, Unavailable
+from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError
 from sayso_core.lazy import lazy
-from sayso_core.review.changes import Change, Preview, ReviewedEffect, Row
+from sayso_core.review.changes import Preview
 from sayso_core.review.paged import MAX_INLINE
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Activity, Doing
-from sayso_core.text.logs import describe
-from sayso_core.text.redaction import Figure, Redactor, masked_changes
+from sayso_core.text.redaction import Redactor
 from sayso_core.values import JsonObject
 from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
@@ -35,20 +31,16 @@ from sayso_runs.runtime import StageRuntime
 from sayso_workers.stages.effects import outbox
 from sayso_workers.stages.reviews import paging
 
-log = logging.getLogger("sayso")
-
 ALREADY_SO = "That is already so. Nothing was changed."
 _REPORT_EVERY = 0.2  # seconds
 _REHEARSALS = 8  # A rehearsal that meets locks, or gives way to the app, is tried this often.
-
-Shown = TypeVar("Shown", Change, Row)
 
 
 class Batch:
     def __init__(self, runtime: StageRuntime, run: Record, calls: Sequence[Call]) -> None:
         self.runtime, self.run, self._calls = runtime, run, calls
-        self._hidden_values: set[str] = set()
-        self._possible_secrets: set[str] = set()
+        self.hidden_values: set[str] = set()
+        self.possible_secrets: set[str] = set()
         self._reported_at = time.monotonic()
 
     @lazy
@@ -98,8 +90,8 @@ class Batch:
             seed=UUID(self.sign(run.id)),
             inverse=self._inverse,
             report=partial(self.report, "rehearsing" if rehearsing else "committing"),
-            secrets=self._hidden_values,
-            possible_secrets=self._possible_secrets,
+            secrets=self.hidden_values,
+            possible_secrets=self.possible_secrets,
         )
 
     @lazy
@@ -195,51 +187,6 @@ class Batch:
             redactor.learn([call.arguments.plain for call in self.calls if call.action.function])
         return redactor
 
-    def shown(self, call: BoundCall) -> Call:
-        hidden = () if call.action.table else self.runtime.tables.hidden
-        arguments = self.redactor.value(call.arguments.json, hidden)
-        return Call(id=call.id, name=call.action.name, arguments=arguments)
-
-    def shown_value(self, source: BoundCall, value: Any) -> Any:
-        """A table action leaves hidden columns out. App code may have copied one anywhere."""
-        if isinstance(value, Found):
-            return replace(value, records=self.redactor.value(value.records))
-        return self.shown_from_app_code(value)
-
-    def shown_from_app_code(self, value: Any) -> Any:
-        unhidden = self._hider().value(value, self.runtime.tables.hidden)
-        return self.redactor.value(unhidden)
-
-    def shown_changes(self, changes: Sequence[Change]) -> tuple[Change, ...]:
-        by_app_code = {call.id for call in self.calls if call.action.function}
-        hider = self._hider()
-        shown = []
-        for change in changes:
-            safe = change
-            if self._hidden_values and change.action in by_app_code:
-                safe = change.model_copy(update={"after": hider.value(change.after)})
-            safe = self._redacted(safe, "before", "after")
-            if paths := tuple(masked_changes(change.before, change.after, safe.before, safe.after)):
-                safe = safe.model_copy(update={"masked_changes": paths})
-            shown.append(safe)
-        return tuple(shown)
-
-    def shown_effects(self, effects: Sequence[ReviewedEffect]) -> tuple[ReviewedEffect, ...]:
-        return tuple(
-            ReviewedEffect(name=effect.name, arguments=self.shown_from_app_code(effect.arguments))
-            for effect in effects
-        )
-
-    def _hider(self) -> Redactor:
-        return Redactor(value for value in self._hidden_values if not isinstance(value, Figure))
-
-    def shown_rows(self, rows: Sequence[Row]) -> tuple[Row, ...]:
-        return tuple(self._redacted(row, "values") for row in rows)
-
-    def _redacted(self, row: Shown, *parts: str) -> Shown:
-        value = self.redactor.value
-        return row.model_copy(update={p: value(getattr(row, p)) for p in ("key", "label", *parts)})
-
     def frozen(self) -> tuple[Call, ...]:
         """Return the calls with their ids and defaults, so that a default is drawn only once."""
         return tuple(
@@ -248,37 +195,6 @@ class Batch:
             )
             for call in self.calls
         )
-
-    def scrub(self, text: str) -> str:
-        """Redact an error or a question, which an action may have built from anything it saw."""
-        return Redactor(self._hidden_values | self._possible_secrets).text(self.redactor.text(text))
-
-    def explain(self, error: BaseException) -> SaysoError:
-        """Return the error that the requester sees.
-
-        The exception's own words reach only the log.
-        """
-        if isinstance(error, Unavailable):
-            raise error
-        if isinstance(error, SaysoError):
-            if error.code is Code.DATABASE_ERROR and error.__cause__:
-                self.log_error("The database refused an action's statement.", error.__cause__)
-            return SaysoError(error.code, self.scrub(error.message))
-        self.log_error("An action raised.", error)
-        return SaysoError(
-            Code.ACTION_FAILED,
-            f"{self.scrub(_action_of(error))} raised {type(error).__name__}, and nothing was "
-            f"changed. The worker's log has the cause under the run id {self.run.id}.",
-        )
-
-    def log_error(self, event: str, error: BaseException) -> None:
-        fields = describe(error)
-        fields["error"] = self.scrub(fields["error"])
-        log.error(event, extra={"run_id": self.run.id, "action": _action_of(error), **fields})
-
-
-def _action_of(error: BaseException) -> str:
-    return next(reversed(getattr(error, "__notes__", ())), "An action")
 
 
 def _past_policies(fetch: Callable[[], Any]) -> Any:

@@ -28,6 +28,7 @@ from sayso_runs.advance import route
 from sayso_runs.control import budgets
 from sayso_runs.deciding.choices import paged_choice
 from sayso_runs.runtime import StageRuntime
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.effects import callbacks, outbox
 from sayso_workers.stages.results import findings, lookups
@@ -66,11 +67,11 @@ def execute_batch(runtime: StageRuntime, run: Record) -> Record | None:
         runtime.metrics.count(STALE)
         if run.review and run.review.summary:
             run = run.with_decided(stale_rows=stale.rows)
-        return lifecycle.go_stale(run, *map(batch.scrub, stale.differences))
+        return lifecycle.go_stale(run, *(masking.scrub(batch, each) for each in stale.differences))
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
-        return lifecycle.fail(run, batch.explain(error))
+        return lifecycle.fail(run, masking.explain(batch, error))
 
 
 def _chosen(batch: Batch) -> Only:
@@ -198,7 +199,7 @@ def _apply(
     if isinstance(changes, Paged):
         changes, summary = Paged(len(changes)), store_for_receipt(batch, connection, changes)
     else:
-        changes = as_reviewed(batch.shown_changes(changes), run.review)
+        changes = as_reviewed(masking.shown_changes(batch, changes), run.review)
     paging.store_inverse(runtime, connection, run, applied.inverse)
     receipt = Receipt(
         committed_at=moment(run.now()),
@@ -256,7 +257,7 @@ def _for_the_outbox(
     for number, effect in enumerate((e for e in effects if not outbox.is_callback(e)), 1):
         id, declared = f"e{number}", batch.runtime.effects.get(effect.path)
         calls.append(Call(id=id, name=effect.path, arguments=effect.values))
-        arguments = batch.shown_from_app_code(effect.values)
+        arguments = masking.shown_from_app_code(batch, effect.values)
         idempotent = bool(declared and declared.idempotent)
         shown.append(Effect(id=id, name=effect.name, arguments=arguments, idempotent=idempotent))
     return tuple(calls), tuple(shown)
@@ -264,7 +265,7 @@ def _for_the_outbox(
 
 def _as_shown(batch: Batch, writes: list[BoundCall]) -> tuple[Call, ...]:
     if (review := batch.run.review) is None:
-        return tuple(map(batch.shown, writes))
+        return tuple(masking.shown_call(batch, call) for call in writes)
     kept = {call.id for call in writes}
     return tuple(
         Call(id=action.id, name=action.name, arguments=action.arguments)

@@ -15,6 +15,7 @@ from sayso_core.state.runs import Result
 from sayso_core.values import new_id
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.refusals import refuse_batch
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.results.questions import asking
 from sayso_workers.stages.reviews import paging
@@ -32,7 +33,7 @@ def make_plan(runtime: StageRuntime, run: Record) -> Record:
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
-        return refuse_batch(run, batch.explain(error))
+        return refuse_batch(run, masking.explain(batch, error))
     run = run.with_work(plan=plan, batch=batch.frozen(), facts=batch.facts)
     run = run.with_resolved(basis=batch.basis, preview=preview)
     return replace(lifecycle.answer(run, Result()), audit=run.audit)
@@ -64,11 +65,11 @@ def _plan(batch: Batch) -> tuple[Plan, Preview | None]:
         verdict=min(verdicts, key=_WORST_FIRST.index),
         actions=tuple(action for action, _ in ruled),
         requirements=requirements,
-        changes=Paged(len(changes)) if summary else batch.shown_changes(changes),
+        changes=Paged(len(changes)) if summary else masking.shown_changes(batch, changes),
         summary=summary,
-        rows=batch.shown_rows(shown.rows),
+        rows=masking.shown_rows(batch, shown.rows),
         tallies=shown.tallies,
-        effects=batch.shown_effects(shown.effects),
+        effects=masking.shown_effects(batch, shown.effects),
         run_id=run.id,
     )
     return plan, None if paging.is_paged(preview) else preview
@@ -98,14 +99,14 @@ def _rule_on(
         if error.code is not Code.DENIED:
             raise
         verdict, reason = "deny", error.message
-    arguments = batch.shown(call).arguments
+    arguments = masking.shown_call(batch, call).arguments
     action = PlannedAction(
         id=call.id,
         name=call.action.name,
         arguments=arguments,
         summary=call.action.summarize(arguments),
         ruling=verdict,
-        reason=batch.scrub(reason),
+        reason=masking.scrub(batch, reason),
         previewed=call.action.preview,
     )
     return action, needs

@@ -10,6 +10,7 @@ from sayso_runs import conversations
 from sayso_runs.advance import route
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.agent_loop.refusals import refuse_batch
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import ALREADY_SO, Batch
 from sayso_workers.stages.planning import make_plan
 from sayso_workers.stages.results import findings, lookups
@@ -36,7 +37,7 @@ def _resolve_afresh(runtime: StageRuntime, run: Record) -> Record | None:
     except Ask as ask:
         return lifecycle.answer(run, asking(batch, ask))
     except (Exception, SystemExit) as error:
-        return refuse_batch(run, _after_review(run, batch.explain(error)))
+        return refuse_batch(run, _after_review(run, masking.explain(batch, error)))
 
 
 def _after_review(run: Record, error: SaysoError) -> SaysoError:
@@ -125,7 +126,7 @@ def _follow_plan(runtime: StageRuntime, run: Record) -> Record | None:
                 judgement = batch.judge(batch.calls, lambda: preview)
                 return lifecycle.park(run, build_review(batch, run, judgement))
     except (Exception, SystemExit) as error:
-        return lifecycle.fail(run, batch.explain(error))
+        return lifecycle.fail(run, masking.explain(batch, error))
     # A person must see anything other than what the plan showed, whatever policy allows.
     required = decided.required or (runtime.default_confirm.requirement,)
     return _resolve_afresh(runtime, run.with_work(plan=None).with_decided(required=required))

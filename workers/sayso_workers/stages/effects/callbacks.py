@@ -1,6 +1,7 @@
 """Calling a framework's `on_commit` callbacks, straight after the commit and at most once."""
 
 from sayso_core.actions.context import Context, OnCommit
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 
 
@@ -12,4 +13,4 @@ def call(batch: Batch, ctx: Context) -> None:
                 effect.function()
             except (Exception, SystemExit) as error:
                 error.add_note(effect.function.name)
-                batch.log_error("An on_commit callback raised.", error)
+                masking.log_error(batch, "An on_commit callback raised.", error)

@@ -10,6 +10,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.errors import Code, ReadOnly, SaysoError
 from sayso_core.values import JsonObject
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 
 
@@ -32,7 +33,7 @@ def read(
     results = []
     for call in reads:
         try:
-            results.append(batch.shown_value(call, tables.read(connection, ctx, call)))
+            results.append(masking.shown_value(batch, tables.read(connection, ctx, call)))
         except ReadOnly:  # Here it is Sayso that made the transaction read-only.
             message = f"{call.action.name}: The database refused: a look-up tried to write."
             raise SaysoError(Code.DATABASE_ERROR, message) from None
@@ -40,4 +41,7 @@ def read(
 
 
 def commands(batch: Batch, calls: Sequence[BoundCall]) -> tuple[Call, ...] | None:
-    return tuple(batch.shown(call) for call in calls if call.action.kind == "command") or None
+    return (
+        tuple(masking.shown_call(batch, call) for call in calls if call.action.kind == "command")
+        or None
+    )

@@ -7,6 +7,7 @@ from sayso_core.review.rulings import Ruling
 from sayso_core.review.summary import Summary
 from sayso_core.state.records import Record, moment
 from sayso_policies.rulings import Judgement
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.reviews.references import with_references
 from sayso_workers.stages.reviews.revisions import edits_of, revision_of
@@ -28,7 +29,7 @@ def build_review(
     )
     changes = preview.changes
     if not summary:
-        changes = with_references(batch, batch.shown_changes(changes))
+        changes = with_references(batch, masking.shown_changes(batch, changes))
     review = Review(
         run_id=run.id,
         generation=run.generation + 1,
@@ -45,9 +46,9 @@ def build_review(
         actions=actions,
         changes=changes,
         summary=summary,
-        rows=batch.shown_rows(preview.rows),
+        rows=masking.shown_rows(batch, preview.rows),
         tallies=preview.tallies,
-        effects=batch.shown_effects(preview.effects),
+        effects=masking.shown_effects(batch, preview.effects),
         differences=work.decided.differences,
         revision=None if summary else revision_of(run, changes),
         edits=edits_of(run, actions),
@@ -57,7 +58,7 @@ def build_review(
 
 
 def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling, preview: Preview) -> ReviewedAction:
-    action, arguments = call.action, batch.shown(call).arguments
+    action, arguments = call.action, masking.shown_call(batch, call).arguments
     return ReviewedAction(
         id=call.id,
         name=action.name,

@@ -17,6 +17,7 @@ from sayso_core.text.redaction import is_secret_key
 from sayso_core.values import PLAIN, JsonObject
 from sayso_runs.deciding.choices import paged_choice
 from sayso_storage.record.changes import RECEIPT
+from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
 from sayso_workers.stages.reviews.references import with_references
 from sayso_workers.stages.reviews.revisions import is_fresh_edit
@@ -80,7 +81,9 @@ def _shown_pages(batch: Batch, changes: Paged[Change]) -> Iterator[tuple[str, li
     for page in changes.pages:
         items = items_of(page)
         if by_app_code or _may_hold_secrets(batch, items):
-            page = page_of_changes(batch.shown_changes(list(map(Change.model_validate, items))))
+            page = page_of_changes(
+                masking.shown_changes(batch, list(map(Change.model_validate, items)))
+            )
             items = items_of(page)
         batch.report("summarising", done := done + len(items), len(changes))
         yield page, items
