@@ -1,4 +1,4 @@
-"""Adding Sayso's tables and triggers to a database. Every door that migrates comes here."""
+"""Adding Sayso's tables and triggers to a database. Every way of migrating ends up here."""
 
 import logging
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""What each operation does. Every door calls these methods: HTTP, MCP and the Python clients.
+"""What each operation does. HTTP, MCP and the Python clients all end up in these methods.
 
 A method takes who is acting, the ids in its path, and its body or query. It returns a future, so
 that callers can block or await. The busy ones are batched, and their callers share round trips.

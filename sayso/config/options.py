@@ -51,6 +51,6 @@ class Options:
     http: httpx.AsyncClient | None = None
     observers: Sequence[Observer] = ()
     audit_sinks: Sequence[AuditSink] = ()
-    middleware: Sequence[Middleware] = ()  # Dramatiq middleware, which sees each stage of a run
+    middleware: Sequence[Middleware] = ()  # Dramatiq middleware sees each stage of a run.
     notifications: Sequence[Notification] = ()
-    perform_effects: bool = True  # False marks effects done without calling them, as tests want
+    perform_effects: bool = True  # False marks effects done without calling them, as tests want.

@@ -181,7 +181,7 @@ def _key(request: Request, required: bool) -> str | None:
     if key is None and not required:
         return None
     with suppress(UnicodeError):
-        # Starlette reads headers as Latin-1, and a key must be the same through every door.
+        # Starlette reads headers as Latin-1, and a key must be the same as in a local client.
         key = key and key.encode("latin-1").decode()
     if not key or len(key) > LONGEST_KEY:
         raise SaysoError(

@@ -19,7 +19,7 @@ _NUMBERS = ("integer", "decimal")
 
 
 class Level(IntEnum):
-    PRIVATE = 1  # `init` leaves it out, but many apps work with such values, so start-up does not
+    PRIVATE = 1  # `init` leaves it out. Start-up does not, since many apps work with such values.
     SECRET = 2  # The column is hidden until `columns` names it.
     COPY = 3  # The column is always hidden, since it holds what another table hides.
 

@@ -55,7 +55,7 @@ SHORT_CODE = _ending(
       | pin(_?(code|number))?
     """
 )
-POSTAL_PIN = re.compile(r"(^|_)pin_?code$")  # India's postcode, in a table of addresses
+POSTAL_PIN = re.compile(r"(^|_)pin_?code$")  # In a table of addresses, this is India's postcode.
 ADDRESS = re.compile(r"(^|_)(city|state|district|street|address)")
 
 CREDENTIAL = _ending(

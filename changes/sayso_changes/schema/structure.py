@@ -8,7 +8,7 @@ from sqlalchemy import TypeDecorator
 
 from sayso_core.actions.tables import ColumnType
 
-Reaction = Literal["cascade", "set", "refuse"]  # "set" is SET NULL or SET DEFAULT
+Reaction = Literal["cascade", "set", "refuse"]  # "set" is SET NULL or SET DEFAULT.
 Epoch = Literal["seconds", "milliseconds", "microseconds", "nanoseconds", "julian days", "unknown"]
 
 
@@ -21,27 +21,28 @@ class Field:
     """A column."""
 
     name: str
-    kind: ColumnType | None  # None if only the app's code can read its values, as with a pickle
+    # It is None if only the app's code can read the values, as with a pickle.
+    kind: ColumnType | None
     declared: str = ""
     nullable: bool = True
     default: Literal["constant", "generated"] | None = None
     constant: str = ""  # This is the column's default as SQL, if that is a constant.
     formula: str = ""  # A computed column has its formula here, in lower case.
-    identity: bool = False  # GENERATED ALWAYS AS IDENTITY
+    identity: bool = False  # The column is GENERATED ALWAYS AS IDENTITY.
     choices: tuple[str, ...] = ()
     # This counts a text's characters, an integer's bits or a decimal's digits.
     size: int | None = None
     scale: int | None = None
     zoned: bool = False
     item: "Field | None" = None  # An array describes its elements here.
-    base: str = ""  # PostgreSQL's name for the type under any domain
+    base: str = ""  # This is PostgreSQL's name for the type under any domain.
     ordered: bool = True  # The type can be sorted and tested for equality.
     unbounded: bool = False  # The type can hold values such as infinity, NaN or a year BC.
     epoch: Epoch | None = None  # Moments that are stored as numbers have this unit.
     # Moments that are stored as text with a T in it end like this, such as ".000Z".
     iso_ending: str | None = None
     derived: bool = False  # The field is a measure's result, which no table stores.
-    app_type: Any = None  # the app's SQLAlchemy type, where it decides how values are stored
+    app_type: Any = None  # The app's SQLAlchemy type is here if it decides how values are stored.
     # The app's type does this to each value that it reads.
     app_reader: Callable[[Any], Any] | None = None
 
@@ -91,7 +92,7 @@ class Relation:
     inherited: bool = False  # Other tables inherit from it, so its key need not be unique.
     triggered: bool = False
     fills_columns: bool = False  # A trigger can give values to a row before it is inserted.
-    text: str = ""  # SQLite's CREATE statement
+    text: str = ""  # On SQLite this is the CREATE statement.
     own: bool = False  # The table is one of Sayso's.
 
     @property

@@ -40,7 +40,7 @@ _OTHER_ROWS = frozenset({*ROW_FIELDS, "key", "label", "inverse"})
 
 
 class _Part(Enum):
-    STRUCTURE = auto()  # Sayso's own fields, with people's and models' words among them
+    STRUCTURE = auto()  # These are Sayso's own fields, with people's and models' words among them.
     ARGUMENTS = auto()
     RECORD = auto()  # A look-up returned it.
     OTHER_ROW = auto()

@@ -42,7 +42,7 @@ class Mark(StrEnum):
     REQUESTER = auto()
     SUBMITTER = auto()
     CONVERSATION = auto()
-    DECIDER = auto()  # "anyone", "others" or "requester"
+    DECIDER = auto()  # The review asks for "anyone", "others" or "requester".
     DECIDER_ROLE = auto()
     AUTHOR = auto()  # They do not count where a ruling asks for "others".
     VOTER = auto()

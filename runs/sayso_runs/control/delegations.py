@@ -1,4 +1,4 @@
-"""Granting, listing and revoking delegations, as doors offer them."""
+"""Granting, listing and revoking delegations."""
 
 from sayso_core.access.delegations import Delegation, Delegations, Grant, GrantRequest
 from sayso_core.access.identity import Acting, Scope

@@ -46,7 +46,7 @@ class Stored(NamedTuple):
 
 class Rewrite(NamedTuple):
     stored: Stored
-    texts: dict[str, str] | None  # None deletes the row
+    texts: dict[str, str] | None  # None deletes the row.
 
 
 def matching(database: Database, place: Place, tenant: str, pattern: str) -> Iterator[Stored]:

@@ -26,7 +26,7 @@ _VERBS = {
     "update": "set change edit rename move",
     "delete": "remove erase drop",
 }
-_SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # BM25's usual k1 and b
+_SATURATION, _LENGTH_PENALTY = 1.2, 0.75  # These are BM25's usual k1 and b.
 
 
 def spaced(name: str) -> str:

@@ -35,7 +35,7 @@ class _Partial(NamedTuple):
     at: int
     unsaid: tuple[str, ...]  # These words of the action's name have not been read yet.
     given: tuple[tuple[Parameter, Any], ...] = ()
-    complete: bool = True  # False just after a little word
+    complete: bool = True  # It is false just after a little word, since more must follow.
 
 
 def readings(reading: Reading, start: int) -> Iterator[tuple[int, list[Call]]]:

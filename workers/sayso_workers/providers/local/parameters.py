@@ -38,7 +38,7 @@ _GOES = {
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
-    column: ColumnInfo  # `references` holds the class of a Ref
+    column: ColumnInfo  # Its `references` holds the class of a Ref.
     many: bool = False
     parts: tuple[ColumnInfo, ...] = ()  # A composite key has parts.
 

@@ -66,7 +66,7 @@ class Draft(NamedTuple):
     op: Operator = "eq"
     where: tuple[Condition, ...] = ()
     values: tuple[tuple[ColumnInfo, Any], ...] = ()
-    order: tuple[tuple[ColumnInfo, bool], ...] = ()  # True for descending
+    order: tuple[tuple[ColumnInfo, bool], ...] = ()  # Each column comes with whether it descends.
     limit: int | None = None
     # An adjustment is a column, "add" or "multiply", and a number.
     adjustment: tuple[ColumnInfo, str, str] | None = None
