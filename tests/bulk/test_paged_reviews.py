@@ -1,3 +1,4 @@
+import asyncio
 import json
 from contextlib import closing
 from decimal import Decimal
@@ -6,6 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 from sayso import SaysoError, allow, deny
+from sayso.server.mcp.tools import Tools
 from sayso_core.errors import Code
 from sayso_core.review.reviews import Review
 from tests.bulk.support import EVERY, RISE, ROWS
@@ -172,3 +174,11 @@ def test_a_reader_without_the_scope_for_values_gets_no_summary(warehouse):
         assert reader.get(f"/v1/runs/{run.id}/changes.csv").status_code == 403
         values = site.user("al", ["audit"]).get("/v1/audit/export?format=values")
         assert len(values.text.splitlines()) == 1 + ROWS
+
+
+def test_an_mcp_client_gets_the_summary_and_can_search(warehouse):
+    run = warehouse.start().ask()
+    tools = Tools(warehouse.app.async_client(), "")
+    answer = asyncio.run(tools.call("sayso_check_run", {"run_id": run.id, "rows": "no2077"}))
+    assert answer["review"]["changes"] == answer["review"]["summary"]["groups"][0]["count"] == ROWS
+    assert [change["id"] for change in answer["rows"]["changes"]] == ["c2077"]

@@ -12,7 +12,7 @@ from sayso_core.review.summary import ColumnSummary, Group, Spread, Summary
 
 _MAX_COLUMNS = 4
 _MAX_MOVED = 30
-_LONGEST_LINE = 100
+_LONGEST_PART = 60
 
 
 def moved_lines(summary: Summary) -> Iterator[Text]:
@@ -66,9 +66,12 @@ def _rows(count: int) -> str:
 
 
 def _row(change: Change, note: str = "") -> Text:
-    line = f"{mention(change)}  {_values(change)}"
-    line = line if len(line) <= _LONGEST_LINE else f"{line[: _LONGEST_LINE - 1]}…"
+    line = f"{_cut(mention(change))}  {_cut(_values(change))}"
     return text((f"  {change.id}  ", "dim"), line, (note and f"  {note}", "yellow"))
+
+
+def _cut(words: str) -> str:
+    return words if len(words) <= _LONGEST_PART else f"{words[: _LONGEST_PART - 1]}…"
 
 
 def _values(change: Change) -> str:

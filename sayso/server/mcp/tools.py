@@ -68,7 +68,7 @@ class Tools:
                 page = await self._client.changes(
                     given.run_id, q=given.rows, after=given.after, limit=_ROWS
                 )
-                shown["rows"] = exact_json.plain(page, exclude_defaults=True)
+                shown["rows"] = exact_json.loads(page.model_dump_json(exclude_defaults=True))
             return shown
         catalog = await self._catalog()
         match given:
