@@ -172,7 +172,7 @@ def test_fresh_values_are_masked_and_those_copied_from_another_row_are_bound(ben
         "CREATE TABLE plan (token TEXT, until TIMESTAMP);"
         f"INSERT INTO plan VALUES ('{(token := uuid4())}', '2030-05-01 12:00:00')"
     )
-    bench.expose("invite")
+    bench.expose(table("invite", columns=["id", "link", "plan", "until"]))
     for moved in ("until = '2030-05-01 12:00:01'", f"token = '{uuid4()}'", None):
         after = bench.rehearse(call("invite")).changes[0].after
         assert after["link"] == f"https://shop.example/{GENERATED}?n=7"
@@ -274,6 +274,7 @@ def test_a_row_that_no_longer_matches_through_a_relation_is_stale(shop):
 
 @pytest.mark.parametrize("migration", ["ADD extra TEXT DEFAULT 'x'", "RENAME body TO words"])
 def test_a_change_of_columns_opens_a_new_review(shop, migration):
+    shop.identity["tenant"] = "default"
     shop.expose()
     shop.rehearse(raw(shop, "DELETE FROM note"))
     shop.sql(f"ALTER TABLE note {migration}")
@@ -300,6 +301,7 @@ def test_secrets_of_a_table_that_is_not_exposed_stay_out_of_the_review(bench):
         "INSERT INTO member VALUES (1, 'Ana', 'pbkdf2$HASH');"
         f"INSERT INTO authtoken_token VALUES ('{token}', 1)"
     )
+    bench.identity["tenant"] = "default"
     bench.expose()
     preview = bench.round_trip(raw(bench, "DELETE FROM authtoken_token", "DELETE FROM member"))
     assert [change.before for change in preview.changes] == [{"id": 1, "name": "Ana"}]
@@ -514,16 +516,38 @@ def test_sqlite_views_and_full_text_indexes(bench):
         bench.rehearse(call("act", sql="DELETE FROM search"))
 
 
-def test_a_running_total_that_a_trigger_pays_out_is_bound_as_shown(bench):
+def copy_the_balance(bench, name, **values):
     add_credit_trigger(bench)
-    bench.sql("CREATE TABLE payout (id SERIAL PRIMARY KEY, amount NUMERIC(12,2))")
-    pay_out = "INSERT INTO payout (amount) VALUES (NEW.balance)"
-    bench.trigger("pay_out", "AFTER UPDATE ON account", pay_out)
-    bench.expose("booking", "account", "payout")
-    bench.rehearse(PAY)
+    columns = ", ".join(f"{column} NUMERIC(12,2)" for column in values)
+    bench.sql(f"CREATE TABLE {name} (id SERIAL PRIMARY KEY, {columns})")
+    insert = f"INSERT INTO {name} ({', '.join(values)}) VALUES ({', '.join(values.values())})"
+    bench.trigger("copies", "AFTER UPDATE ON account", insert)
+    bench.expose("booking", "account", name)
+    copy = next(change for change in bench.rehearse(PAY).changes if change.table == name)
     bench.sql("UPDATE account SET balance = 9000")
-    with pytest.raises(Stale, match="amount"):
+    return copy
+
+
+@pytest.mark.parametrize("more", [{}, {"account": "NEW.id"}], ids=["alone", "with the key"])
+def test_a_running_total_that_a_trigger_pays_out_is_bound_as_shown(bench, more):
+    assert copy_the_balance(bench, "payout", worth="NEW.balance", **more).follows == {}
+    with pytest.raises(Stale, match="worth"):
         bench.commit()
+
+
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        ("account_history", {"account": "NEW.id"}),
+        ("movement", {"account": "NEW.id", "moved": "NEW.balance - OLD.balance"}),
+        ("steps", {"was": "OLD.balance"}),
+    ],
+)
+def test_a_historys_copy_of_a_running_total_is_shown_as_following_it(bench, name, more):
+    copy = copy_the_balance(bench, name, amount="NEW.balance", **more)
+    assert copy.follows == dict.fromkeys({"amount", *more.keys() & {"was"}}, "account.balance")
+    done = next(change for change in bench.commit().changes if change.table == name)
+    assert done.after["amount"] == "9020.00"
 
 
 @pytest.mark.parametrize("backend", ["embedded"])

@@ -7,12 +7,11 @@ from functools import cached_property
 from sayso_changes.capture.entries import Entry, TrackedRow
 from sayso_changes.capture.tokens import TOKEN, is_random_uuid, normal, text_of, whole_token
 from sayso_changes.comparison.evidence import Evidence
+from sayso_changes.comparison.histories import is_history
 from sayso_changes.comparison.marks import Hole, Marks, Origin
 from sayso_changes.comparison.origins import Origins
-from sayso_changes.exposure.names import words
 
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:\s*"?\Z')
-_PAYMENT = re.compile(r"(^|_)(amount|amt|price|fee|pay(out|ment)?|paid|charge|refund|cents)(_|$)")
 
 
 class HoleFinder:
@@ -24,6 +23,7 @@ class HoleFinder:
         self._marks, self._origins, self._picked = marks, origins, picked
         self._generated_earlier: dict[TrackedRow | None, set[str]] = {}
         self._latest: dict[tuple[str, str], tuple[object, list[Hole]]] = {}
+        self._histories: dict[tuple[Entry, Entry], bool] = {}
 
     def mark(self, place: int, entry: Entry, names: Iterable[str]) -> None:
         """Call this for each entry in turn. `place` is the entry's position among them."""
@@ -40,6 +40,9 @@ class HoleFinder:
                     self._latest[entry.shape.id, name] = after[name], holes
             if holes:
                 marks.after[name] = holes
+                origins = (origin for hole in holes for origin in hole.origins)
+                if total := next(filter(self._is_total, origins), None):
+                    marks.follows[name] = total
         if entry.row and marks.after:
             self._generated_earlier.setdefault(entry.row, set()).update(marks.after)
 
@@ -53,14 +56,25 @@ class HoleFinder:
             for origin in origins
             if origin != (entry, name)
             and (origin.entry is None or origin in self._picked or entry.by_trigger)
-            and not self._is_paid_out(origin, name)
+            and self._may_follow(entry, name, origin)
         ]
 
-    def _is_paid_out(self, origin: Origin, name: str) -> bool:
-        """A trigger that puts a total in a column such as `amount` spends it, and is no log."""
-        is_total = origin.entry is not None and origin.name in self._marks[origin.entry].totals
-        is_payment = _PAYMENT.search(words(name)) and words(origin.name) not in words(name)
-        return is_total and bool(is_payment)
+    def _is_total(self, origin: Origin) -> bool:
+        return origin.entry is not None and origin.name in self._marks[origin.entry].totals
+
+    def _may_follow(self, entry: Entry, name: str, origin: Origin) -> bool:
+        """Only the total's own row and its history follow it. Any other copy may spend it."""
+        source = origin.entry
+        if source is None or source is entry or not self._is_total(origin):
+            return True
+        if name != origin.name and name in source.shape.fields:
+            mirrored = (image[name] for image in (source.before, source.after) if image)
+            if entry.first[name] in mirrored:  # It copies another column, equal only by chance.
+                return False
+        if (entry, source) not in self._histories:
+            totals = self._marks[source].totals
+            self._histories[entry, source] = is_history(self._schema, entry, source, totals)
+        return self._histories[entry, source]
 
     def _holes(self, place: int, entry: Entry, name: str) -> list[Hole]:
         assert entry.after

@@ -40,6 +40,7 @@ class Marks:
     after: Holes = field(default_factory=dict)
     before: Holes = field(default_factory=dict)  # An earlier action of the batch left these.
     totals: dict[str, Decimal] = field(default_factory=dict)  # Only the difference is bound.
+    follows: dict[str, Origin] = field(default_factory=dict)  # These copy a running total.
     coarse: frozenset[str] = frozenset()  # These concealed values are bound without their numbers.
 
 

@@ -111,6 +111,11 @@ def _change(
         hidden=tuple(withheld),
         cause=cause and cause.id,
         deltas={name: f"{n:+f}" for name, n in marks.totals.items() if name in shape.visible},
+        follows={
+            name: f"{total.entry.shape.name}.{total.name}"
+            for name, total in marks.follows.items()
+            if total.entry and name in shape.visible
+        },
     )
 
 

@@ -16,7 +16,7 @@ GENERATED = "<generated>"  # This stands for a value that the database or a defa
 # In stored JSON, all that lies under these fields is the app's data, whatever its keys are called.
 DATA_FIELDS = frozenset(
     {
-        "key", "keys", "before", "after", "values", "deltas", "records", "inverse",
+        "key", "keys", "before", "after", "values", "deltas", "follows", "records", "inverse",
         "arguments", "context", "facts", "answer",
     }
 )  # fmt: skip
@@ -53,6 +53,9 @@ class Change(Value):
     # Running totals, such as {"balance": "+20"}. Only the difference is approved, since other
     # traffic may move `before` and `after` while the review waits.
     deltas: dict[str, str] = {}  # noqa: RUF012
+    # A history's copies of running totals, such as {"new": "account.balance"}. Each moves with its
+    # total, so `after` holds what it would be if nothing else moved that.
+    follows: dict[str, str] = {}  # noqa: RUF012
     # These are only for display, and are filled in as a review is built.
     references: tuple[Reference, ...] = ()
 

@@ -107,6 +107,8 @@ def _shown(change: Change, side: str, name: str, value: Any) -> str:
         return "(generated at commit)"
     if side == "after" and (delta := change.deltas.get(name)):
         return f"{delta} ({literal(value)} if nothing else moves it)"
+    if side == "after" and (total := change.follows.get(name)):
+        return f"{literal(value)} (follows {total})"
     names = _pointed_at(change, side, name)
     return f"{literal(value)}  {names}" if names else literal(value)
 

@@ -61,7 +61,8 @@ function pointedAt(change, side, column) {
 export function columns(change) {
   const { op, key, before, after, generated = [], deltas = {}, masked_changes = [] } = change;
   if (op !== "update") {
-    const beside = (name) => pointedAt(change, op === "create" ? "after" : "before", name);
+    const side = op === "create" ? "after" : "before";
+    const beside = (name) => followed(change, name) || pointedAt(change, side, name);
     return pairs(withoutKey(key, after ?? before ?? {}), { generated, beside });
   }
   return contrastTable(
@@ -74,7 +75,8 @@ export function columns(change) {
       const [old, next] = contrast(before?.[name], after[name], generated.includes(name));
       if (Object.hasOwn(deltas, name)) return [[term(name), old, runningTotal(deltas[name], next)]];
       const named = (side, shown) => [shown, pointedAt(change, side, name)];
-      return [[term(name), named("before", old), named("after", next)]];
+      const afterwards = [...named("after", next), followed(change, name)];
+      return [[term(name), named("before", old), afterwards]];
     }),
   );
 }
@@ -83,6 +85,10 @@ const runningTotal = (delta, rehearsed) => [
   h("b", delta),
   h("span.muted", " (", rehearsed, " if nothing else moves it)"),
 ];
+
+/** A history's copy of a running total moves with that total. */
+const followed = ({ follows = {} }, name) =>
+  Object.hasOwn(follows, name) ? h("span.muted", ` (follows ${follows[name]})`) : null;
 
 /** A secret reads the same on both sides, so the server says that it changes. */
 const maskedLine = ([column, ...path]) => [
