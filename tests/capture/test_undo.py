@@ -119,3 +119,26 @@ def test_a_row_that_was_only_counted_is_only_counted_when_undo_mends_it(bench):
     bench.undo(bench.run(create("booking", account_id=1, amount=5)))
     assert [change.table for change in bench.preview.changes] == ["booking"]
     assert [tally.table for tally in bench.preview.tallies] == ["account"]
+
+
+@pytest.mark.parametrize("moved_on", [False, True])
+def test_a_counter_that_numbered_the_row_goes_back_only_if_it_has_not_moved_on(bench, moved_on):
+    bench.sql(
+        "CREATE TABLE counter (id INTEGER PRIMARY KEY, last INTEGER, made INTEGER);"
+        "INSERT INTO counter VALUES (1, 41, 0);"
+        "CREATE TABLE invoice (id SERIAL PRIMARY KEY, note TEXT, number TEXT)"
+    )
+    count = "UPDATE counter SET last = last + 1, made = made + 1"
+    number = "(SELECT 'INV-' || last FROM counter)"
+    if bench.is_postgres:
+        bench.trigger("numbered", "BEFORE INSERT ON invoice", f"{count}; NEW.number = {number}")
+    else:
+        body = f"{count}; UPDATE invoice SET number = {number} WHERE id = NEW.id"
+        bench.trigger("numbered", "AFTER INSERT ON invoice", body)
+    bench.expose("invoice", "counter")
+    applied = bench.run(create("invoice", note="mine"))
+    if moved_on:
+        bench.sql("INSERT INTO invoice (note) VALUES ('theirs')")
+    bench.undo(applied)
+    assert bench.rows("SELECT last, made FROM counter") == [(43, 1) if moved_on else (41, 0)]
+    assert ("last of counter 1 has moved on" in str(bench.preview.losses)) == moved_on

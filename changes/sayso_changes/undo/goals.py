@@ -74,9 +74,13 @@ class Goals:
         self._goals: dict[tuple[str, Key], Goal] = {}
         self._lock()
         self._free: dict[tuple[str, Key], set[str]] = defaultdict(set)
+        # Each counter that has moved on since the run is listed with its present value.
+        self.counters: dict[tuple[Shape, Key, str], object] = {}
         for step in self.steps:
             if step.shape.key:
                 (self._play_side_effect if step.by_trigger else self._play)(step)
+        for shape, key, name in self.counters:
+            (self._goals[shape.id, key].image or {}).pop(name, None)
 
     def __iter__(self) -> Iterator[Goal]:
         return (goal for goal in self._goals.values() if goal.image or not goal.by_trigger)
@@ -144,7 +148,10 @@ class Goals:
         goal.image = row = dict(row)
         for name in step.changed:
             moved = difference(shape.fields[name], now[name], then[name])
-            if name in step.totals and moved is not None and row[name] is not None:
+            if name in step.counters and unlike(shape, row, {name: now[name]}):
+                self.counters[shape, goal.key, name] = row[name]
+                self._free[step.key(now)].add(name)
+            elif name in step.totals and moved is not None and row[name] is not None:
                 row[name] = _plus(shape, name, row[name], now[name], then[name], moved)
             elif shape.id in self.staying or name in shape.key:
                 # A history closes its last row as it adds the next, which stays.

@@ -10,6 +10,7 @@ from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
 from sayso_changes.tables.bad_text import inexact
 from sayso_changes.tables.stored import Key, pack
+from sayso_changes.undo.counters import Counters
 from sayso_changes.undo.order import in_undoing_order
 from sayso_changes.undo.steps import INVERSE_VERSION, Step
 from sayso_core.values import JsonObject
@@ -20,6 +21,7 @@ class Inverse:
 
     def __init__(self, schema: Schema, outcome: Outcome) -> None:
         self._schema, self._outcome = schema, outcome
+        self._counters = Counters(schema, outcome)
         added = [entry for entry in outcome.entries if entry.by_trigger and not entry.before]
         new_keys = self._new_keys() if added else set()
         self._staying = {entry for entry in added if not self._is_in_the_way(entry, new_keys)}
@@ -78,7 +80,10 @@ class Inverse:
                 if numeric and (entry.by_trigger or not set_here):
                     totals.append(name)
         by_trigger = entry.by_trigger and before is not None
-        return Step(shape, after, before, _follows(entry), entry.counted, by_trigger, (*totals,))
+        step = Step(shape, after, before, _follows(entry), entry.counted, by_trigger, (*totals,))
+        if by_trigger:
+            step.counters = self._counters.among(entry, totals)
+        return step
 
 
 def _follows(entry: Entry) -> bool:

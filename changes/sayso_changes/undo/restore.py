@@ -134,8 +134,21 @@ class Undo:
             more = f", nor will {len(losses) - _MAX_LOSSES} more" * (len(losses) > _MAX_LOSSES)
             listed = "; ".join(losses[:_MAX_LOSSES])
             self._outcome.losses.append(f"Because of triggers, {listed}{more}.")
+        self._report_counters()
         if staying := ", ".join(map(self._schema.name_of, self._goals.staying)):
             self._outcome.losses.append(f"The rows that triggers added to {staying} stay.")
+
+    def _report_counters(self) -> None:
+        """A trigger may have counted the undo too, and then nothing is left to say."""
+        for (shape, key, name), value in self._goals.counters.items():
+            row = self._read(shape, key, whole=False)
+            if row and not unlike(shape, row, {name: value}):
+                shown = shape.exposure is not None and name in shape.visible
+                what = f"The counter {name} of" if shown else "A counter in"
+                self._outcome.losses.append(
+                    f"{what} {mention(shape, key, not shown)} has moved on. It stays as it is, "
+                    "so that no number is issued twice."
+                )
 
     def check(self, entries: list[Entry]) -> None:
         """A cascade must not reach a row that the run had nothing to do with."""

@@ -22,6 +22,7 @@ class Step:
     counted: bool = False
     by_trigger: bool = False
     totals: tuple[str, ...] = ()  # Triggers moved these numbers, and should move them back.
+    counters: tuple[str, ...] = ()  # These totals gave the batch's own rows their numbers.
 
     @property
     def changed(self) -> list[str]:
@@ -44,7 +45,7 @@ class Step:
 
 
 _AS_THEY_ARE = frozenset({str, int, type(None)})
-_FLAGS = ("follows", "counted", "by_trigger", "totals")
+_FLAGS = ("follows", "counted", "by_trigger", "totals", "counters")
 
 
 def packed(image: Image | None) -> JsonObject | None:
