@@ -23,6 +23,7 @@ def rehearse(postgres):
         """Run a statement."""
         ctx.db.execute(sa.text(sql))
 
+    postgres.identity["tenant"] = "default"
     postgres.expose(add_triggers=None)
     postgres.bind(call("run", sql=BUMP))  # This adds the triggers.
     return lambda *statements: postgres.rehearse(*(call("run", sql=sql) for sql in statements))

@@ -48,18 +48,30 @@ def test_a_cascade_cannot_reach_such_a_table_either(shop):
     assert "cannot reach note" in run.error.message
 
 
-def test_an_action_cannot_change_another_tenants_row_in_a_table_that_is_not_exposed(shop):
-    for table in ("note", "draft"):
-        shop.sql(f"CREATE TABLE {table} (id INTEGER PRIMARY KEY, org INTEGER)")
-    shop.sql("INSERT INTO draft VALUES (1, 1), (2, 2)")
+def test_a_tenants_action_may_only_add_rows_to_a_table_that_is_not_exposed(shop):
+    shop.sql("CREATE TABLE note (id INTEGER PRIMARY KEY, org INTEGER)")
+    shop.sql("CREATE TABLE draft (id INTEGER PRIMARY KEY, org INTEGER, body TEXT)")
+    shop.sql("INSERT INTO draft VALUES (1, NULL, 'theirs')")
     app = shop.app()
     app.expose("note", tenant_column="org")
 
     @app.action(preview=True)
-    def discard(ctx: Context, id: int) -> None:
-        """Discard a draft."""
-        ctx.db.execute(text("DELETE FROM draft WHERE id = :id"), {"id": id})
+    def write(ctx: Context, sql: str) -> None:
+        """Run a statement."""
+        ctx.db.execute(text(sql))
 
     client = shop.start(app).client(tenant="1")
-    assert client.ask(actions=[call("discard", id=1)]).state == "parked"
-    assert "cannot reach draft" in client.ask(actions=[call("discard", id=2)]).error.message
+    for sql in (
+        "DELETE FROM draft",
+        "UPDATE draft SET body = 'mine'",
+        "INSERT INTO draft (id) VALUES (1) ON CONFLICT (id) DO UPDATE SET body = 'mine'",
+        "INSERT INTO draft VALUES (2, 2, 'planted')",
+    ):
+        run = client.ask(actions=[call("write", sql=sql)])
+        assert "a new [tables.draft]" in run.error.message
+        assert "theirs" not in run.model_dump_json()
+
+    own = ("INSERT INTO draft VALUES (2, 1, 'a')", "UPDATE draft SET body = 'b' WHERE id = 2")
+    run = client.wait(client.approve(client.ask(actions=[call("write", sql=s) for s in own])))
+    assert client.wait(client.approve(client.wait(client.undo(run)))).state == "executed"
+    assert app.client().ask(actions=[call("write", sql="DELETE FROM draft")]).state == "parked"

@@ -170,6 +170,7 @@ def test_each_kind_of_statement_is_captured_row_by_row(shop, name):
 
 
 def test_writes_to_a_table_that_is_not_exposed_still_show_as_rows(shop):
+    shop.identity["tenant"] = "default"
     shop.expose()
     preview = shop.rehearse(running(shop, lambda db: db.execute(sa.delete(Order).filter_by(id=1))))
     assert brief(preview) == [("delete", "orders", 1)]
@@ -353,6 +354,7 @@ def test_a_row_that_a_cascade_reached_is_shown_once_the_action_writes_it_too(sho
         db.execute(sa.delete(Customer).filter_by(id=1))
         db.execute(NOTES.update().values(body="orphan"))
 
+    shop.identity["tenant"] = "default"
     shop.expose()
     assert shop.round_trip(running(shop, body)).changes[1].after == {
         "customer_id": None,

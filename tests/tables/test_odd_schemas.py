@@ -435,6 +435,7 @@ def test_a_class_that_maps_two_tables(bench):
         dog.tricks, dog.size = 5, Size.LARGE
 
     Base.metadata.create_all(bench.database.engine)
+    bench.identity["tenant"] = "default"
     bench.expose(Pet)
     applied = bench.run(call("adopt"))
     assert (sorted(c.table for c in applied.changes), applied.tallies) == (

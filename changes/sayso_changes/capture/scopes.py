@@ -72,15 +72,22 @@ def _check_tenant(reader: Reader, action: str, shape: Shape, entries: list[Entry
 
 
 def _check_unexposed(reader: Reader, shape: Shape, entries: list[Entry]) -> None:
-    """A table that nobody exposed has no scope, but its rows may still name another tenant."""
-    tenant = reader.ctx.tenant
-    images = [i for e in entries if e.source == "action" for i in (e.before, e.after) if i]
-    if tenant == DEFAULT_TENANT or not images:
+    """A table that nobody exposed has no scope, so a tenant's action may only add rows to it."""
+    tenant, own = reader.ctx.tenant, [entry for entry in entries if entry.source == "action"]
+    if tenant == DEFAULT_TENANT or not own:
         return
+    # An undo only reverts what its run was allowed to do.
+    if not reader.ctx.inverse and any(map(_existed_before_the_batch, own)):
+        check_reach(shape, tenant)
+    images = [image for entry in own for image in (entry.before, entry.after) if image]
     columns = {each.tenant for each in reader.schema.exposed.values()}
     for name in filter(columns.__contains__, shape.fields):
         if any(text_of(image[name]) not in (None, tenant) for image in images):
             check_reach(shape, tenant)
+
+
+def _existed_before_the_batch(entry: Entry) -> bool:
+    return (entry.row.original if entry.row else entry.before) is not None
 
 
 def _check_by_query(
