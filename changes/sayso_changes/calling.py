@@ -8,7 +8,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.async_code.event_loop import wait_for
 from sayso_changes.capture.sessions import GuardedConnection
-from sayso_changes.other_connections import refusing_other_writers
+from sayso_changes.other_connections.guard import refusing_other_writers
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.orms import unwrapped
 from sayso_core.errors import Code, ReadOnly, SaysoError

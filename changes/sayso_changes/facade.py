@@ -17,7 +17,7 @@ from sayso_changes.capture.sessions import BatchSessions, Framework, GuardedConn
 from sayso_changes.capture.setups import Setups
 from sayso_changes.declared.actions import DeclaredSql
 from sayso_changes.failures import for_the_log, named
-from sayso_changes.other_connections import watch_engines
+from sayso_changes.other_connections.guard import watch_engines
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.exposed import ExposedTables
 from sayso_changes.tables.finds import find

@@ -1,6 +1,7 @@
-"""Runs one previewed action that reads and then writes through Django, and prints its error."""
+"""Runs previewed actions that write through Django, and prints their errors."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import django
 from django.conf import settings
@@ -37,6 +38,13 @@ def note(ctx: Context) -> None:
     Entry.objects.create(note=f"after {Entry.objects.count()} others")
 
 
-with app.start(migrate=True):
-    print(app.client().ask(actions=[Call(name="note")]).error.message)
+@app.action(preview=True)
+def pooled(ctx: Context) -> None:
+    pool.submit(Entry.objects.create, note="from a thread").result()
+
+
+with app.start(migrate=True), ThreadPoolExecutor(1) as pool:
+    pool.submit(Entry.objects.count).result()  # The thread connects before any action runs.
+    for name in ("pooled", "note"):
+        print(app.client().ask(actions=[Call(name=name)]).error.message)
     Entry.objects.create(note="written outside an action")

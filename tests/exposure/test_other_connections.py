@@ -3,6 +3,9 @@
 import functools
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -49,6 +52,56 @@ def test_a_write_through_another_engine_is_stopped_even_if_the_action_catches_it
     assert shop.ledger() == ["5 orders"]
 
 
+def test_a_write_on_a_raw_connection_or_from_the_actions_threads_is_stopped(shop):
+    insert, pool = "INSERT INTO ledger (note) VALUES ('x')", ThreadPoolExecutor(1)
+    released, services = threading.Event(), []
+
+    def raw(sql=insert):
+        with closing(shop.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(sql)
+            rows = list(cursor) if cursor.description else None
+            connection.commit()
+            return rows
+
+    def quietly():
+        with pytest.raises(SaysoError):
+            shop.sql(insert)
+
+    ways = {
+        "raw": raw,
+        "thread": lambda: threading.Thread(target=quietly).start(),
+        "pool": lambda: pool.submit(shop.sql, insert).result(),
+        "nested": lambda: pool.submit(threading.Thread(target=quietly).start).result(),
+    }
+    app = shop.app()
+
+    @app.action(preview=True)
+    def write(ctx: Context, way: str) -> None:
+        ways[way]()
+
+    @app.action(preview=True)
+    def read(ctx: Context) -> None:
+        [(count,)] = pool.submit(raw, "SELECT count(*) FROM orders").result()
+        ctx.db.add(Entry(note=f"{count} orders"))
+        services.append(threading.Thread(target=lambda: released.wait(30) and raw()))
+        services[-1].start()
+
+    client = shop.start(app).client()
+    for way in ways:
+        assert "tried to write" in client.ask(actions=[call("write", way=way)]).error.message
+    assert client.ask(actions=[call("read")]).review.changes[0].after["note"] == "5 orders"
+    assert shop.ledger() == []
+
+    # The pool's thread, and a service that an action started, go on working for the app.
+    released.set()
+    for service in services:
+        service.join()
+    pool.submit(raw).result()
+    pool.shutdown()
+    assert len(shop.ledger()) == len(services) + 1
+
+
 @pytest.mark.parametrize("backend", ["fleet"])
 def test_a_function_that_writes_is_stopped_and_the_connection_works_afterwards(shop):
     shop.sql(SNEAK)
@@ -80,6 +133,7 @@ def test_a_write_through_django_is_stopped(shop):
     module = [sys.executable, "-m", "tests.exposure.django_app", shop.engine.url.render_as_string()]
     done = subprocess.run(module, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert "note tried to write through Django's connection" in done.stdout, done.stderr
+    assert "pooled tried to write through Django's connection" in done.stdout
     assert "sayso.django.install(app)" in done.stdout
     assert shop.ledger() == ["written outside an action"]
 

@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from asgiref.sync import SyncToAsync, async_to_sync
 
+from sayso_changes.other_connections.threads import following
 from sayso_core.errors import Code, SaysoError
 
 Result = TypeVar("Result")
@@ -54,5 +55,6 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
             with suppress(SystemExit, KeyboardInterrupt):  # These end only the task that raised.
                 loop.run_forever()
 
-    threading.Thread(target=run, name="sayso-app-loop", daemon=True).start()
+    with following(None):  # The loop serves every action, and not only the one that came first.
+        threading.Thread(target=run, name="sayso-app-loop", daemon=True).start()
     return loop

@@ -6,15 +6,17 @@ that mistake in SQLAlchemy and in Django. It is no sandbox.
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
-from sqlalchemy import Connection, Dialect, Engine, event
+from sqlalchemy import Connection, Dialect, Engine, Pool, event
 
 from sayso_changes.capture.sql_text import only_reads
+from sayso_changes.other_connections.cursors import CheckedCursor, check_statements
+from sayso_changes.other_connections.threads import Offspring, following
 from sayso_core.errors import Code, SaysoError
 
 _READ_ONLY_TRANSACTION = "25006"  # PostgreSQL refuses a write with this SQLSTATE.
@@ -32,7 +34,15 @@ _DJANGO = _Other(
     "it is called on a thread of the action's own making.",
 )
 
-_guard: ContextVar["_Guard | None"] = ContextVar("sayso_guard", default=None)
+# The guard comes with a function that says whether it still holds on this thread.
+_guard: ContextVar["tuple[_Guard, Callable[[], bool]] | None"] = ContextVar(
+    "sayso_guard", default=None
+)
+
+
+def _current_guard() -> "_Guard | None":
+    found = _guard.get()
+    return found[0] if found and found[1]() else None
 
 
 @cache
@@ -40,18 +50,19 @@ def watch_engines() -> None:
     """Listen to every SQLAlchemy engine. Outside an action, a listener only reads one variable."""
     for name in ("do_execute", "do_executemany", "do_execute_no_params"):
         event.listen(Engine, name, _listener(name))
+    event.listen(Pool, "checkout", _on_checkout)
 
 
 @contextmanager
 def refusing_other_writers(action: str, connection: Connection) -> Iterator[None]:
     """Inside the block, the action's other connections may only read."""
     guard = _Guard(action, connection.connection.driver_connection)
-    _watch_django()
-    token = _guard.set(guard)
+    offspring = Offspring(guard.entered)
     try:
-        yield
+        with guard.entered(lambda: True), following(offspring):
+            yield
     finally:
-        _guard.reset(token)
+        offspring.release()
         if guard.refusal:  # The action may have caught it, or wrapped it in its own error.
             raise guard.refusal from None
 
@@ -60,6 +71,15 @@ class _Guard:
     def __init__(self, action: str, own: Any) -> None:
         self._action, self.own = action, own
         self.refusal: SaysoError | None = None
+
+    @contextmanager
+    def entered(self, holds: Callable[[], bool]) -> Iterator[None]:
+        _watch_django()
+        token = _guard.set((self, holds))
+        try:
+            yield
+        finally:
+            _guard.reset(token)
 
     @contextmanager
     def reading(self, driver: Any, sql: str, other: _Other) -> Iterator[None]:
@@ -110,18 +130,32 @@ def _read_only(driver: Any) -> Iterator[None]:
 def _listener(name: str) -> Callable[..., bool]:
     def execute(cursor: Any, sql: str, *rest: Any) -> bool:
         """Return True if the statement has been run here, as SQLAlchemy asks."""
-        if (guard := _guard.get()) is None:
+        if (guard := _current_guard()) is None:
             return False
         driver = getattr(cursor, "connection", None)
         # SQLAlchemy's own first queries have no context.
         if driver is guard.own or rest[-1] is None:
             return False
         dialect: Dialect = rest[-1].dialect
+        cursor = cursor.plain if isinstance(cursor, CheckedCursor) else cursor
         with guard.reading(driver, sql, _SQLALCHEMY):
             getattr(dialect, name)(cursor, sql, *rest)
         return True
 
     return execute
+
+
+def _on_checkout(driver: Any, _: Any, pooled: Any) -> None:
+    """An async engine's connection is left alone, since its statements are not sent by a call."""
+    if _current_guard() and pooled.driver_connection is driver:
+        check_statements(pooled, driver, _reading_raw)
+
+
+def _reading_raw(driver: Any, sql: str) -> AbstractContextManager[None]:
+    guard = _current_guard()
+    if guard is None or driver is guard.own:
+        return nullcontext()
+    return guard.reading(driver, sql, _SQLALCHEMY)
 
 
 def _watch_django() -> None:
@@ -144,6 +178,6 @@ def _wrap_django(connection: Any, **_: Any) -> None:
 def _django_wrapper(
     execute: Callable[..., Any], sql: Any, parameters: Any, many: bool, context: Any
 ) -> Any:
-    guard, driver = _guard.get(), context["connection"].connection
+    guard, driver = _current_guard(), context["connection"].connection
     with guard.reading(driver, str(sql), _DJANGO) if guard else nullcontext():
         return execute(sql, parameters, many, context)

@@ -1,0 +1,1 @@
+"""Stopping an action that writes through a connection other than the batch's own."""
