@@ -57,7 +57,8 @@ def test_a_triggers_copies_of_hidden_columns_stay_hidden(bench, columns):
         copies = "to_jsonb(OLD), OLD::text"
     insert = f"INSERT INTO past (op, doc, line) VALUES ('update', {copies})"
     bench.trigger("keep", "AFTER UPDATE ON member", insert)
-    bench.expose(table("member", columns=["id", "name"]), table("past", columns=columns))
+    tables = bench.expose(table("member", columns=["id", "name"]), table("past", columns=columns))
+    assert ["a view" in notice for notice in tables.notices] == [True, True]
 
     assert "91234" not in repr(bench.run(update("member", where(id=1), name="Bo")).changes)
     assert [list(row) for row in bench.find("past")] == [["id", "op"]]
@@ -103,3 +104,28 @@ def test_a_search_index_of_a_hidden_column_stays_hidden(bench):
     bench.sql("INSERT INTO person VALUES (1, 'Ana', '7700 900123')")
     bench.expose(table("person", hide=["phone"]))
     assert list(bench.find("person")[0]) == ["id", "name", "names"]
+
+
+def test_a_search_does_not_match_what_is_redacted_inside_a_visible_column(bench):
+    bench.sql(
+        """CREATE TABLE site (id INTEGER PRIMARY KEY, note TEXT, doc JSON);
+        INSERT INTO site VALUES (1, 'Café: the password is swordfish', '{"authToken": "t-123",
+            "db": "https://ana:hunter2@db.example", "pair": {"key": "password", "value": 4455}}'),
+            (2, 'We sell swordfish', '{"db": "hunter", "pair": {"key": "size", "value": 4455}}')"""
+    )
+    bench.expose(table("site", columns=["id", "note", "doc"]))
+
+    def found(column, op, value, **path):
+        condition = [{"column": column, "op": op, "value": value, **path}]
+        return [row["id"] for row in bench.find("site", condition)]
+
+    assert found("note", "contains", "swordf") == [2]
+    assert found("note", "starts_with", "cafe: the password is s") == []
+    assert found("doc", "contains", "t-1") == []
+    assert found("doc", "contains", "hunt", path=["db"]) == [2]
+    assert found("doc", "ge", 4000, path=["pair", "value"]) == [2]
+    assert found("doc", "ne", 4455, path=["pair", "value"]) == [1]
+    assert found("note", "starts_with", "cafe") == found("doc", "contains", "db.example") == [1]
+    assert found("doc", "eq", "password", path=["pair", "key"]) == [1]
+    with fails(Code.ROW_NOT_FOUND):
+        bench.rehearse(update("site", having("doc", "contains", "t-1"), note="x"))

@@ -286,3 +286,14 @@ def test_a_look_up_reads_json_and_recurses(db):
         WHERE o.id IN (SELECT CAST(value AS INTEGER) FROM {each}(:ids)) ORDER BY 1;"""
     declare(db, "read", sql, ids="json")
     assert db.read(call("it", ids=[2, 3, 4])) == [{"id": 2}, {"id": 3}]
+
+
+def test_a_view_that_is_replaced_with_the_same_columns_is_checked_again(db):
+    db.identity["tenant"] = "default"
+    db.sql("CREATE VIEW numbers AS SELECT id AS n FROM customer")
+    declare(db, "read", "SELECT max(n) AS n FROM numbers", scoped=False)
+    assert db.read(call("it")) == [{"n": 3}]
+    replace = "CREATE OR REPLACE" if db.is_postgres else "DROP VIEW numbers; CREATE"
+    db.sql(f"{replace} VIEW numbers AS SELECT salary AS n FROM customer")
+    with fails(Code.MISCONFIGURED, "customer.salary through a view"):
+        db.read(call("it"))

@@ -51,7 +51,8 @@ class DeclaredSql:
 class Lookup:
     def __init__(self, checker: Checker) -> None:
         self._declaration, self._parameters = checker.declaration, checker.parameters
-        self._checked = checker.analyzer.schema, safe_query(checker)
+        analyzer = checker.analyzer
+        self._checked = analyzer.schema, analyzer.views_version(), safe_query(checker)
 
     def read(self, rows: Rows, values: Mapping[str, Any], seconds: float) -> Found:
         options = self._declaration.options
@@ -69,12 +70,13 @@ class Lookup:
             ) from None
 
     def _query(self, rows: Rows) -> SafeQuery:
-        """After a migration the query is checked again, since `*` may now hold a hidden column."""
-        schema, query = self._checked
-        if schema is not rows.schema:
-            analyzer = _analyzer(rows.connection, rows.schema)
+        """After a migration the query is checked again: `*` or a view may now reach more."""
+        schema, views, query = self._checked
+        analyzer = _analyzer(rows.connection, rows.schema)
+        views_now = analyzer.views_version()
+        if schema is not rows.schema or views != views_now:
             query = safe_query(Checker(self._declaration, self._parameters, analyzer))
-            self._checked = rows.schema, query
+            self._checked = rows.schema, views_now, query
         return query
 
 

@@ -47,6 +47,10 @@ class Analyzer(ABC):
     def outputs(self, query: Statement, casts: Mapping[str, str | None]) -> list[Field]:
         """Return the columns of a query that `analyze` has accepted."""
 
+    def views_version(self) -> object:
+        """Return a value that changes when a view is replaced, if the schema would not notice."""
+        return None
+
     @abstractmethod
     def null(self, column: Field) -> str:
         """SQL for a null of the column's type."""

@@ -10,6 +10,8 @@ def exposure_notices(shape: Shape) -> list[str]:
         remedy = "Add it to `hide` if that is right, or list it in `columns` to expose it."
         if shape.listed is not None:
             remedy = "Take it out of `columns`, and expose a view of its safe parts."
+        elif name in shape.copies:
+            remedy = "Add it to `hide`. To show its safe parts, expose a view of them."
         found.append(f"{shape.name}.{name} stays hidden: {reason}. {remedy}")
     # This is no error, since the app's own migrations must be free to drop a column.
     found += (

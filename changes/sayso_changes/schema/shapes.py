@@ -105,6 +105,7 @@ class Shape:
         self.label = self._label()
         # This says why Sayso hid each column that the table's options would show.
         self.withheld: dict[str, str] = {}
+        self.copies: set[str] = set()  # These stay hidden even if `columns` lists them.
 
     def withhold(self, reasons: Mapping[str, str]) -> None:
         """Hide more columns. Call this before the shape is used."""

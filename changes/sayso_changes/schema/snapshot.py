@@ -12,6 +12,7 @@ from sayso_changes.drivers.postgres.tables import PostgresTables
 from sayso_changes.drivers.sqlite.tables import SqliteTables
 from sayso_changes.drivers.tables import TableDriver
 from sayso_changes.exposure.assessment import Assessor
+from sayso_changes.exposure.judge import Level
 from sayso_changes.schema.shapes import Shape, app_table, exposed_name, spelled
 from sayso_changes.schema.structure import Columns, Link, Relation
 from sayso_core.actions.tables import Exposure
@@ -99,6 +100,7 @@ class Schema:
         for id, concerns in found.items():
             if concerns:
                 self.exposed[id].withhold({name: each.reason for name, each in concerns.items()})
+                self.exposed[id].copies |= {n for n, c in concerns.items() if c.level is Level.COPY}
 
     def mark_divided(self, oids: Collection[int]) -> None:
         """Note the tables in which row security keeps tenants apart."""

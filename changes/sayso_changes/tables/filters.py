@@ -11,6 +11,7 @@ from sayso_changes.schema.structure import quote
 from sayso_changes.tables.coercion import for_comparing
 from sayso_changes.tables.comparisons import any_of, compare
 from sayso_changes.tables.conditions import MAX_VALUES, parts_of
+from sayso_changes.tables.redacted_matches import MAX_TRIED, looks_inside, matched_in_secrets
 from sayso_changes.tables.relations import Route, Step, route_for
 from sayso_changes.tables.rows import Rows
 from sayso_core.errors import Code, SaysoError
@@ -20,7 +21,17 @@ from sayso_core.values import JsonObject
 
 def matching(rows: Rows, shape: Shape, where: Sequence[JsonObject]) -> list[Condition]:
     """Conditions on the table itself. The caller adds its scope; related tables bring their own."""
-    return [_condition(rows, shape, shape.relation.name, each, 0) for each in where]
+    built: list[Condition] = []
+    # Searches come last, since the other conditions narrow down the values that each must check.
+    for each in sorted(where, key=lambda each: is_search(shape, each)):
+        built.append(_condition(rows, shape, shape.relation.name, each, 0, (*built,)))
+    return built
+
+
+def is_search(shape: Shape, condition: JsonObject) -> bool:
+    """Return whether a condition may test a part of a value."""
+    own = "column" in condition and "via" not in condition
+    return not own or looks_inside(shape.fields[condition["column"]], condition)
 
 
 def in_scope(
@@ -43,29 +54,59 @@ def key_columns(step: Step, near: str, far: str) -> tuple[list[Expression], list
 
 
 def _condition(
-    rows: Rows, shape: Shape, table: str, condition: JsonObject, depth: int
+    rows: Rows,
+    shape: Shape,
+    table: str,
+    condition: JsonObject,
+    depth: int,
+    beside: Sequence[Condition],
 ) -> Condition:
-    """`table` is the name that the shape goes by in the statement."""
+    """`table` is the name that the shape goes by in the statement, and `beside` must hold too."""
     route = route_for(rows.schema, shape, "via", condition.get("via"))
-    met = _along(rows, shape, table, route, condition, depth)
+    met = _along(rows, shape, table, route, condition, depth, beside)
     return ~met if condition.get("none") else met
 
 
 def _along(
-    rows: Rows, shape: Shape, table: str, route: Route, condition: JsonObject, depth: int
+    rows: Rows,
+    shape: Shape,
+    table: str,
+    route: Route,
+    condition: JsonObject,
+    depth: int,
+    beside: Sequence[Condition],
 ) -> Condition:
     if route:
         # A subquery, unlike a join, counts each row once however many related rows match.
         step, other = route[0], f"sayso_via_{depth}"
-        met = _along(rows, step.target, other, route[1:], condition, depth + 1)
+        met = _along(rows, step.target, other, route[1:], condition, depth + 1, ())
         related = sa.select(sa.null()).select_from(in_scope(rows, step.target, other))
         return shape.driver.is_among(*key_columns(step, table, other), related.where(met))
     if "column" in condition:
         name, path = condition["column"], condition.get("path", ())
         field, column = shape.fields[name], reference(table, name)
+        if looks_inside(field, condition):
+            return _as_shown(rows, shape, table, condition, beside)
         return compare(shape.driver, field, column, condition["op"], condition.get("value"), path)
-    parts = [_condition(rows, shape, table, part, depth) for part in parts_of(condition)]
+    parts = [_condition(rows, shape, table, part, depth, beside) for part in parts_of(condition)]
     return sa.or_(*parts) if "any" in condition else sa.and_(sa.true(), *parts)
+
+
+def _as_shown(
+    rows: Rows, shape: Shape, table: str, condition: JsonObject, beside: Sequence[Condition]
+) -> Condition:
+    """Return a test of a part of a value, which no redacted part can meet."""
+    field, column = shape.fields[condition["column"]], reference(table, condition["column"])
+    if condition["op"] == "ne":
+        equal = _as_shown(rows, shape, table, condition | {"op": "eq"}, beside)
+        return sa.or_(column.is_(None), ~equal)
+    op, value, path = condition["op"], condition["value"], condition.get("path", ())
+    met, text = compare(shape.driver, field, column, op, value, path), sa.cast(column, sa.Text)
+    source = in_scope(rows, shape, table, beside)
+    query = sa.select(text).select_from(source).where(met).limit(MAX_TRIED)
+    with rows.connection.execute(query.execution_options(yield_per=100)) as matched:
+        secret = matched_in_secrets(field, condition, matched.scalars())
+    return sa.and_(met, text.not_in(secret)) if secret else met
 
 
 def selected(shape: Shape, selection: Selection | None) -> Condition | None:

@@ -1,7 +1,7 @@
 """Running a find: one page of records, and an account of what the page leaves out."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -10,7 +10,7 @@ from sayso_changes.drivers.tables import Condition, Expression, TableDriver
 from sayso_changes.schema.shapes import Shape, reference
 from sayso_changes.tables.comparisons import compare
 from sayso_changes.tables.conditions import parts_of
-from sayso_changes.tables.filters import matching, selected
+from sayso_changes.tables.filters import is_search, matching, selected
 from sayso_changes.tables.joins import Joins, slot
 from sayso_changes.tables.long_values import LongValues
 from sayso_changes.tables.relations import end_of
@@ -24,9 +24,23 @@ _COUNTING_SECONDS = 2
 
 
 def find(rows: Rows, shape: Shape, arguments: JsonObject, seconds: float) -> Found:
+    try:
+        return _find(rows, shape, arguments, seconds)
+    except TimeoutError:
+        raise SaysoError(
+            Code.DEADLINE,
+            f"find_{shape.name} was stopped after {seconds:g} seconds. Narrow it with a condition "
+            "on an indexed column, or raise `read_deadline` under [limits].",
+        ) from None
+
+
+def _find(rows: Rows, shape: Shape, arguments: JsonObject, seconds: float) -> Found:
     query: Query = arguments["query"]
     limit, offset = arguments["limit"], arguments.get("offset", 0)
-    where = matching(rows, shape, arguments["where"])
+    # A search reads the values that it matches while it is built.
+    searches = any(is_search(shape, each) for each in arguments["where"])
+    with shape.driver.time_limit(rows.connection, seconds) if searches else nullcontext():
+        where = matching(rows, shape, arguments["where"])
     if not where and (picked := selected(shape, rows.ctx.selection)) is not None:
         where = [picked]
     order = _full_order(shape, query)
@@ -35,15 +49,8 @@ def find(rows: Rows, shape: Shape, arguments: JsonObject, seconds: float) -> Fou
     # The extra row tells whether there are more.
     page = _page(shape.driver, query, terms, source, order).limit(limit + 1).offset(offset or None)
     statement = _as_stored(shape.driver, query, terms, page, order, long_values)
-    try:
-        with shape.driver.time_limit(rows.connection, seconds):
-            fetched = rows.connection.execute(statement).all()
-    except TimeoutError:
-        raise SaysoError(
-            Code.DEADLINE,
-            f"find_{shape.name} was stopped after {seconds:g} seconds. Narrow it with a condition "
-            "on an indexed column, or raise `read_deadline` under [limits].",
-        ) from None
+    with shape.driver.time_limit(rows.connection, seconds):
+        fetched = rows.connection.execute(statement).all()
     records = [long_values.record(row) for row in fetched[:limit]]
     more = len(fetched) > limit
     total = None

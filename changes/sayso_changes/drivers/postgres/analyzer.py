@@ -39,6 +39,11 @@ _COLUMNS = """
 SELECT attrelid, attnum, attname FROM pg_attribute
 WHERE attrelid = ANY(%(oids)s::oid[]) AND attnum > 0 AND NOT attisdropped
 """
+# A view's query is a rule, and those of the app's own views have oids from 16384 on.
+_VIEWS_VERSION = """
+SELECT md5(string_agg(oid || ' ' || xmin::text, ',' ORDER BY oid)) FROM pg_rewrite
+WHERE oid >= 16384
+"""
 # A function that is IMMUTABLE has promised to read no table.
 _OPAQUE = """
 SELECT 'the function ' || proname FROM pg_proc p JOIN pg_language l ON l.oid = prolang
@@ -80,6 +85,11 @@ class PostgresAnalyzer(Analyzer):
             field_of_type(described.fname(n).decode(self._driver.info.encoding), described.ftype(n))
             for n in range(described.nfields)
         ]
+
+    def views_version(self) -> object:
+        if not any(relation.view for relation in self.schema.relations.values()):
+            return None
+        return self.connection.exec_driver_sql(_VIEWS_VERSION).scalar()
 
     def null(self, column: Field) -> str:
         return f"CAST(NULL AS {column.declared})"

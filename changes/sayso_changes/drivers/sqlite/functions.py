@@ -40,17 +40,17 @@ def _pattern(text: str, extent: Extent) -> re.Pattern[str]:
     return re.compile(pattern_for(text, extent, character_class))
 
 
-def _text_resembles(held: str, text: str, extent: Extent) -> bool:
+def text_resembles(held: str, text: str, extent: Extent) -> bool:
     return _pattern(text, extent).search(held) is not None
 
 
 def _resembles(stored: bytes | None, encoding: str, text: str, extent: Extent) -> bool:
-    return stored is not None and _text_resembles(stored.decode(encoding, "replace"), text, extent)
+    return stored is not None and text_resembles(stored.decode(encoding, "replace"), text, extent)
 
 
 def _json_holds(stored: bytes | None, encoding: str, question: str) -> bool:
     text = (stored or b"").decode(encoding, "replace")
-    return documents.holds(text, question, _text_resembles)
+    return documents.holds(text, question, text_resembles)
 
 
 def _quotient(cents: float | None, places: int, rest: float, count: int) -> str | None:
