@@ -56,7 +56,9 @@ class SaysoPeer:
         if workload.knob("PIN", 1):  # One worker gets one core, as in `sayso worker`.
             cores = sorted(os.sched_getaffinity(0))
             os.sched_setaffinity(0, {cores[config.process % len(cores)]})
-        app.limits = Limits(threads=workload.knob("THREADS", 8))
+        # A database on the same machine needs fewer threads than the default to stay busy.
+        threads = Limits().threads if os.environ.get("DELAY_MS") else 3
+        app.limits = Limits(threads=workload.knob("THREADS", threads))
         self.app, self.reviews_rows, self.sentence = app, reviews_rows, sentence
         # Each process approves its own runs, so each has its own tenant and review stream.
         self.tenant = f"{config.tag}-{config.process}"
