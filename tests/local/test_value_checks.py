@@ -15,23 +15,31 @@ SCHEMA = [
     """INSERT INTO customer VALUES (1, 'Tim', 'Goyer', 'Paris', 'live', 3),
         (2, 'Luís', 'Gonçalves', 'Oslo', 'live', 3), (3, 'Ana', 'Lee', 'Lima', 'draft', 4),
         (4, 'Ana', 'Lee', 'Oslo', 'live', 4)""",
+    """CREATE TABLE invoice (id integer PRIMARY KEY, customer_id integer REFERENCES customer,
+        issued date, total integer)""",
     "INSERT INTO employee VALUES (1, 'Ana', 'Lee'), (2, 'Jane', 'Peacock')",
     "INSERT INTO shop VALUES (1, 'Badger Bakery', 10), (2, 'Otter Oils', 19.99)",
 ]
+INVOICES = """INSERT INTO invoice VALUES (1, 1, '2025-01-05', 10), (2, 2, '2025-01-09', 20),
+    (3, 3, '2025-02-01', 30), (4, 4, '2025-02-02', 40)"""
+
+
+def execute(database_url, *statements):
+    engine = sa.create_engine(parse_url(database_url))
+    with engine.begin() as connection:
+        for statement in statements:
+            connection.exec_driver_sql(statement)
+    engine.dispose()
 
 
 @pytest.fixture
 def start(database_url, redis_url):
-    engine = sa.create_engine(parse_url(database_url))
-    with engine.begin() as connection:
-        for statement in SCHEMA:
-            connection.exec_driver_sql(statement)
-    engine.dispose()
+    execute(database_url, *SCHEMA)
     apps = []
 
     def start(*policies, **options):
         apps.append(app := App(database_url=database_url, redis_url=redis_url, **options))
-        for table in ("customer", "employee", "shop"):
+        for table in ("customer", "employee", "shop", "invoice"):
             app.expose(table, operations=["find", "update", "delete"])
         for policy in policies:
             app.policy(policy)
@@ -141,3 +149,26 @@ def test_every_suggested_request_is_understood(start):
         run = client.ask(example)
         assert not (run.result and run.result.question), example
         assert run.error is None or run.error.code == "row_not_found", example
+
+
+def test_a_search_can_give_a_parent_by_name_and_never_mixes_namesakes(start, database_url):
+    execute(database_url, INVOICES)
+    client = start()
+    assert found(client.ask("show Tim Goyer's invoices")) == [1]
+    assert found(client.ask("invoices of customer luis goncalves")) == [2]
+    asked = client.ask("total of invoices for Ana Lee")
+    assert labels(asked) == [
+        "Ana Lee (customer 3, city: Lima, status: draft)",
+        "Ana Lee (customer 4, city: Oslo, status: live)",
+    ]
+    assert pick(client, asked, 2).result.records == [{"sum_total": 40}]
+    assert labels(client.ask("invoices of Tim Goyr")) == ["Tim Goyer (customer 1)"]
+    unknown = client.ask("how many invoices does Zed Quux have")
+    assert unknown.result.question.startswith('No customer is named "Zed Quux"')
+    assert client.ask("delete the invoices of customer Tim Goyer").result.question
+
+
+def test_a_total_by_month_goes_by_the_only_date(start, database_url):
+    execute(database_url, INVOICES)
+    records = start().ask("total of invoices by month").result.records
+    assert records == [{"month": "2025-01", "sum_total": 30}, {"month": "2025-02", "sum_total": 70}]

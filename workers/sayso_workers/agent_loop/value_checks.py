@@ -12,7 +12,7 @@ from typing import Any
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
-from sayso_core.actions.choices import Choice
+from sayso_core.actions.choices import MAX_CHOICES, Choice
 from sayso_core.actions.tables import TableInfo
 from sayso_core.models.providers import Reply
 from sayso_core.values import JsonObject
@@ -24,6 +24,7 @@ from sayso_workers.agent_loop.conditions import (
     whatever_the_case,
     where_of,
 )
+from sayso_workers.agent_loop.parent_names import NamedParent, named_parent
 from sayso_workers.providers.local.words.names import spoken
 from sayso_workers.providers.local.words.tokens import fold
 
@@ -58,19 +59,44 @@ class ValueChecks:
         for place, call in enumerate(calls):
             if (table := self._table(call)) is None or self._was_offered(call):
                 continue
-            outcome: Call | _Doubt | None = None
-            if reply.as_typed or not self._reads(call):
-                outcome = await self._check_negations(table, call)
-            if reply.as_typed and outcome is None:
-                outcome = await self._check_spelling(table, call)
+            outcome = await self._check(table, call, reply.as_typed)
             if isinstance(outcome, _Doubt):
                 choices = [
                     Choice(label=label, actions=(*calls[:place], revised, *calls[place + 1 :]))
                     for label, revised in outcome.readings
                 ]
                 return Reply(question=outcome.question, choices=choices, usage=reply.usage)
-            calls[place] = outcome or call
+            calls[place] = outcome
         return replace(reply, calls=calls) if calls != list(reply.calls) else reply
+
+    async def _check(self, table: TableInfo, call: Call, as_typed: bool) -> Call | _Doubt:
+        if as_typed and (parent := named_parent(self.catalog, table, call)):
+            return await self._check_parent(table, parent)
+        if (as_typed or not self._reads(call)) and (
+            doubt := await self._check_negations(table, call)
+        ):
+            return doubt
+        return (await self._check_spelling(table, call) if as_typed else None) or call
+
+    async def _check_parent(self, table: TableInfo, parent: NamedParent) -> Call | _Doubt:
+        noun, texts = spoken(parent.table.name), parent.conditions
+        question = f'More than one {noun} is named "{parent.name}". Which do you mean?'
+        rows = await self._rows(parent.table, texts, MAX_CHOICES)
+        if rows == []:
+            rows = await self._rows(parent.table, [*map(whatever_the_case, texts)], MAX_CHOICES)
+        if rows is None:
+            return _Doubt(f"I cannot look up that {noun} by name. What is its key?", [])
+        if len(rows) == 1:
+            return await self._check(table, parent.kept_to(rows[0]), as_typed=True)
+        if not rows:
+            question = _NEAR_QUESTION
+            for values in await self._near(parent.table, texts, []):
+                meant = [each | {"value": v} for each, v in zip(texts, values, strict=True)]
+                rows += await self._rows(parent.table, meant, _OFFERED) or []
+        if not rows:
+            question = f'No {noun} is named "{parent.name}". Which {noun} do you mean?'
+        readings = [(parent.label(row, rows), parent.kept_to(row)) for row in rows[:MAX_CHOICES]]
+        return _Doubt(question, readings)
 
     async def _check_choices(self, reply: Reply) -> Reply:
         """A choice is submitted as it stands, so its values are checked before it is offered."""
@@ -200,8 +226,10 @@ class ValueChecks:
         rows = await self.find(Call(name=f"find_{table.name}", arguments=arguments))
         return None if rows is None else [tuple(row[name] for name in columns) for row in rows]
 
-    async def _rows(self, table: TableInfo, where: list[JsonObject]) -> list[JsonObject] | None:
-        arguments = {"where": where, "limit": 1}
+    async def _rows(
+        self, table: TableInfo, where: list[JsonObject], limit: int = 1
+    ) -> list[JsonObject] | None:
+        arguments = {"where": where, "limit": limit}
         return await self.find(Call(name=f"find_{table.name}", arguments=arguments))
 
     def _table(self, call: Call) -> TableInfo | None:

@@ -3,6 +3,7 @@
 from sayso_workers.providers.local.patterns import Grammar
 from sayso_workers.providers.local.slots import (
     calculation_slots,
+    parent_slots,
     row_slots,
     table_slots,
     value_slots,
@@ -14,7 +15,7 @@ _ROWS = {
     "head": """
           [<every> $flag:many | the | a | an] {$state:where} $table [<record>] [<identity>]
         | [all [of] $flag:many] <selected> $selection
-        | [the] $parent 's {$state:where} $table [<record>]
+        | [the] ($parent | $named_parent) 's {$state:where} $table [<record>]
         | $label:person""",
     "every": "all [of] [the | our | my] | every | each | any | both",
     "record": "record | row | entry | table $flag:many | (records | rows | entries) $flag:many",
@@ -32,6 +33,7 @@ _ROWS = {
                  | who has | which have | which has | have | has) <conditions>
         | [<that_is>] (of | for | from $flag:from | on | in | by | under | belonging to
                        | assigned to) [the] $parent
+        | [<that_is>] (of | for | on | by | belonging to) [the] $named_parent
         | (that belong | that belongs | belong) to [the] $parent
         | [<that_is> | who live | living | based | located | live] (in | from) [the] $place
         | [<that_is> | that | who] $column <comparison>
@@ -96,7 +98,7 @@ _FIND = {
         | select ('*' | <columns>) from <found>
         | <show> (everything | [all] [the] (rows | records | details | info))
           (in | from | of | for | about | on) <found>
-        | (which | what) $table (does | do) $parent have
+        | (which | what) $table (does | do) ($parent | $named_parent) have
         | (which | what) $table [do we have | are there | exist] {<filter>} <ordering>""",
     "show": """
           (show | give | get | find | fetch | tell | bring) [me | us] [a list of]
@@ -220,8 +222,8 @@ _CREATE_AND_DELETE = {
 _CALCULATIONS = {
     "count": """
         (how many | count [of] | [<show>] [the] number of) $measure:count <rows>
-        [are there | do we have | exist | (does | do) $parent have $flag:filtered] {<filter>}
-        [<grouping>]""",
+        [are there | do we have | exist | (does | do) ($parent | $named_parent) have $flag:filtered]
+        {<filter>} [<grouping>]""",
     "total": """
         [<show>] [the] ( <measure> [of] [the] $column $of_column (of | for | in | across) <rows>
                        | <measure> [of] $table $column $of_column {<filter>}
@@ -230,8 +232,10 @@ _CALCULATIONS = {
     "measure": """
           (total | sum) $measure:sum | (average | avg | mean) $measure:avg
         | (minimum | min) $measure:min | (maximum | max) $measure:max""",
-    "grouping": """
-        ([grouped] by | per | (for | in) each) $column $group {(and | ',') $column $group}""",
+    "grouping": "([grouped] by | per | (for | in) each) <group> {(and | ',') <group>}",
+    "group": """
+          $column $group
+        | $no_column $the:date (year $group:year | month $group:month | day $group:day)""",
     "adjust": """
         ((increase | raise) | (decrease | lower | reduce | cut) $flag:lowering)
         ( <target> <of> <rows> by $difference | <rows> ['s] <target> by $difference
@@ -252,5 +256,9 @@ _REQUESTS = {
 
 GRAMMAR = Grammar(
     _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _CALCULATIONS | _REQUESTS,
-    table_slots.SLOTS | row_slots.SLOTS | value_slots.SLOTS | calculation_slots.SLOTS,
+    table_slots.SLOTS
+    | row_slots.SLOTS
+    | parent_slots.SLOTS
+    | value_slots.SLOTS
+    | calculation_slots.SLOTS,
 )

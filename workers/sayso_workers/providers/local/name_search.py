@@ -1,4 +1,4 @@
-"""A request that is only a name, such as "find Badger", which a row of any table could have."""
+"""A request that is only a name or an email address, such as "find Badger", with no table."""
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
@@ -20,7 +20,8 @@ def searches_for_name(text: Text, vocabulary: Vocabulary) -> Unclear | None:
     start = text.skip(1, ("me", "for", "up")) if has_verb else 0
     end = len(text) - (text.word(len(text) - 1) in (".", "?"))
     words = [text.word(at) for at in range(start, min(end, start + _LONGEST_NAME + 1))]
-    if not 0 < len(words) <= _LONGEST_NAME or not all(map(str.isalpha, words)):
+    is_email = len(words) == 1 and "@" in words[0]
+    if not 0 < len(words) <= _LONGEST_NAME or not (is_email or all(map(str.isalpha, words))):
         return None
     is_grammar = any(word in lexicon.NOT_NAMES for word in words)
     if is_grammar or any(vocabulary.mentions(text, 0, end)) or (not has_verb and text.plain(0)):
@@ -42,6 +43,8 @@ def searches_for_name(text: Text, vocabulary: Vocabulary) -> Unclear | None:
 
 
 def _ways_to_be_named(table: Table, name: str) -> list[list[Condition]]:
+    if "@" in name:
+        return [[Condition(column, "eq", name)] for column in table.columns.get("email")]
     if table.title:
         return [[Condition(table.title, "eq", name)]]
     parts = name.split()

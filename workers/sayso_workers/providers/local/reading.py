@@ -53,6 +53,8 @@ class Condition(NamedTuple):
     column: ColumnInfo
     op: Operator
     value: Any = None
+    # With these, the column is a foreign key, and the row that it leads to must meet them.
+    parent: tuple["Condition", ...] = ()
 
 
 class Draft(NamedTuple):
@@ -72,7 +74,8 @@ class Draft(NamedTuple):
     adjustment: tuple[ColumnInfo, str, str] | None = None
     # A measure is an operation, such as "sum", and its column.
     measure: tuple[str, ColumnInfo | None] | None = None
-    groups: tuple[ColumnInfo, ...] = ()
+    # A group is a column, and for a date perhaps a period such as "month".
+    groups: tuple[tuple[ColumnInfo, str], ...] = ()
     named_until: int = 0  # The table's name ends at this token.
     flags: frozenset[str] = frozenset()
 

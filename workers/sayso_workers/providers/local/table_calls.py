@@ -15,8 +15,11 @@ _DONE = {"find": "read", "create": "created", "update": "changed", "delete": "de
 
 
 def where_json(conditions: Iterable[Condition]) -> list[JsonObject]:
-    found = []
-    for column, op, value in conditions:
+    found: list[JsonObject] = []
+    for column, op, value, parent in conditions:
+        if parent:
+            found.append({"via": [column.name], "all": where_json(parent)})
+            continue
         condition: JsonObject = {"column": column.name, "op": op}
         if op not in ("is_null", "not_null"):
             condition["value"] = list(value) if op == "in" else value
@@ -46,7 +49,7 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
             f"Here {table.noun} rows cannot be {_DONE[operation]}, only {allowed}. "
             f'What would you like instead? For example: "{example(table)}".'
         )
-    equal = [column.name for column, op, _ in draft.where if op == "eq"]
+    equal = [each.column.name for each in draft.where if each.op == "eq"]
     if twice := next((name for name in equal if equal.count(name) > 1), None):
         raise Unclear(f"The {spoken(twice)} is given twice. Which one do you mean?")
     if draft.where and "selected" in draft.flags:
@@ -105,7 +108,10 @@ def _find(draft: Draft) -> JsonObject:
     if limit:
         arguments["limit"] = limit
     if draft.groups:
-        arguments["group_by"] = [column.name for column in draft.groups]
+        arguments["group_by"] = [
+            {"column": column.name, "period": period, "as": period} if period else column.name
+            for column, period in draft.groups
+        ]
     if draft.measure:
         op, column = draft.measure
         of_column = {"column": column.name, "as": f"{op}_{column.name}"} if column else {"as": op}

@@ -30,9 +30,15 @@ def measured(reading: Reading, draft: Draft, _: str) -> Drafts:
         yield draft
 
 
-def group(reading: Reading, draft: Draft, _: str) -> Drafts:
+def group(reading: Reading, draft: Draft, period: str) -> Drafts:
     assert draft.column
-    yield draft._replace(groups=(*draft.groups, draft.column))
+    yield draft._replace(groups=(*draft.groups, (draft.column, period)))
+
+
+def no_column(reading: Reading, draft: Draft, _: str) -> Drafts:
+    """A table's own column named "year" wins over the year of its date."""
+    if not draft.table.columns.at(reading.text, draft.at):
+        yield draft
 
 
 def difference(reading: Reading, draft: Draft, _: str) -> Drafts:
@@ -56,5 +62,5 @@ def difference(reading: Reading, draft: Draft, _: str) -> Drafts:
 
 
 SLOTS: dict[str, Slot] = {
-    slot.__name__: slot for slot in (measure, of_column, measured, group, difference)
+    slot.__name__: slot for slot in (measure, of_column, measured, group, no_column, difference)
 }

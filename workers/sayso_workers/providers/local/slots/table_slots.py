@@ -51,7 +51,7 @@ def table(reading: Reading, draft: Draft, _: str) -> Drafts:
 
 def implied(reading: Reading, draft: Draft, _: str) -> Drafts:
     """With only a "where", the table must have been named, or else its key."""
-    keyed = draft.table.key and {column for column, _, _ in draft.where} >= set(draft.table.key)
+    keyed = draft.table.key and {each.column for each in draft.where} >= set(draft.table.key)
     if keyed or "named" in draft.flags:
         yield draft
 
