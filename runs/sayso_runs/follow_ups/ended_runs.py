@@ -9,6 +9,7 @@ from sayso_core.state import lifecycle
 from sayso_core.state.payloads import Decided, Executed, Proposed
 from sayso_core.state.records import Record
 from sayso_core.state.runs import EffectState, State, Submission
+from sayso_core.text.names import readable
 from sayso_core.text.redaction import redact
 from sayso_policies import access
 from sayso_runs.advance import change
@@ -28,7 +29,8 @@ def undo(runtime: Runtime, acting: Acting, run_id: str, reason: str, key: str | 
     if why := run.work.executed.cannot_undo:
         raise SaysoError(Code.CANNOT_UNDO, f"The run cannot be undone. {why}")
     link = link_to(run, "undo")
-    words = link.first.intent
+    names = (readable(call.name) for call in run.request.submission.actions or ())
+    words = link.first.intent or ", ".join(dict.fromkeys(names))
     submission = Submission(
         intent=f"{_undoing(run)}: {words}" if words else f"Undo the run {run.id}",
         actions=(Call(name=runtime.tables.undo_action.name, arguments={"run": run.id}),),
