@@ -41,6 +41,20 @@ def test_a_conversation_asks_back_and_keeps_its_thread_through_a_reload(console,
     expect(review(page)).to_have_count(0)
 
 
+def test_a_person_can_say_that_typed_text_is_no_answer(console):
+    console.serve()
+    page = console.sign_in("#/ask")
+    ask(page, "add a customer with name Newt")
+    expect(page.locator(".thread")).to_contain_text("Needs your answer")
+    page.get_by_label("Your request").fill("kindly delete customer 4")
+    answering = page.get_by_label("This answers the question above")
+    expect(answering).to_be_checked()
+    answering.uncheck()
+    button(page, "Send").click()
+    expect(review(page).get_by_role("heading", level=2)).to_have_text("kindly delete customer 4")
+    expect(answering).to_be_hidden()
+
+
 def test_examples_and_completion_come_from_the_schema(console):
     console.serve()
     page = console.sign_in("#/ask")

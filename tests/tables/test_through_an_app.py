@@ -96,9 +96,7 @@ def test_a_result_says_what_it_leaves_out_and_leads_to_the_rest(start):
 
     assert "200 of 300 records." in map(str, run_lines(run))
     (command,) = map(str, next_steps(run))
-    assert (
-        """--actions '[{"name":"find_sale","arguments":{"limit":200,"offset":200}}]'""" in command
-    )
+    assert command.endswith(f" more {run.id}")
     with closing(Site(app)) as site:
         http = site.user()
         for answer in (ask(http, call("find_sale")), use(http, "find_sale")):

@@ -74,6 +74,25 @@ def answer(
 
 
 @command
+def more(
+    run_id: RunId, requester: Requester = None, timeout: Timeout = None, as_json: Json = False
+) -> None:
+    """Fetch the next records of a search that left some out."""
+    from sayso.cli.session import Session
+    from sayso_core.errors import Code, SaysoError
+
+    session = Session(as_json, requester)
+    run = session.get(run_id)
+    if not run.result or not run.result.rest:
+        raise SaysoError(Code.CONFLICT, "The run left no records out, so there are no more.")
+    agent = None if run.agent == run.requester else run.agent
+    rest = session.client.submit(
+        actions=run.result.rest, follows=run, agent=agent, requester=requester
+    )
+    session.conclude(rest, timeout)
+
+
+@command
 def show(
     run_id: RunId,
     requester: Requester = None,

@@ -1,5 +1,6 @@
 """Runs, lists of runs and kill switches, for a person to read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,10 +11,10 @@ from sayso.cli.views.changes import change_lines, totals
 from sayso.cli.views.review import edit_lines, left_out_line, review_lines
 from sayso.cli.views.summary import group_lines
 from sayso.cli.views.terminal import Piece, fits, hint, literal, relative, table, text
-from sayso_core import exact_json
 from sayso_core.oversight.control import Inventory
 from sayso_core.review import subsets
 from sayso_core.state.runs import Receipt, Result, Run, State
+from sayso_core.text.names import readable
 
 _COLOURS = {
     State.QUEUED: "blue",
@@ -26,10 +27,14 @@ _COLOURS = {
 }
 _SETTLEMENTS = {"It left": "done", "Resend": "retry", "Drop it": "skip"}
 _HEADLINE_LENGTH = 200
+_OPENING_ACTION = re.compile(r"^\w+_\w+(?=: | would )")
 
 
 def run_lines(run: Run) -> Iterator[RenderableType]:
-    yield text(f"Run {run.id} ", (f"{run.state}", f"bold {_COLOURS[run.state]}"))
+    state = (f"{run.state}", f"bold {_COLOURS[run.state]}")
+    if run.result and run.result.question and not run.successor:
+        state = ("needs your answer", "bold yellow")
+    yield text(f"Run {run.id} ", state)
     who = run.requester + (f", through {run.agent}," if run.agent else "")
     said = f": {run.intent}" if run.intent else ""
     yield text((f"{who} asked {relative(run.created_at)}", "dim"), said)
@@ -41,17 +46,22 @@ def run_lines(run: Run) -> Iterator[RenderableType]:
     elif run.review:
         yield from edit_lines(run.review.edits)
     if refused := run.refused_edit:
-        yield text((f"An edit by {refused.name} was refused: ", "yellow"), refused.message)
+        yield text((f"An edit by {refused.name} was refused: ", "yellow"), _in_words(refused.message))
     if run.result:
         yield from _result_lines(run.result)
         yield from _left_out_lines(run)
     if run.error:
         yield Text()
-        yield text((f"{run.error.code}: ", "bold red"), run.error.message)
+        yield text((f"{run.error.code}: ", "bold red"), _in_words(run.error.message))
         yield text(("Nothing was changed.", "dim"))
     for effect in run.effects:
         colour = "bold yellow" if effect.state == "uncertain" else ""
         yield text(f"Effect {effect.id}, {effect.name}: ", (effect.state, colour))
+
+
+def _in_words(message: str) -> str:
+    """An error opens with its action's exact name, which is meant for a model or a program."""
+    return _OPENING_ACTION.sub(lambda name: readable(name[0]), message)
 
 
 def _link_lines(run: Run) -> Iterator[Text]:
@@ -89,8 +99,7 @@ def next_steps(run: Run, requester: str | None = None) -> Iterator[Text]:
     elif run.can_retry:
         yield hint("Retry", "retry", run.id, *acting)
     if run.result and run.result.rest:
-        calls = [{"name": call.name, "arguments": call.arguments} for call in run.result.rest]
-        yield hint("More", "ask", *acting, "--actions", exact_json.dumps(calls))
+        yield hint("More", "more", run.id, *acting)
     for effect in run.effects:
         if effect.state == "uncertain":
             for label, outcome in _SETTLEMENTS.items():

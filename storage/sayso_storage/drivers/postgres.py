@@ -36,6 +36,10 @@ _VIOLATIONS = {
     "23514": "check",
     "23P01": "exclusion",
 }
+_MEANINGS = {
+    "23503": "A row of {} would refer to a row that is deleted or does not exist.",
+    "23505": "Another row of {} already has that value.",
+}
 _CAUSES = {
     "22001": "a value is too long for its column",
     "22003": "a number is out of range for its column",
@@ -171,10 +175,10 @@ class Postgres(Driver):
             name = diagnosis.constraint_name or diagnosis.column_name
             place = f" on {diagnosis.table_name}" if diagnosis.table_name else ""
             kind = _VIOLATIONS.get(state, "integrity")
-            return SaysoError(
-                Code.CONSTRAINT_VIOLATED,
-                f"The change violates the {kind} constraint {name}{place} (SQLSTATE {state}).",
-            )
+            message = f"The change violates the {kind} constraint {name}{place} (SQLSTATE {state})."
+            if meaning := _MEANINGS.get(state):
+                message = f"{meaning.format(diagnosis.table_name or 'a table')} {message}"
+            return SaysoError(Code.CONSTRAINT_VIOLATED, message)
         if state == _UNTRANSLATABLE:
             return SaysoError(
                 Code.INVALID_REQUEST,

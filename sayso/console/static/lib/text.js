@@ -44,6 +44,14 @@ export const readable = (name) =>
 /** The same, at the start of a sentence or on a label. */
 export const words = (name) => readable(name).replace(/^./u, (first) => first.toUpperCase());
 
+const OPENING_ACTION = /^([\p{L}\d]+_[\p{L}\d_]+)(?:: (?:set|values)\.([\p{L}\d_]+):|(?=: | would ))/u;
+
+/** An error opens with exact names for a model or a program, as in "update_invoice: set.total:". */
+export const inWords = (message) =>
+  message?.replace(OPENING_ACTION, (_, action, column) =>
+    column ? `${words(action)}: ${readable(column)}` : words(action),
+  );
+
 export const listed = (items) => new Intl.ListFormat("en").format(items);
 export const shortened = (text, most) =>
   text.length > most ? `${text.slice(0, most - 1)}…` : text;

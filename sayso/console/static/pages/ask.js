@@ -8,7 +8,7 @@ import { agentPicker } from "../parts/catalog.js";
 import { completion } from "../parts/completion.js";
 import { exampleList, openExamples } from "../parts/examples.js";
 import { exchange } from "../parts/exchange.js";
-import { awaitsMyAnswer, isNewRequest, sendAnswer } from "../parts/question.js";
+import { answerSwitch, sendAnswer } from "../parts/question.js";
 import { attempt, button, empty, heading, problemBox } from "../parts/widgets.js";
 
 const RUNS_REMEMBERED = 30;
@@ -21,19 +21,25 @@ export function askPage({ signal }) {
   let suggestions = { examples: [], tables: [], actions: [] };
   const problem = problemBox();
   const [thread, examples] = [h("ol.thread"), h("div")];
+  const answering = answerSwitch(() => suggestions);
   const input = h("textarea", {
     rows: 2,
     "aria-label": "Your request",
     placeholder: "Ask a question, or say what to change",
-    oninput: () => keep({ draft: input.value }),
+    oninput: onDraft,
   });
   input.value = conversation.draft;
   const completions = completion(input, () => suggestions);
   input.addEventListener("keydown", submitOnEnter);
 
+  function onDraft() {
+    keep({ draft: input.value });
+    answering.update(thread.lastChild?.run, input.value);
+  }
+
   function suggest(sentence) {
     input.value = sentence;
-    keep({ draft: sentence });
+    onDraft();
     input.focus();
   }
 
@@ -74,6 +80,7 @@ export function askPage({ signal }) {
     "form.composer",
     problem,
     completions,
+    answering,
     h(
       "div.row",
       input,
@@ -88,7 +95,7 @@ export function askPage({ signal }) {
     if (!intent.trim()) throw new Error("Write a request first.");
     await resumed;
     const last = thread.lastChild?.run;
-    const isAnswer = last && awaitsMyAnswer(last) && !isNewRequest(intent, suggestions);
+    const isAnswer = answering.update(last, intent);
     const run = await (isAnswer ? sendAnswer(last, { text: intent }) : ask({ intent }));
     if (input.value === intent) suggest("");
     completions.close();

@@ -1,7 +1,7 @@
 // The list of runs, and its search.
 
 import { fill, h } from "../lib/dom.js";
-import { count } from "../lib/text.js";
+import { count, inWords } from "../lib/text.js";
 import { ago } from "../lib/time.js";
 import { laterWords, stateBadge, STATES, titleOf } from "../parts/outcome.js";
 import { searchResults } from "../parts/paging.js";
@@ -19,7 +19,7 @@ const KINDS = [
 function details(run) {
   const followUp = laterWords(run) && `Then: ${laterWords(run)}`;
   const names = namesIn(run.result?.receipt ?? run.review ?? {});
-  return [followUp, run.error?.message ?? names].filter(Boolean).join(" · ");
+  return [followUp, inWords(run.error?.message) ?? names].filter(Boolean).join(" · ");
 }
 
 const line = (run) =>

@@ -2,6 +2,7 @@
 
 import { get, runPath } from "../lib/api.js";
 import { announce, arrange, h, region } from "../lib/dom.js";
+import { inWords } from "../lib/text.js";
 import { soFar } from "../review/quorum.js";
 import { hasEnded, isWorking, standing, titleOf } from "./outcome.js";
 import { badge, button, runLink } from "./widgets.js";
@@ -16,7 +17,7 @@ function describe({ run, verdict, digest }) {
   if (run.state === "answered") return { label: "Answered", tone: "good" };
   if (run.error) {
     const label = run.state === "failed" ? "Failed" : "Cancelled";
-    return { label, tone: "bad", text: run.error.message, needsAttention: true };
+    return { label, tone: "bad", text: inWords(run.error.message), needsAttention: true };
   }
   if (isWorking(run)) return { label: verdict === "edit" ? "Edited" : "Approved", tone: "info" };
   if (run.review.digest === digest) {
@@ -24,7 +25,7 @@ function describe({ run, verdict, digest }) {
       return {
         label: "Refused",
         tone: "bad",
-        text: run.refused_edit.message,
+        text: inWords(run.refused_edit.message),
         needsAttention: true,
       };
     }

@@ -1,7 +1,7 @@
 // Audit entries, as the audit page and a run's timeline show them.
 
 import { h } from "../lib/dom.js";
-import { count, listed, readable, scopeList, shortened, words } from "../lib/text.js";
+import { count, inWords, listed, readable, scopeList, shortened, words } from "../lib/text.js";
 import { moment } from "../lib/time.js";
 import { diff } from "../review/diff.js";
 import { editNotices, editSentence, revisionNotice } from "../review/revision.js";
@@ -16,7 +16,7 @@ const sentences = (...parts) => parts.filter(Boolean).join(" ");
 const asked = ({ intent, actions, reason }) =>
   [intent ?? actions?.map(words).join(", "), reason].filter(Boolean).join(" · ");
 const switched = ({ agent, reason }) => `${agent ?? "Everything"}: ${reason}`;
-const ended = ({ error }) => error?.message ?? words(error?.code ?? "");
+const ended = ({ error }) => inWords(error?.message) ?? words(error?.code ?? "");
 const VERDICTS = { approve: "Approved", reject: "Rejected", edit: "Edited" };
 
 function reviewed({ review }) {

@@ -1,7 +1,7 @@
 // How a run stands, and what came of it.
 
 import { h } from "../lib/dom.js";
-import { count, words } from "../lib/text.js";
+import { count, inWords, words } from "../lib/text.js";
 import { actionTitle, diff } from "../review/diff.js";
 import { me } from "../session.js";
 import { markdown } from "./markdown.js";
@@ -84,7 +84,7 @@ export function standing(run) {
     const { doing, done, total } = run.activity;
     return `${words(doing)}: ${count(done, "row")} of ${total.toLocaleString("en")}…`;
   }
-  if (run.error) return BREAKDOWNS[run.error.code] ?? run.error.message;
+  if (run.error) return BREAKDOWNS[run.error.code] ?? inWords(run.error.message);
   if (run.state === "queued")
     return run.stage === "propose" ? "Working out what to do…" : "Checking…";
   if (run.state === "approved") return "Approved, and about to commit…";
@@ -121,7 +121,7 @@ export function failure({ state, error }) {
     return notice(
       state === "failed" ? "bad" : "quiet",
       h("b", `${words(error.code)}. `),
-      error.message,
+      inWords(error.message),
     );
   return notice(
     "bad",

@@ -3,15 +3,16 @@
 import { post, runPath } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { can, me } from "../session.js";
-import { attempt, button, problemBox } from "./widgets.js";
+import { attempt, button, problemBox, tickBox } from "./widgets.js";
 
-const COMMON_VERBS = "find list create change update remove what which who".split(" ");
+const COMMON_VERBS = `find list create change update rename clear remove raise lower
+  how count total average what which who`.split(/\s+/);
 
 export const awaitsMyAnswer = (run) =>
   Boolean(run.result?.question) && !run.successor && run.requester === me.name && can("submit");
 
-/** A sentence that opens with a request's verb is a new request, even while a question is open. */
-export function isNewRequest(text, { tables, actions }) {
+/** A sentence that opens with a request's verb is probably a new request. */
+function looksLikeRequest(text, { tables, actions }) {
   const opening = (sentence) => sentence.trim().toLowerCase().split(/\s+/, 2);
   const examples = [
     ...tables.flatMap(({ examples }) => examples),
@@ -20,6 +21,23 @@ export function isNewRequest(text, { tables, actions }) {
   const verbs = new Set([...COMMON_VERBS, ...examples.map((example) => opening(example)[0])]);
   const [first, second] = opening(text);
   return verbs.has(first) && Boolean(second);
+}
+
+/**
+ * A tick box that says whether typed text answers the open question. It starts as a guess, which
+ * the person can overrule. `update(run, text)` takes the latest run, and returns the box's state.
+ */
+export function answerSwitch(suggestions) {
+  let isOverruled = false;
+  const box = h("input", { type: "checkbox", onchange: () => (isOverruled = true) });
+  const element = h("div", { hidden: true }, tickBox("This answers the question above", box));
+  element.update = (run, text) => {
+    element.hidden = !(run && awaitsMyAnswer(run) && text.trim());
+    if (element.hidden) isOverruled = false;
+    if (!isOverruled) box.checked = !element.hidden && !looksLikeRequest(text, suggestions());
+    return box.checked;
+  };
+  return element;
 }
 
 export const sendAnswer = (run, answer) => post(runPath(run.id, "answer"), answer);

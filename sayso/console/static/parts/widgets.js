@@ -1,6 +1,7 @@
 // Small pieces that every page uses.
 
 import { fill, h, region } from "../lib/dom.js";
+import { inWords } from "../lib/text.js";
 
 export const button = (label, onclick, kind = "plain", properties = {}) =>
   h(`button.${kind}`, { type: "button", onclick, ...properties }, label);
@@ -46,7 +47,7 @@ export function disclosure(summary, draw) {
 export function problemBox() {
   const box = region("div.problem", (message) => message && notice("bad", message));
   box.setAttribute("role", "alert");
-  box.report = (error) => box.show(error?.message ?? null);
+  box.report = (error) => box.show(inWords(error?.message) ?? null);
   // The shell's banner already speaks of a lost connection, and polling will try again.
   box.reportLasting = (error) => box.report(error?.offline ? null : error);
   return box;
