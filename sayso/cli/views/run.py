@@ -46,7 +46,9 @@ def run_lines(run: Run) -> Iterator[RenderableType]:
     elif run.review:
         yield from edit_lines(run.review.edits)
     if refused := run.refused_edit:
-        yield text((f"An edit by {refused.name} was refused: ", "yellow"), _in_words(refused.message))
+        yield text(
+            (f"An edit by {refused.name} was refused: ", "yellow"), _in_words(refused.message)
+        )
     if run.result:
         yield from _result_lines(run.result)
         yield from _left_out_lines(run)

@@ -85,7 +85,7 @@ class ValueChecks:
         if rows == []:
             rows = await self._rows(parent.table, [*map(whatever_the_case, texts)], MAX_CHOICES)
         if rows is None:
-            return _Doubt(f"I cannot look up that {noun} by name. What is its key?", [])
+            return _Doubt(f"I cannot look up that {noun} by name. Can you ask with its key?", [])
         if len(rows) == 1:
             return await self._check(table, parent.kept_to(rows[0]), as_typed=True)
         if not rows:
@@ -94,7 +94,7 @@ class ValueChecks:
                 meant = [each | {"value": v} for each, v in zip(texts, values, strict=True)]
                 rows += await self._rows(parent.table, meant, _OFFERED) or []
         if not rows:
-            question = f'No {noun} is named "{parent.name}". Which {noun} do you mean?'
+            question = f'No {noun} is named "{parent.name}". Can you ask again with its key?'
         readings = [(parent.label(row, rows), parent.kept_to(row)) for row in rows[:MAX_CHOICES]]
         return _Doubt(question, readings)
 

@@ -30,8 +30,8 @@ def _is_a_name(reading: Reading, draft: Draft) -> bool:
         return True
     word = text.word(at)
     is_schema = draft.table.columns.at(text, at) or reading.vocabulary.tables.at(text, at)
-    is_grammar = word in lexicon.TIMES or word in lexicon.NOT_NAMES
-    return word[:1].isalpha() and not (text.plain(at) or is_schema or is_grammar)
+    is_other = word in lexicon.TIMES or word in lexicon.NOT_NAMES or word in lexicon.COUNTRIES
+    return word[:1].isalpha() and not (text.plain(at) or is_schema or is_other)
 
 
 def _parent(table: Table, key: ColumnInfo) -> Table | None:
