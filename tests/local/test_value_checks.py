@@ -157,12 +157,12 @@ def test_a_search_can_give_a_parent_by_name_and_never_mixes_namesakes(start, dat
     assert found(client.ask("show Tim Goyer's invoices")) == [1]
     assert found(client.ask("invoices of customer luis goncalves")) == [2]
     asked = client.ask("total of invoices for Ana Lee")
-    assert labels(asked) == [
-        "Ana Lee (customer 3, city: Lima, status: draft)",
-        "Ana Lee (customer 4, city: Oslo, status: live)",
+    assert [choice.detail for choice in asked.result.choices] == [
+        "customer 3, city: Lima, status: draft",
+        "customer 4, city: Oslo, status: live",
     ]
     assert pick(client, asked, 2).result.records == [{"sum_total": 40}]
-    assert labels(client.ask("invoices of Tim Goyr")) == ["Tim Goyer (customer 1)"]
+    assert labels(client.ask("invoices of Tim Goyr")) == ["Tim Goyer"]
     unknown = client.ask("how many invoices does Zed Quux have")
     assert unknown.result.question.startswith('No customer is named "Zed Quux"')
     assert client.ask("delete the invoices of customer Tim Goyer").result.question

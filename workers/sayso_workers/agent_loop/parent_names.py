@@ -36,7 +36,10 @@ class NamedParent:
         keys = [{"column": name, "op": "eq", "value": row[name]} for name in self.table.key]
         return revised_call(self.call, {id(self.condition): [self.condition | {"all": keys}]})
 
-    def label(self, row: JsonObject, others: list[JsonObject]) -> str:
+    def label(self, row: JsonObject) -> str:
+        return " ".join(row[each["column"]] for each in self.conditions)
+
+    def detail(self, row: JsonObject, others: list[JsonObject]) -> str:
         named = [each["column"] for each in self.conditions]
         key = ", ".join(str(row[name]) for name in self.table.key)
         details = [
@@ -46,8 +49,7 @@ class NamedParent:
             and column not in (*named, *self.table.key)
             and any(other[column] != value for other in others)
         ]
-        about = ", ".join([f"{spoken(self.table.name)} {key}", *details[:_DETAILS]])
-        return f"{' '.join(row[column] for column in named)} ({about})"
+        return ", ".join([f"{spoken(self.table.name)} {key}", *details[:_DETAILS]])
 
 
 def named_parent(catalog: Catalog, table: TableInfo, call: Call) -> NamedParent | None:

@@ -8,6 +8,7 @@ row scopes, policy and the token's actions decide what it can see.
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from itertools import repeat
 from typing import Any
 
 from sayso_core.actions.calls import Call
@@ -41,6 +42,7 @@ _NEAR_QUESTION = "Nothing matches exactly. Do you mean one of these?"
 class _Doubt:
     question: str
     readings: list[tuple[str, Call]]  # Each is a choice's label, and the call that it stands for.
+    details: Sequence[str] = ()  # If there are any, each reading has one.
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,14 @@ class ValueChecks:
             outcome = await self._check(table, call, reply.as_typed)
             if isinstance(outcome, _Doubt):
                 choices = [
-                    Choice(label=label, actions=(*calls[:place], revised, *calls[place + 1 :]))
-                    for label, revised in outcome.readings
+                    Choice(
+                        label=label,
+                        detail=detail,
+                        actions=(*calls[:place], revised, *calls[place + 1 :]),
+                    )
+                    for (label, revised), detail in zip(
+                        outcome.readings, outcome.details or repeat(""), strict=False
+                    )
                 ]
                 return Reply(question=outcome.question, choices=choices, usage=reply.usage)
             calls[place] = outcome
@@ -95,8 +103,8 @@ class ValueChecks:
                 rows += await self._rows(parent.table, meant, _OFFERED) or []
         if not rows:
             question = f'No {noun} is named "{parent.name}". Can you ask again with its key?'
-        readings = [(parent.label(row, rows), parent.kept_to(row)) for row in rows[:MAX_CHOICES]]
-        return _Doubt(question, readings)
+        readings = [(parent.label(row), parent.kept_to(row)) for row in rows[:MAX_CHOICES]]
+        return _Doubt(question, readings, [parent.detail(row, rows) for row in rows])
 
     async def _check_choices(self, reply: Reply) -> Reply:
         """A choice is submitted as it stands, so its values are checked before it is offered."""
@@ -105,7 +113,10 @@ class ValueChecks:
             checked = await self.of(Reply(calls=choice.actions or (), as_typed=True))
             if checked.question:
                 questions.append(checked.question)
-                choices += [c.model_copy(update={"detail": choice.label}) for c in checked.choices]
+                choices += [
+                    each.model_copy(update={"detail": each.detail or choice.label})
+                    for each in checked.choices
+                ]
             else:
                 choices.append(choice.model_copy(update={"actions": tuple(checked.calls) or None}))
         return replace(reply, question=" ".join(dict.fromkeys(questions)), choices=choices)
