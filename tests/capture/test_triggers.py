@@ -415,6 +415,8 @@ def test_row_security_that_drops_a_write_is_named_and_rows_that_it_hides_are_cou
     limited.expose("a", "b", add_triggers=None)
     with fails(Code.REFUSED, "row security"):
         limited.rehearse(update("a", where(id=2), n=1))
+    (note,) = limited.rehearse(update("a", where(n=0), n=1)).losses
+    assert "only 1 of the 2 rows that match: row security" in note
     applied = limited.run(delete("a", where(id=1)))
     assert brief(applied) == [("delete", "a", 1), ("delete", "b", 1)]
     assert (counts(applied), applied.inverse) == ([("b", "delete", 1, "cascade")], None)
@@ -547,7 +549,7 @@ def test_a_historys_copy_of_a_running_total_is_shown_as_following_it(bench, name
     copy = copy_the_balance(bench, name, amount="NEW.balance", **more)
     assert copy.follows == dict.fromkeys({"amount", *more.keys() & {"was"}}, "account.balance")
     done = next(change for change in bench.commit().changes if change.table == name)
-    assert done.after["amount"] == "9020.00"
+    assert (done.after["amount"], done.follows) == ("9020.00", copy.follows)
 
 
 @pytest.mark.parametrize("backend", ["embedded"])

@@ -30,7 +30,7 @@ class Outcome:
         self.references: dict[str, dict[str, RowName]] = defaultdict(dict)
         self.defaulted: set[tuple[str, str]] = set()  # A Python function filled these columns.
         self.unwatched: list[Tally] = []
-        self.losses: list[str] = []  # Each says what an undo does not bring back.
+        self.losses: list[str] = []  # Each says what a write or an undo leaves undone.
         self.already_so: set[str] = set()  # These actions found their values in place.
         self.overwritten: list[tuple[str, str]] = []  # Each is an action, and what it spoiled.
         self.in_scope: dict[str, set[Key]] = defaultdict(set)  # These rows have been checked.

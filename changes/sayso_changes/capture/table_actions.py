@@ -80,6 +80,7 @@ class TableAction:
         self._outcome, self._call, self._choices = outcome, call, choices
         self._name, self._arguments = call.action.name, call.arguments.values
         self._shape = reader.schema.named[call.action.table.name]
+        self._matched = 0  # This many rows met the filter.
 
     def run(self) -> None:
         shape, operation = self._shape, self._call.action.operation
@@ -92,6 +93,13 @@ class TableAction:
             writes = self._update()
         if not (writes or self._recorder.writes or self._choices):
             raise self._dropped()
+        # Elsewhere a delete can miss a row only because its own cascade came first.
+        may_drop = operation == "update" or shape.id in self._reader.driver.row_security
+        if may_drop and 0 < len(writes) < self._matched:
+            self._outcome.losses.append(
+                f"{self._name} changes only {len(writes)} of the {self._matched} rows that match: "
+                f"{self._dropper()} drops the rest."
+            )
 
     def _create(self) -> list[Write]:
         shape, values = self._shape, self._with_new_keys(self._arguments["values"])
@@ -125,12 +133,13 @@ class TableAction:
         )
 
     def _dropped(self) -> SaysoError:
+        message = f"{self._name} would change nothing: {self._dropper()} drops the write."
+        return SaysoError(Code.REFUSED, message)
+
+    def _dropper(self) -> str:
         secured = self._shape.id in self._reader.driver.row_security
         cause = "row security or a trigger" if secured else "a trigger or rule"
-        return SaysoError(
-            Code.REFUSED,
-            f"{self._name} would change nothing: {cause} on {self._shape.name} drops the write.",
-        )
+        return f"{cause} on {self._shape.name}"
 
     def _sent(self, values: JsonObject) -> dict[str, tuple[Any, Any]]:
         shape = self._shape
@@ -193,6 +202,7 @@ class TableAction:
             found = reader.by_key(shape, keys, whole=whole, where=where)
             if keys and secured and not found:  # A policy lets it read the rows and not lock them.
                 raise self._dropped()
+            self._matched = len(keys if secured else found)
         images = [row.image for row in found.values()]
         if not images:
             raise SaysoError(Code.ROW_NOT_FOUND, f"{self._name}: no row of {shape.name} matches.")

@@ -49,7 +49,10 @@ def committed_changes(outcome: Outcome, reviewed: Mapping[str, Change]) -> tuple
             for name in earlier.deltas if earlier and entry.after else ():
                 old, new = entry.first[name], (entry.after or {})[name]
                 marks.totals[name] = difference(entry.shape.fields[name], old, new) or Decimal()
-            changes.append(_change(entry, marks, hidden, earlier.generated if earlier else ()))
+            change = _change(entry, marks, hidden, earlier.generated if earlier else ())
+            if earlier and earlier.follows:
+                change = change.model_copy(update={"follows": earlier.follows})
+            changes.append(change)
     return tuple(changes)
 
 

@@ -167,7 +167,7 @@ class Preview(Value):
     tallies: tuple[Tally, ...] = ()
     effects: tuple[RehearsedEffect, ...] = ()
     pins: Any = None  # Execution is held to these keys and fingerprints, which are never shown.
-    # Each is a sentence on something that an undo does not bring back.
+    # Each is a sentence on something that a write or an undo leaves undone.
     losses: tuple[str, ...] = ()
     already_so: bool = False  # Every action would set values that its rows hold.
     locks: Locks | None = None  # Only a paged preview has this.

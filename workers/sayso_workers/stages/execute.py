@@ -227,8 +227,8 @@ def _apply(
 
 def _moves_totals(changes: Sequence[Change]) -> bool:
     if isinstance(changes, Paged):  # A value that only looks like this costs one more ruling.
-        return any('"deltas":' in page for page in changes.pages)
-    return any(change.deltas for change in changes)
+        return any('"deltas":' in page or '"follows":' in page for page in changes.pages)
+    return any(change.deltas or change.follows for change in changes)
 
 
 def _reviewed_effects(
