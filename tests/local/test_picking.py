@@ -38,6 +38,15 @@ def test_a_name_that_two_tables_could_hold_is_kept_through_the_answer():
     assert brief(talk("find Tim Goyer", "the second one")) == f"find_Employee {tim}"
 
 
+def test_a_rename_with_no_name_asks_for_it_and_keeps_the_request():
+    assert talk("rename album 3", "Blue").calls == ask("rename album 3 to Blue").calls != []
+
+
+def test_a_choice_tells_the_new_value_from_the_row_that_gets_it():
+    choice = ask("change Tim Goyer's first name to Tom").choices[0]
+    assert choice.detail == "first name: Tim, last name: Goyer, new first name: Tom"
+
+
 @pytest.mark.parametrize("answer", ["60", "the second one", "2nd", "the one in Lima", "last"])
 def test_a_row_is_picked_by_its_key_place_or_values(answer):
     reply = talk("delete customer Ana Lee", answer, first_choices=TWO_ANAS)

@@ -125,7 +125,9 @@ def test_any_text_yields_a_question_or_calls_that_fit_the_catalog(intent, earlie
         if action.operation in ("update", "delete"):
             assert call.arguments["where"]
         if action.table:
-            used = {condition["column"] for condition in call.arguments.get("where", ())}
+            where = call.arguments.get("where", ())
+            assert action.operation == "find" or not any("via" in each for each in where)
+            used = {each["via"][0] if "via" in each else each["column"] for each in where}
             used |= {*call.arguments.get("set", ()), *call.arguments.get("values", ())}
             assert used <= {column.name for column in action.table.columns}
 

@@ -141,6 +141,7 @@ _UPDATE = {
         | update $table $flag:many set <assignments> <scope>
         | (for | on | in) <rows> [',' | ':'] <edit>
         | (rename | retitle) <rows> (to | as | <arrow>) $the:title $target $value
+        | (rename | retitle) <rows> $the:title $target $value:absent
         | rename <rows> (to | as) $full_name
         | <clear> <cleared>
         | (mark | flag | set | make) <rows> [as | to] $state:set

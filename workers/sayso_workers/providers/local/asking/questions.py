@@ -131,11 +131,8 @@ def _in_words(value: Any) -> str:
         return str(value)[:60]
     if "column" in value:
         return f"{spoken(value['column'])}: {_in_words(value.get('value', 'any'))}"
-    nested = ("where", "set", "values", "adjust")
-    parts = [
-        _in_words(item) if name in nested else f"{spoken(name)}: {_in_words(item)}"
-        for name, item in value.items()
-    ]
+    leads = {"where": "", "values": "", "set": "new ", "adjust": "change "}
+    parts = [leads.get(name, f"{spoken(name)}: ") + _in_words(item) for name, item in value.items()]
     return _in_words(parts)
 
 
