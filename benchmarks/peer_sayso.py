@@ -25,6 +25,8 @@ RECORD = insert(ledger)
 
 def make_peer(config: Config) -> Peer:
     app = app_with_stub_model(config.dsn)
+    for table in metadata.tables:  # Each process is a tenant, and all of them use these tables.
+        app.expose(table, operations=[], shared=True)
 
     @app.action(preview=True)
     def credit(ctx: Context, account: int, amount: int, closes: int | None = None) -> None:
