@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from pydantic import AfterValidator
 from sayso import Context, SaysoError
 from sayso_core.access.signing import Token
 from sayso_producers.approver import _parse
+from sayso_runs.advance import advance
 from sayso_storage.transport.broker import RUNS_PER_MESSAGE, _run_ids
 from sayso_storage.transport.streams import StreamEntry
 from sayso_workers import signed_answers
@@ -72,13 +74,13 @@ def test_a_garbled_answer_is_finished_with_even_when_it_is_signed(shop, caplog):
     token, streams = Token.parse(app.create_token("bo", ["approve"])), app.runtime.transport.streams
     decision = {"verdict": "approve", "digest": "0" * 64, "reason": "ok", "only": ["a1"]}
     valid = {"id": "1", "token_id": token.id, "run_id": run.id, "reply_to": "me"}
-    signed_answers.take_new(app.runtime)  # makes the group
+    signed_answers.take_new(app.runtime, partial(advance, app.runtime))  # makes the group
 
     @settings(max_examples=100)
     @given(garbled(valid | {"decision": decision}), st.none() | st.text(max_size=8))
     def check(data, signature):
         streams.add_answers([(data, token.sign(data) if signature is None else signature)])
-        signed_answers.take_new(app.runtime)
+        signed_answers.take_new(app.runtime, partial(advance, app.runtime))
         assert app.runtime.transport.client.xlen("sayso:decisions") == 0
 
     check()

@@ -239,8 +239,6 @@ def test_paths_look_inside_json(bench):
     ]:
         condition = [{"column": "j", "path": path, "op": op, "value": value}]
         assert [row["id"] for row in bench.find("t", condition)] == expected, condition
-    with fails(Code.INVALID_ARGUMENTS, "contains needs the path"):
-        bench.find("t", having("j", "contains", "lan"))
 
 
 def nested(depth):

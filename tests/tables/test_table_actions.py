@@ -183,11 +183,11 @@ def test_find_sorts_and_limits(shop, order):
     ]
 
 
-def test_a_one_row_update_costs_three_statements_a_pass(shop):
+def test_a_one_row_update_reads_once_and_writes_once_in_each_pass(shop):
     shop.tables.refresh = lambda: None  # A worker looks for a migration only if binding fails.
     with shop.statements() as sent:
         shop.run(update("customer", where(id=1), visits=1))
-    assert len([sql for sql in sent if "BEGIN" not in sql and "set_config" not in sql]) == 6
+    assert len([sql for sql in sent if "BEGIN" not in sql and "set_config" not in sql]) == 4
 
 
 def test_configuration_mistakes_suggest_the_spelling(shop):

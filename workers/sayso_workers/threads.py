@@ -28,11 +28,19 @@ class Pool(Generic[Item]):
     """
 
     def __init__(self, name: str, work: Callable[[Item], None], size: int) -> None:
-        self._name, self._work, self._size = name, work, 0
+        self._name, self._work, self._size, self._unstarted = name, work, 0, size
+        self._starting = threading.Lock()
         self._waiting: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
-        self.put, self.backlog = self._waiting.put, self._waiting.qsize
-        for _ in range(size):
-            self.grow()
+        self.backlog = self._waiting.qsize
+
+    def put(self, item: Item) -> None:
+        """The threads start with the first item, so a stage that is never used costs no stacks."""
+        if self._unstarted:
+            with self._starting:
+                while self._unstarted:
+                    self._unstarted -= 1
+                    self.grow()
+        self._waiting.put(item)
 
     def grow(self) -> None:
         self._size += 1

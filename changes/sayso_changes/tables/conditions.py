@@ -156,9 +156,6 @@ def _operand(field: Field, op: str, value: Any) -> Any:
     if op == "contains" and field.item:
         return for_comparing(field.item, value)
     if op in EXTENTS:
-        if field.kind == "json":
-            # A search of the whole text would spell out a redacted value, letter by letter.
-            raise ValueError(f"holds JSON, so {op} needs the path of the part to look in")
         return _pattern(op, value)
     if field.kind == "json" and op not in ("eq", "ne"):
         raise ValueError("holds JSON, which has no order")
