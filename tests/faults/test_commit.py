@@ -105,7 +105,7 @@ def test_an_action_past_its_deadline_fails_and_frees_its_thread_and_rows(shop):
     held = Held()
     limits = {"batch_deadline": 3, "claim": 1, "threads": 1}
     app = shop.start(allowing(shop, held.action, limits=limits))
-    threads = committers()
+    threads = committers() + limits["threads"]  # A stage starts its threads on first use.
     assert app.client().ask(actions=held.batch).error.code == "deadline"
     assert app.client().ask(actions=[call("record")]).state == "executed"
     held.opened.set()
