@@ -203,7 +203,8 @@ def test_a_stamping_trigger_shows_as_generated_and_does_not_prevent_undo(shop):
     def look(ctx):
         ctx.db.execute(sa.text("SELECT 1"))
 
-    for _ in range(2):
+    # On SQLite, some rehearsals are quick enough to stamp the same millisecond twice.
+    for _ in range(40):
         applied = shop.run(
             call("look"),
             update("orders", where(customer_id=1), total=1),

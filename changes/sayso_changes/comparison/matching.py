@@ -52,8 +52,11 @@ class Matcher:
         if name in entry.shape.generated or (name in entry.shape.ignored and entry.by_trigger):
             return True
         old, new = (text_of(image[name]) or "" for image in (entry.before, entry.after))
-        was_now = self._then is not None and self._then.shows(whole_token(old))
-        return was_now and self._time_follows(old, whole_token(new))
+        # The old stamp was made at the rehearsal's time, or by an earlier action of this commit.
+        return any(
+            clock.shows(whole_token(old)) and self._time_follows(old, whole_token(new), clock)
+            for clock in filter(None, (self._then, self._outcome.clock))
+        )
 
     @cached_property
     def _then(self) -> Clock | None:
@@ -104,7 +107,9 @@ class Matcher:
         self, text: str, start: int, kind: str, origins: list[Any], detail: Any
     ) -> int | None:
         token = TOKEN.match(text, start)
-        if token and (kind == "fresh" or (kind == "time" and self._time_follows(detail, token))):
+        if token and (
+            kind == "fresh" or (kind == "time" and self._time_follows(detail, token, self._then))
+        ):
             return token.end()
         for id, name in origins:
             if id is None or id in self.paired:
@@ -143,7 +148,9 @@ class Matcher:
             )
         return self._copies[entry, name]
 
-    def _time_follows(self, rehearsed: str, token: re.Match[str] | None) -> bool:
-        earlier, clock, old = self._then, self._outcome.clock, TOKEN.match(rehearsed)
+    def _time_follows(
+        self, rehearsed: str, token: re.Match[str] | None, earlier: Clock | None
+    ) -> bool:
+        clock, old = self._outcome.clock, TOKEN.match(rehearsed)
         then, now = earlier and old and earlier.read(old), token and clock.read(token)
         return bool(earlier and then and now and clock.continues(earlier, then, now))
