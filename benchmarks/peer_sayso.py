@@ -2,7 +2,7 @@
 
 from sqlalchemy import Column, Integer, MetaData, Table, bindparam, insert, update
 
-from sayso import Context
+from sayso import App, Context
 from sayso_driver import SaysoPeer, app_with_stub_model
 from workload import Config, Peer
 
@@ -23,8 +23,8 @@ CREDIT = (
 RECORD = insert(ledger)
 
 
-def make_peer(config: Config) -> Peer:
-    app = app_with_stub_model(config.dsn)
+def make_app(database_url: str) -> App:
+    app = app_with_stub_model(database_url)
     for table in metadata.tables:  # Each process is a tenant, and all of them use these tables.
         app.expose(table, operations=[], shared=True)
 
@@ -35,4 +35,8 @@ def make_peer(config: Config) -> Peer:
         if closes is not None:
             ctx.db.execute(RECORD, {"run_id": closes})
 
-    return SaysoPeer(config, app, reviews_rows=True)
+    return app
+
+
+def make_peer(config: Config) -> Peer:
+    return SaysoPeer(config, make_app(config.dsn), reviews_rows=True)
