@@ -121,24 +121,54 @@ def test_a_row_that_was_only_counted_is_only_counted_when_undo_mends_it(bench):
     assert [tally.table for tally in bench.preview.tallies] == ["account"]
 
 
-@pytest.mark.parametrize("moved_on", [False, True])
-def test_a_counter_that_numbered_the_row_goes_back_only_if_it_has_not_moved_on(bench, moved_on):
+def add_numbering(bench, step, number="'INV-' || last", start=41):
     bench.sql(
         "CREATE TABLE counter (id INTEGER PRIMARY KEY, last INTEGER, made INTEGER);"
-        "INSERT INTO counter VALUES (1, 41, 0);"
-        "CREATE TABLE invoice (id SERIAL PRIMARY KEY, note TEXT, number TEXT)"
+        f"INSERT INTO counter VALUES (1, {start}, 0);"
+        "CREATE TABLE invoice (id SERIAL PRIMARY KEY, note TEXT, amount INTEGER, number TEXT)"
     )
-    count = "UPDATE counter SET last = last + 1, made = made + 1"
-    number = "(SELECT 'INV-' || last FROM counter)"
+    count = f"UPDATE counter SET last = last + {step}, made = made + 1"
+    number = f"(SELECT {number} FROM counter)"
     if bench.is_postgres:
         bench.trigger("numbered", "BEFORE INSERT ON invoice", f"{count}; NEW.number = {number}")
     else:
         body = f"{count}; UPDATE invoice SET number = {number} WHERE id = NEW.id"
         bench.trigger("numbered", "AFTER INSERT ON invoice", body)
     bench.expose("invoice", "counter")
+
+
+@pytest.mark.parametrize(
+    ("start", "step", "moved_on"), [(41, 1, False), (41, 1, True), (40, 10, True), (0, 10, True)]
+)
+def test_a_counter_that_numbered_the_row_goes_back_only_if_it_has_not_moved_on(
+    bench, start, step, moved_on
+):
+    add_numbering(bench, step, start=start)
     applied = bench.run(create("invoice", note="mine"))
     if moved_on:
         bench.sql("INSERT INTO invoice (note) VALUES ('theirs')")
     bench.undo(applied)
-    assert bench.rows("SELECT last, made FROM counter") == [(43, 1) if moved_on else (41, 0)]
-    assert ("last of counter 1 has moved on" in str(bench.preview.losses)) == moved_on
+    expected = (start + 2 * step, 1) if moved_on else (start, 0)
+    assert bench.rows("SELECT last, made FROM counter") == [expected]
+    assert ("not set back: last of counter 1." in str(bench.preview.losses)) == moved_on
+
+
+def test_a_total_that_a_ledger_line_copies_goes_back_and_the_approver_is_told(bench):
+    add_numbering(bench, "NEW.amount", "last")
+    applied = bench.run(create("invoice", amount=20))
+    bench.sql("INSERT INTO invoice (amount) VALUES (5)")
+    bench.undo(applied)
+    assert bench.rows("SELECT last FROM counter") == [(46,)]
+    (note,) = bench.preview.losses
+    assert "is lowered by what the run added" in note
+    assert "last of counter 1" in note
+
+
+def test_a_counter_that_numbered_a_row_which_stays_never_goes_back(bench):
+    add_numbering(bench, 1)
+    bench.sql("CREATE TABLE sale (id INTEGER PRIMARY KEY)")
+    bench.trigger("billed", "AFTER INSERT ON sale", "INSERT INTO invoice (note) VALUES ('sold')")
+    bench.expose("sale")
+    bench.undo(bench.run(create("sale", id=7)))
+    assert bench.rows("SELECT number, last FROM invoice, counter") == [("INV-42", 42)]
+    assert "not set back: a number of" in bench.preview.losses[0]

@@ -13,6 +13,7 @@ from sayso_changes.drivers.capture import Writer
 from sayso_changes.drivers.cells import same
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import EXACT, Image, Key, parse, unpack
+from sayso_changes.undo.counters import counter_step
 from sayso_changes.undo.steps import INVERSE_VERSION, Step
 from sayso_core.errors import Code, SaysoError
 
@@ -74,8 +75,10 @@ class Goals:
         self._goals: dict[tuple[str, Key], Goal] = {}
         self._lock()
         self._free: dict[tuple[str, Key], set[str]] = defaultdict(set)
-        # Each counter that has moved on since the run is listed with its present value.
+        # Each counter that must not go back is listed with its present value.
         self.counters: dict[tuple[Shape, Key, str], object] = {}
+        # These totals have moved on, and may be counters whose copies were not recognised.
+        self.doubtful: set[tuple[Shape, Key, str]] = set()
         for step in self.steps:
             if step.shape.key:
                 (self._play_side_effect if step.by_trigger else self._play)(step)
@@ -148,15 +151,18 @@ class Goals:
         goal.image = row = dict(row)
         for name in step.changed:
             moved = difference(shape.fields[name], now[name], then[name])
-            if name in step.counters and unlike(shape, row, {name: now[name]}):
+            moved_on = bool(unlike(shape, row, {name: now[name]}))
+            if name in step.in_use or (name in step.counters and moved_on):
                 self.counters[shape, goal.key, name] = row[name]
                 self._free[step.key(now)].add(name)
             elif name in step.totals and moved is not None and row[name] is not None:
+                if moved_on and counter_step(shape.fields[name], then[name], now[name]):
+                    self.doubtful.add((shape, goal.key, name))
                 row[name] = _plus(shape, name, row[name], now[name], then[name], moved)
             elif shape.id in self.staying or name in shape.key:
                 # A history closes its last row as it adds the next, which stays.
                 self._free[step.key(now)].add(name)
-            elif not unlike(shape, row, {name: now[name]}):
+            elif not moved_on:
                 row[name] = then[name]
             else:
                 self._free[step.key(now)].add(name)

@@ -21,10 +21,10 @@ class Inverse:
 
     def __init__(self, schema: Schema, outcome: Outcome) -> None:
         self._schema, self._outcome = schema, outcome
-        self._counters = Counters(schema, outcome)
         added = [entry for entry in outcome.entries if entry.by_trigger and not entry.before]
         new_keys = self._new_keys() if added else set()
         self._staying = {entry for entry in added if not self._is_in_the_way(entry, new_keys)}
+        self._counters = Counters(schema, outcome, self._staying)
 
     def _new_keys(self) -> set[tuple[Link, Key]]:
         return {
@@ -82,7 +82,8 @@ class Inverse:
         by_trigger = entry.by_trigger and before is not None
         step = Step(shape, after, before, _follows(entry), entry.counted, by_trigger, (*totals,))
         if by_trigger:
-            step.counters = self._counters.among(entry, totals)
+            step.counters = tuple(n for n in totals if self._counters.is_counter(entry, n))
+            step.in_use = tuple(n for n in totals if self._counters.is_in_use(entry, n))
         return step
 
 

@@ -26,6 +26,7 @@ class Undo:
     def __init__(self, reader: Reader, outcome: Outcome) -> None:
         self._reader, self._outcome, self._schema = reader, outcome, reader.schema
         self._goals = Goals(reader)
+        self._lowered: list[str] = []  # Sayso itself took these doubtful totals back.
         steps = self._goals.steps
         self.size, self.tables = len(steps), {step.shape.id for step in steps}
         self._triggered = any(
@@ -108,6 +109,11 @@ class Undo:
                     self._set(shape, present, wanted, names)
                 else:
                     self._writer.restore(shape, wanted)
+            self._lowered += [
+                _number(shape, goal.key, name)
+                for name in names
+                if (shape, goal.key, name) in self._goals.doubtful
+            ]
         except DBAPIError as error:
             # If the database refuses, the difference stays and is reported.
             if translate(error).code not in (Code.CONSTRAINT_VIOLATED, Code.DATABASE_ERROR):
@@ -139,16 +145,23 @@ class Undo:
             self._outcome.losses.append(f"The rows that triggers added to {staying} stay.")
 
     def _report_counters(self) -> None:
-        """A trigger may have counted the undo too, and then nothing is left to say."""
-        for (shape, key, name), value in self._goals.counters.items():
-            row = self._read(shape, key, whole=False)
-            if row and not unlike(shape, row, {name: value}):
-                shown = shape.exposure is not None and name in shape.visible
-                what = f"The counter {name} of" if shown else "A counter in"
-                self._outcome.losses.append(
-                    f"{what} {mention(shape, key, not shown)} has moved on. It stays as it is, "
-                    "so that no number is issued twice."
-                )
+        """Whichever way Sayso settles a number that may be a counter, the approver is told."""
+        kept = [
+            _number(shape, key, name)
+            for (shape, key, name), value in self._goals.counters.items()
+            # A trigger may have counted the undo too, and then nothing is left to say.
+            if (row := self._read(shape, key, whole=False))
+            and not unlike(shape, row, {name: value})
+        ]
+        if kept:
+            self._outcome.losses.append(
+                f"So that no number is issued twice, this is not set back: {_listed(kept)}."
+            )
+        if self._lowered:
+            self._outcome.losses.append(
+                f"This has moved on, and is lowered by what the run added: {_listed(self._lowered)}"
+                ". If it gives rows their numbers, a number will be issued twice."
+            )
 
     def check(self, entries: list[Entry]) -> None:
         """A cascade must not reach a row that the run had nothing to do with."""
@@ -164,3 +177,14 @@ class Undo:
                 known = goal and not goal.bystander
                 if not (known or self._goals.stays(entry) or (rekeyed and not shape.key)):
                     raise cannot(f"newer rows of {shape.name} depend on what it did")
+
+
+def _number(shape: Shape, key: Key, name: str) -> str:
+    shown = shape.exposure is not None and name in shape.visible
+    return f"{name if shown else 'a number'} of {mention(shape, key, not shown)}"
+
+
+def _listed(items: list[str]) -> str:
+    items = list(dict.fromkeys(items))
+    more = f" and {len(items) - _MAX_LOSSES} more" * (len(items) > _MAX_LOSSES)
+    return ", ".join(items[:_MAX_LOSSES]) + more

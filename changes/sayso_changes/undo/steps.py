@@ -23,6 +23,7 @@ class Step:
     by_trigger: bool = False
     totals: tuple[str, ...] = ()  # Triggers moved these numbers, and should move them back.
     counters: tuple[str, ...] = ()  # These totals gave the batch's own rows their numbers.
+    in_use: tuple[str, ...] = ()  # These counters numbered a row that an undo leaves in place.
 
     @property
     def changed(self) -> list[str]:
@@ -45,7 +46,7 @@ class Step:
 
 
 _AS_THEY_ARE = frozenset({str, int, type(None)})
-_FLAGS = ("follows", "counted", "by_trigger", "totals", "counters")
+_FLAGS = ("follows", "counted", "by_trigger", "totals", "counters", "in_use")
 
 
 def packed(image: Image | None) -> JsonObject | None:
