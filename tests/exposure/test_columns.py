@@ -129,3 +129,74 @@ def test_a_search_does_not_match_what_is_redacted_inside_a_visible_column(bench)
     assert found("doc", "eq", "password", path=["pair", "key"]) == [1]
     with fails(Code.ROW_NOT_FOUND):
         bench.rehearse(update("site", having("doc", "contains", "t-1"), note="x"))
+
+
+NOTES = """
+CREATE TABLE t (id INTEGER PRIMARY KEY, note TEXT, api_key TEXT, pin_token INTEGER);
+INSERT INTO t (id, note) VALUES (1, 'a'), (2, 'my password is {}'), (3, 'my password is fine'),
+    (4, 'z'), (5, 'my password is {}'), (6, NULL);
+"""
+
+
+@pytest.mark.parametrize("secrets", [("apple", "zebra"), ("zebra", "apple")])
+def test_no_order_or_range_depends_on_what_is_redacted(bench, secrets):
+    bench.sql(NOTES.format(*secrets))
+    bench.expose(table("t", columns=["id", "note"]))
+
+    def ids(condition=(), **arguments):
+        return [row["id"] for row in bench.find("t", condition, **arguments)]
+
+    assert ids(order_by="note") == [1, 3, 4, 6, 2, 5]
+    assert ids(order_by="-note", columns=["id"]) == [4, 3, 1, 6, 2, 5]
+    assert [ids(order_by="note", limit=1, offset=n) for n in range(3)] == [[1], [3], [4]]
+    assert ids(having("note", "gt", "my password is e")) == [3, 4]
+    assert ids(having("note", "lt", "n")) == [1, 2, 3, 5]
+    middle, ends = (
+        having("id", "in", [2, 3]),
+        [{"op": op, "column": "note"} for op in ("min", "max")],
+    )
+    assert bench.find("t", middle, measures=ends) == [
+        {"min_note": "my password is fine", "max_note": "my password is fine"}
+    ]
+    assert bench.find("t", middle, group_by="note", limit=1) == [{"note": "my password is fine"}]
+    assert bench.find("t", group_by="note", having=having("note", "contains", "appl")) == []
+    assert ids(having("note", "matches", "MY PÄSSWORD IS APPLE")) == []
+
+
+def test_a_guess_at_a_redacted_value_is_refused(bench):
+    bench.sql(NOTES.format("apple", "zebra"))
+    bench.expose(table("t", columns=["id", "note", "api_key", "pin_token"]))
+    for arguments in (
+        {"where": having("note", "eq", "my password is apple")},
+        {"where": having("note", "ne", "my password is pear")},
+        {"where": having("note", "in", ["a", "my password is apple"])},
+        {"where": having("api_key", "starts_with", "k")},
+        {"where": having("pin_token", "gt", 5000)},
+        {"order_by": "api_key"},
+    ):
+        with fails(Code.INVALID_ARGUMENTS, "redacted"):
+            bench.found("t", **arguments)
+    assert len(bench.find("t", having("api_key", "is_null"))) == 6
+    assert len(bench.find("t", having("note", "eq", "my password is fine"))) == 1
+
+
+def test_a_search_keeps_out_of_secrets_however_many_values_it_matches(bench):
+    values = ", ".join(f"({n}, 'token=q{n}q9f8e7d')" for n in range(1, 1202))
+    bench.sql("CREATE TABLE t (id INTEGER PRIMARY KEY, note TEXT)")
+    bench.sql(f"INSERT INTO t VALUES {values}, (2000, 'the 9f8 bus')")
+    bench.expose(table("t", columns=["id", "note"]))
+    assert [row["id"] for row in bench.find("t", having("note", "contains", "9f8"))] == [2000]
+    assert bench.find("t", order_by="-note", limit=1)[0]["id"] == 2000
+
+
+@pytest.mark.parametrize(("kind", "quote"), [("TEXT", ""), ("JSON", '"')])
+def test_a_setting_that_is_secret_by_its_name_stays_so_without_the_name(bench, kind, quote):
+    bench.sql(
+        f"CREATE TABLE t (name TEXT PRIMARY KEY, value {kind}); INSERT INTO t VALUES"
+        f" ('smtp_password', '{quote}hunter{quote}'), ('title', '{quote}hunt{quote}')"
+    )
+    bench.expose(table("t", columns=["name", "value"]))
+    assert bench.find("t", columns=["value"]) == [{"value": "[redacted]"}, {"value": "hunt"}]
+    assert [row["name"] for row in bench.find("t", having("value", "contains", "hun"))] == ["title"]
+    assert bench.find("t", having("value", "eq", "hunter")) == []
+    assert len(bench.find("t", having("value", "ne", "hunter"))) == 2

@@ -156,13 +156,13 @@ def test_a_secret_str_is_caught_in_rows_and_survives_an_edit(shop, caplog):
 
 
 def test_an_edit_cannot_move_a_redacted_filter_into_view(shop):
-    shop.sql("UPDATE customer SET password = 'hunter2!' WHERE id = 1")
     client = shop.start().client()
-    where = {"column": "password", "op": "eq", "value": "hunter2!"}
-    run = client.ask(actions=[call("delete_customer", where=[where])])
+    first = {"column": "id", "op": "eq", "value": 1}
+    secret = {"column": "email", "op": "contains", "value": "sk_live_abcdef123456"}
+    run = client.ask(actions=[call("delete_customer", where=[{"any": [first, secret]}])])
     moved = {"column": "name", "op": "ne", "value": "[redacted]"}
     with pytest.raises(SaysoError, match="write out"):
-        client.approve(run, edit={"a1": {"where": [moved]}})
+        client.approve(run, edit={"a1": {"where": [{"any": [first, moved]}]}})
 
 
 def test_read_alone_learns_no_row_from_an_error_or_a_reason(shop):

@@ -89,6 +89,10 @@ class TableDriver(ABC):
         """Return whether the column holds this text, whatever its letter case and accents."""
 
     @abstractmethod
+    def holds_pattern(self, column: Expression, pattern: str) -> Condition:
+        """Return whether the column's text, in lower case, holds a regular expression."""
+
+    @abstractmethod
     def json_holds(self, column: Expression, path: Path, op: str, value: Any) -> Condition:
         """Return whether the part of a document at this path meets a condition.
 

@@ -8,11 +8,11 @@ from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.coercion import for_comparing, json_value
-from sayso_changes.tables.mistakes import checking, object_with, wrong
+from sayso_changes.tables.mistakes import checking, object_with, refuse_comparing, wrong
 from sayso_changes.tables.relations import MAX_STEPS, Route, end_of, locate, names_of, route_for
 from sayso_core.actions.tables import Operator
 from sayso_core.text.folding import fold
-from sayso_core.text.redaction import is_secret_key
+from sayso_core.text.redaction import is_secret_key, redact
 from sayso_core.values import JsonObject
 
 OPERATORS: tuple[str, ...] = get_args(Operator)
@@ -24,6 +24,7 @@ _MAX_VALUES_IN_ALL = 5000
 _LONGEST_PATH = 20
 _LONGEST_PATTERN = 1000
 _KEYS = ("column", "op", "value", "path", "via", "none", *GROUPS)
+_EQUALITIES = ("eq", "ne", "in")
 _TEXT = Field("", "text", "TEXT")
 
 # This is told of each use of other tables: the route, and what is asked of its last table.
@@ -109,6 +110,12 @@ class Conditions:
             raise wrong(place, f"an action takes at most {_MAX_VALUES_IN_ALL} values in all")
         with checking(f"{place}.value", field.name):
             operand = _json_operand(op, value) if "path" in test else _operand(field, op, value)
+        # A whole key is how a row is named, also where the key is a token.
+        if not (field.derived or (op in _EQUALITIES and field.name in shape.key)):
+            refuse_comparing(f"{place}.column", field)
+            is_whole = op in _EQUALITIES or (op == "contains" and field.item)
+            if is_whole and "path" not in test and _holds_a_secret(field, op, operand):
+                raise wrong(f"{place}.value", "holds a redacted value, which cannot be compared")
         return test | {"value": operand}
 
 
@@ -148,6 +155,13 @@ def columns_in(where: Iterable[JsonObject]) -> set[str]:
             names.add(condition["column"])
         names |= columns_in(parts_of(condition))
     return names
+
+
+def _holds_a_secret(field: Field, op: str, operand: Any) -> bool:
+    if field.kind not in ("text", "json", "array", "other"):
+        return False
+    values = [{field.name: each} for each in (operand if op == "in" else [operand])]
+    return bool(redact(values) != values)
 
 
 def _operand(field: Field, op: str, value: Any) -> Any:

@@ -11,7 +11,8 @@ from sayso_changes.schema.structure import quote
 from sayso_changes.tables.coercion import for_comparing
 from sayso_changes.tables.comparisons import any_of, compare
 from sayso_changes.tables.conditions import MAX_VALUES, parts_of
-from sayso_changes.tables.redacted_matches import MAX_TRIED, looks_inside, matched_in_secrets
+from sayso_changes.tables.redacted_matches import can_reach_a_secret, compare_as_shown
+from sayso_changes.tables.redacted_values import is_setting, secret_settings
 from sayso_changes.tables.relations import Route, Step, route_for
 from sayso_changes.tables.rows import Rows
 from sayso_core.errors import Code, SaysoError
@@ -29,9 +30,11 @@ def matching(rows: Rows, shape: Shape, where: Sequence[JsonObject]) -> list[Cond
 
 
 def is_search(shape: Shape, condition: JsonObject) -> bool:
-    """Return whether a condition may test a part of a value."""
-    own = "column" in condition and "via" not in condition
-    return not own or looks_inside(shape.fields[condition["column"]], condition)
+    """Return whether a condition may have to read values to keep their secrets out."""
+    if "column" not in condition or "via" in condition:
+        return True
+    field = shape.fields[condition["column"]]
+    return can_reach_a_secret(field, condition) or is_setting(shape, field)
 
 
 def in_scope(
@@ -83,30 +86,24 @@ def _along(
         related = sa.select(sa.null()).select_from(in_scope(rows, step.target, other))
         return shape.driver.is_among(*key_columns(step, table, other), related.where(met))
     if "column" in condition:
-        name, path = condition["column"], condition.get("path", ())
-        field, column = shape.fields[name], reference(table, name)
-        if looks_inside(field, condition):
-            return _as_shown(rows, shape, table, condition, beside)
-        return compare(shape.driver, field, column, condition["op"], condition.get("value"), path)
+        return _comparison(rows, shape, table, condition, beside)
     parts = [_condition(rows, shape, table, part, depth, beside) for part in parts_of(condition)]
     return sa.or_(*parts) if "any" in condition else sa.and_(sa.true(), *parts)
 
 
-def _as_shown(
+def _comparison(
     rows: Rows, shape: Shape, table: str, condition: JsonObject, beside: Sequence[Condition]
 ) -> Condition:
-    """Return a test of a part of a value, which no redacted part can meet."""
-    field, column = shape.fields[condition["column"]], reference(table, condition["column"])
-    if condition["op"] == "ne":
-        equal = _as_shown(rows, shape, table, condition | {"op": "eq"}, beside)
-        return sa.or_(column.is_(None), ~equal)
-    op, value, path = condition["op"], condition["value"], condition.get("path", ())
-    met, text = compare(shape.driver, field, column, op, value, path), sa.cast(column, sa.Text)
-    source = in_scope(rows, shape, table, beside)
-    query = sa.select(text).select_from(source).where(met).limit(MAX_TRIED)
-    with rows.connection.execute(query.execution_options(yield_per=100)) as matched:
-        secret = matched_in_secrets(field, condition, matched.scalars())
-    return sa.and_(met, text.not_in(secret)) if secret else met
+    name, op, path = condition["column"], condition["op"], condition.get("path", ())
+    field, column = shape.fields[name], reference(table, name)
+    if can_reach_a_secret(field, condition):
+        met = compare_as_shown(rows, in_scope(rows, shape, table, beside), field, column, condition)
+    else:
+        met = compare(shape.driver, field, column, op, condition.get("value"), path)
+    if is_setting(shape, field) and op not in ("is_null", "not_null"):
+        for is_secret in secret_settings(rows, shape, in_scope(rows, shape, table, beside)):
+            met = met | is_secret if op == "ne" else met & ~is_secret
+    return met
 
 
 def selected(shape: Shape, selection: Selection | None) -> Condition | None:

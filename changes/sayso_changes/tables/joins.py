@@ -2,16 +2,27 @@
 
 from collections.abc import Iterable, Sequence
 from operator import eq
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
 from sayso_changes.drivers.tables import Condition, Expression
 from sayso_changes.schema.shapes import Shape, reference
+from sayso_changes.schema.structure import Field
 from sayso_changes.tables.filters import in_scope, key_columns
+from sayso_changes.tables.redacted_values import (
+    can_hold_secrets,
+    holds_a_secret,
+    is_one_of,
+    is_setting,
+    secret_settings,
+    suspects,
+)
 from sayso_changes.tables.relations import Route, end_of
 from sayso_changes.tables.rows import Rows
+from sayso_changes.tables.stored import STORED
 from sayso_changes.tables.terms import Term
+from sayso_core.text.redaction import REDACTED
 
 
 def slot(place: int) -> str:
@@ -80,7 +91,19 @@ class Joins:
             return sa.func.count(column)
         if term.op == "count_distinct":
             return sa.func.count(column.distinct())
-        return self._driver.measure(str(term.op), term.source, column)
+        measured: Any = self._driver.measure(str(term.op), term.source, column)
+        if term.op in ("min", "max") and (secrets := self._secrets(term.route, term.source)):
+            # A value that holds a secret has no place in the order, as a null has none.
+            measured = measured.filter(~is_one_of(self._rows, column, secrets))
+        return cast(Expression, measured)
+
+    def _secrets(self, route: Route, field: Field) -> list[str]:
+        if not can_hold_secrets(field):
+            return []
+        table = self._table(route, () if route else self._where)
+        found = suspects(self._rows, table, field, self._column(route, field.name))
+        masks = [REDACTED] if is_setting(end_of(self._shape, route), field) else []
+        return [*{text for text in found if holds_a_secret(field, text)}, *masks]
 
     def _joined(self, routes: Iterable[Route]) -> sa.FromClause:
         joined: sa.FromClause = self._table((), self._where)
@@ -112,7 +135,17 @@ class Joins:
     def _value(self, term: Term) -> Expression:
         assert term.source
         column = self._column(term.route, term.source.name)
+        if is_setting(end_of(self._shape, term.route), term.source):
+            return self._masked_setting(term.route, term.source, column)
         return self._driver.period(term.source, column, term.period) if term.period else column
+
+    def _masked_setting(self, route: Route, field: Field, column: Expression) -> Expression:
+        """Redaction knows a secret setting by its name, which a record need not hold."""
+        table = self._table(route, () if route else self._where)
+        tests = secret_settings(self._rows, end_of(self._shape, route), table)
+        mask = {"text": REDACTED, "json": f'"{REDACTED}"'}.get(str(field.kind))
+        masked = sa.literal(mask, STORED)
+        return sa.case((sa.or_(*tests), masked), else_=column) if tests else column
 
     def _sortable(self, term: Term) -> Expression:
         assert term.source

@@ -6,7 +6,7 @@ from typing import Any
 
 from sayso_changes.schema.structure import Field
 from sayso_core.errors import Code, SaysoError
-from sayso_core.text.redaction import is_secret_key
+from sayso_core.text.redaction import REDACTED, is_secret_key, redact
 from sayso_core.values import JsonObject
 
 
@@ -44,3 +44,9 @@ def refuse_secret(place: str, field: Field) -> None:
     """Redaction knows a secret by its column's name, so it must not go by any other."""
     if field.kind != "boolean" and is_secret_key(field.name):
         raise wrong(place, f"{field.name} is redacted, so it cannot be shown under another name")
+
+
+def refuse_comparing(place: str, field: Field) -> None:
+    """Refuse a column whose name has every value redacted, even one that is a plain number."""
+    if field.kind != "boolean" and redact({field.name: 0})[field.name] == REDACTED:
+        raise wrong(place, f"{field.name} is redacted, so it cannot be compared or sorted")

@@ -7,7 +7,13 @@ from sayso_changes.schema.shapes import Shape, spelled
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.conditions import GROUPS, Conditions, OnRead, group_in
-from sayso_changes.tables.mistakes import list_of, object_with, refuse_secret, wrong
+from sayso_changes.tables.mistakes import (
+    list_of,
+    object_with,
+    refuse_comparing,
+    refuse_secret,
+    wrong,
+)
 from sayso_changes.tables.relations import Route, locate, names_of, route_for
 from sayso_changes.tables.terms import Query, Term
 from sayso_core.actions.tables import Period
@@ -157,6 +163,8 @@ class QueryReader:
             raise wrong("order_by", f"a row has many values of {term.name}; order by a measure")
         if term.result.kind == "json":
             raise wrong("order_by", f"{term.name} holds JSON, which has no order")
+        if not term.op:
+            refuse_comparing("order_by", term.result)
         return term, bool(flagged) or direction.lower().startswith("desc")
 
     def _shown_term(self, query: Query, place: str, given: JsonObject) -> Term:

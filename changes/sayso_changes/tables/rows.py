@@ -1,6 +1,7 @@
 """Which rows exist for one requester."""
 
 import inspect
+import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
@@ -42,6 +43,7 @@ def about(table: Any, condition: Any) -> Condition:
 class Rows:
     def __init__(self, connection: sa.Connection, ctx: Context, schema: Schema) -> None:
         self.connection, self.ctx, self.schema = connection, ctx, schema
+        self.deadline = math.inf  # A find stops reading at this time of the monotonic clock.
         self._scopes: dict[str, Condition] = {}
 
     def shape(self, id: str) -> Shape:

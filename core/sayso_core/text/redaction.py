@@ -7,7 +7,12 @@ from typing import Any
 
 from pydantic import SecretStr
 
-from sayso_core.text.secret_shapes import find_secrets, is_plain_words, may_hold_secret
+from sayso_core.text.secret_shapes import (
+    MAY_HOLD_SECRET,
+    find_secrets,
+    is_plain_words,
+    may_hold_secret,
+)
 from sayso_core.values import PLAIN
 
 REDACTED = "[redacted]"
@@ -30,7 +35,10 @@ _ABOUT_A_SECRET = re.compile(
 # These keys have everyday meanings too, so words under them are shown.
 _EVERYDAY_KEY = re.compile(r"(?i)(?!.*(pass|pwd|secret|token|key)).*(cookie|authorization)")
 # A filter or a row of settings names its value in one of these.
-_NAMING_KEYS = ("column", "key", "name")
+NAMING_KEYS = ("column", "key", "name")
+# A text or a document in which anything is redacted matches this, once it is in lower case.
+# PostgreSQL reads the pattern too. JSON may write the slashes of a URL as "\/".
+SECRET_HINT = MAY_HOLD_SECRET.pattern + r"|authorization|credential|otp|verifier|:\\/"
 _ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\[redacted-(\d{1,4})\]")
 _SHORTEST_SECRET = 4  # Anything shorter would match ordinary words.
@@ -68,7 +76,7 @@ def _secret_keys_of(value: dict[Any, Any], hidden: Collection[str]) -> list[Any]
     ]
     if "value" in value:
         path = value.get("path")
-        names = [*map(value.get, _NAMING_KEYS), *(path if isinstance(path, list | tuple) else ())]
+        names = [*map(value.get, NAMING_KEYS), *(path if isinstance(path, list | tuple) else ())]
         if any(_is_name(name) and _names_a_secret(str(name), value["value"]) for name in names):
             keys.append("value")
     return keys

@@ -46,7 +46,7 @@ _LABELLED = rf"""
 """
 _SHAPED_SECRET = re.compile(_SHAPED, re.VERBOSE)
 _CANDIDATE = re.compile(f"{_SHAPED}|{_LABELLED}", re.VERBOSE)
-_MAY_HOLD_SECRET = re.compile(
+MAY_HOLD_SECRET = re.compile(
     r"pass|pwd|secret|token|cookie|key|bearer|basic|://|[srp]k[-_]|sayso_|gh._|github_|glpat|xox"
     r"|akia|asia|aiza|hf_|whsec_|eyj|\$|md5|aqaaaa|\{[smcbp]"
 )
@@ -81,7 +81,7 @@ _PARTICIPLE = re.compile(r"\w{3,}(?<!e)ed|\w{3,}(ing|[ai]ble|ly)")
 
 
 def may_hold_secret(text: str) -> bool:
-    return bool(_MAY_HOLD_SECRET.search(text.lower()))
+    return bool(MAY_HOLD_SECRET.search(text.lower()))
 
 
 def find_secrets(text: str) -> Iterator[tuple[int, int]]:

@@ -106,6 +106,9 @@ class PostgresTables(TableDriver):
         pattern = sa.literal(pattern_for(text, extent, self._one_of), STORED)
         return sa.cast(column, sa.Text).collate("C").bool_op("~")(pattern)
 
+    def holds_pattern(self, column: Expression, pattern: str) -> Condition:
+        return sa.cast(column, sa.Text).collate("C").bool_op("~*")(sa.literal(pattern, STORED))
+
     def _one_of(self, letters: Iterable[str]) -> str:
         held = [letter for letter in letters if letter.encode(self._codec, "ignore")]
         if self._encoding == "SQL_ASCII":  # Here a class would match one byte of a letter.

@@ -48,6 +48,10 @@ def _resembles(stored: bytes | None, encoding: str, text: str, extent: Extent) -
     return stored is not None and text_resembles(stored.decode(encoding, "replace"), text, extent)
 
 
+def _holds_pattern(stored: bytes | None, encoding: str, pattern: str) -> bool:
+    return bool(stored and re.search(pattern, stored.decode(encoding, "replace").lower()))
+
+
 def _json_holds(stored: bytes | None, encoding: str, question: str) -> bool:
     text = (stored or b"").decode(encoding, "replace")
     return documents.holds(text, question, text_resembles)
@@ -96,6 +100,7 @@ def _shifted(stored: Any, epoch: Epoch | None, months: int, days: int, seconds: 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sayso_resembles": _resembles,
+    "sayso_holds_pattern": _holds_pattern,
     "sayso_json_holds": _json_holds,
     "sayso_json_edited": documents.edited,
     "sayso_quotient": _quotient,

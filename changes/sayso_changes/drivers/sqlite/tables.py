@@ -21,6 +21,7 @@ from sayso_core.text.folding import Extent
 
 _PERIODS = {"year": "'%Y'", "month": "'%Y-%m'", "day": "'%Y-%m-%d'"}
 _STEPS_BETWEEN_CHECKS = 100_000  # SQLite takes about a millisecond for this many.
+_MANY_VALUES = 1000
 _USUAL_PLACES = 4  # A decimal column that declares no scale gets this many.
 
 
@@ -100,6 +101,10 @@ class SqliteTables(TableDriver):
         stored = sa.cast(column, sa.LargeBinary)  # Python refuses text that is badly encoded.
         return sa.func.sayso_resembles(stored, self._encoding, text, extent) == 1
 
+    def holds_pattern(self, column: Expression, pattern: str) -> Condition:
+        stored = sa.cast(column, sa.LargeBinary)
+        return sa.func.sayso_holds_pattern(stored, self._encoding, pattern) == 1
+
     def json_holds(self, column: Expression, path: Path, op: str, value: Any) -> Condition:
         stored = sa.cast(column, sa.LargeBinary)
         question = exact_json.dumps([path, op, value])
@@ -111,6 +116,13 @@ class SqliteTables(TableDriver):
         # EXISTS would scan the other table once for each row, if its foreign key has no index.
         listed = rows.with_only_columns(*theirs).where(*(each.is_not(None) for each in theirs))
         return sa.and_(*(each.is_not(None) for each in own), sa.tuple_(*own).in_(listed))
+
+    def one_of(self, field: Field, column: Expression, stored: list[Any]) -> Condition:
+        if len(stored) <= _MANY_VALUES or {*map(type, stored)} != {str}:
+            return column.in_(stored)
+        # A statement takes a limited number of parameters, and a JSON list is one.
+        listed = sa.func.json_each(exact_json.dumps(stored)).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
 
     def arithmetic(self, op: str, field: Field, column: Expression, number: Decimal) -> Expression:
         return sa.func.sayso_arithmetic(op, column, str(number), field.places)
