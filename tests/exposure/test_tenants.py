@@ -75,3 +75,25 @@ def test_a_tenants_action_may_only_add_rows_to_a_table_that_is_not_exposed(shop)
     run = client.wait(client.approve(client.ask(actions=[call("write", sql=s) for s in own])))
     assert client.wait(client.approve(client.wait(client.undo(run)))).state == "executed"
     assert app.client().ask(actions=[call("write", sql="DELETE FROM draft")]).state == "parked"
+
+
+def test_an_action_with_no_preview_cannot_write_to_an_exposed_table_that_is_closed(shop):
+    for name in ("note", "draft"):
+        shop.sql(f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, body TEXT)")
+        shop.sql(f"INSERT INTO {name} VALUES (1, 'theirs')")
+    app = shop.app()
+    app.expose("note")
+
+    @app.action
+    def clear(ctx: Context, table: str) -> None:
+        """Empty a table."""
+        ctx.db.execute(text(f"DELETE FROM {table}"))
+
+    def cleared(client, table):
+        return client.wait(client.approve(client.ask(actions=[call("clear", table=table)])))
+
+    client = shop.start(app).client(tenant="1")
+    assert "cannot reach note" in cleared(client, "note").error.message
+    assert shop.sql("SELECT body FROM note") == [("theirs",)]
+    # A table that nobody exposed is the business of the app's own code.
+    assert cleared(client, "draft").state == cleared(app.client(), "note").state == "executed"

@@ -22,6 +22,7 @@ from sayso_changes.capture.sessions import BatchSessions, GuardedConnection
 from sayso_changes.capture.table_actions import Choices, TableAction, writes_elsewhere
 from sayso_changes.capture.unexposed import guard_own_rows, withhold_secrets
 from sayso_changes.drivers.capture import LARGE_OBJECTS, CaptureDriver, Write
+from sayso_changes.exposure.tenants import check_reach, closed_to
 from sayso_changes.failures import for_the_log, named
 from sayso_changes.schema.shapes import UNEXPOSED, Shape
 from sayso_changes.schema.snapshot import Schema
@@ -197,12 +198,17 @@ class Pass:
         """Its writes are not shown, but they must keep to the scopes and spare what was shown."""
         schema, outcome = self._schema, self._outcome
         arguments = replace_refs(call.arguments.values, partial(self._load, reader, call))
-        recorder = self._record(reader, None) if schema.scoped else None
+        closed = closed_to(self._ctx.tenant, schema.exposed.values())
+        recorder = self._record(reader, None) if schema.scoped or closed else None
         self._call(call, arguments)
         if recorder:
             recorder.after_app_code()
             scoped = {schema.lineage(id)[-1] for id in schema.scoped}
             missed = self._feed.finish(recorder.writes, strict=False)
+            written = {id for id, _ in missed} | {write.shape.id for write in recorder.writes}
+            for shape in closed:
+                if shape.id in written:
+                    check_reach(shape, self._ctx.tenant)
             if tables := scoped.intersection(id for id, _ in missed) - {*self._setup.unwatched}:
                 raise MissedWrites(call.action.name, sorted(tables))
             entries = net([write for write in recorder.writes if write.shape.scoped])

@@ -1,5 +1,7 @@
 """Keeping each tenant to the tables that are scoped or shared."""
 
+from collections.abc import Iterable
+
 from sayso_changes.schema.shapes import Shape
 from sayso_core.access.identity import DEFAULT_TENANT
 from sayso_core.errors import Code, SaysoError
@@ -7,6 +9,10 @@ from sayso_core.errors import Code, SaysoError
 
 def is_open_to_tenants(shape: Shape) -> bool:
     return shape.scoped or shape.options.shared or shape.divided
+
+
+def closed_to(tenant: str, shapes: Iterable[Shape]) -> list[Shape]:
+    return [] if tenant == DEFAULT_TENANT else [s for s in shapes if not is_open_to_tenants(s)]
 
 
 def check_reach(shape: Shape, tenant: str) -> None:
