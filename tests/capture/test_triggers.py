@@ -396,6 +396,39 @@ def test_a_role_reads_no_value_that_its_grants_forbid_and_is_still_bound_to_it(p
         limited.commit()
 
 
+@pytest.mark.parametrize("precision", [0, 3, 6])
+def test_in_a_row_that_the_role_may_not_read_a_stamp_is_free_and_another_time_is_bound(
+    postgres, limited, precision
+):
+    kind = f"timestamptz({precision})"
+    postgres.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0);"
+        f"CREATE TABLE term (due {kind}); INSERT INTO term VALUES ('2031-05-06 10:00');"
+        f"CREATE TABLE job (id int PRIMARY KEY, due {kind}, at {kind}, expires {kind}, note text);"
+        "INSERT INTO job (id, at) VALUES (1, '2020-01-01 10:00')"
+    )
+    postgres.trigger(
+        "plan",
+        "AFTER UPDATE ON t",
+        "UPDATE job SET due = (SELECT due FROM term), at = clock_timestamp(),"
+        " expires = now() + interval '30 days', note = '2025-02-31 25:61 until ' || now()",
+    )
+    postgres.sql("ALTER FUNCTION plan() SECURITY DEFINER")
+    limited.grant("ALL ON t")
+    postgres.expose("t")
+    postgres.add_triggers()
+    limited.expose("t", add_triggers=None)
+    limited.rehearse(update("t", where(id=1), n=1))
+    postgres.sql("UPDATE term SET due = '2031-05-06 11:00'")
+    with pytest.raises(Stale, match="job"):
+        limited.commit()
+    limited.rehearse(update("t", where(id=1), n=1))
+    postgres.sql("UPDATE job SET at = '2021-01-01 10:00'")
+    if precision == 0:
+        postgres.sql("SELECT pg_sleep(1)")  # The stamps must come out different.
+    assert counts(limited.commit()) == [("job", "update", 1, "unexposed")]
+
+
 def test_row_security_that_drops_a_write_is_named_and_rows_that_it_hides_are_counted(
     postgres, limited
 ):

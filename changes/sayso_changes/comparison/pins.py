@@ -24,6 +24,7 @@ from sayso_changes.capture.tokens import in_utc, text_of
 from sayso_changes.comparison.fingerprints import Fingerprints, bound_columns
 from sayso_changes.comparison.marks import Hole, Marks, difference, sign
 from sayso_changes.drivers.capture import Write
+from sayso_changes.drivers.cells import Concealed
 from sayso_core.review.changes import Op
 
 PINS_VERSION = 2
@@ -117,6 +118,8 @@ def _change(
             else:
                 new = fingerprints.written(field, after[name])
         free = name in marks.before or name in shape.ignored or isinstance(new, list)
+        if after and type(after[name]) is Concealed:
+            free = free or after[name].is_stamp  # Other traffic may have stamped the row meanwhile.
         bound = before is not None and not (free or field.computed)
         columns[name] = (
             (fingerprints.stored(field, before[name]) if before and bound else None),

@@ -20,8 +20,12 @@ class Digest:
 class Concealed:
     """A value that Sayso's role may not read, known by two keyed digests."""
 
-    fine: str  # This leaves out times and the facts of the connection.
+    fine: str  # This leaves out stamps and the facts of the connection.
     coarse: str  # This also leaves out numbers and UUIDs.
+
+    @property
+    def is_stamp(self) -> bool:
+        return not self.fine.strip("0")
 
 
 def digest_of(value: str | bytes) -> Digest:

@@ -48,13 +48,41 @@ BEGIN
          coalesce(nullif(current_setting('role'), 'none'), session_user::text) AS reader;
 END $$;
 
--- Two keyed digests of a value that the role may not read. The first leaves out times and the
--- facts of the connection. The second also leaves out every number and UUID.
+-- Two keyed digests of a value that the role may not read. The first leaves out stamps and the
+-- facts of the connection. The second also leaves out every number and UUID. A stamp is the
+-- present time, however rounded, or a time at a round distance ahead of it. For a value that is
+-- only a stamp, both digests are zeros.
 CREATE OR REPLACE FUNCTION sayso_capture.conceal(value text, secret text) RETURNS text
 LANGUAGE plpgsql AS $$
+DECLARE
+    stamp text;
 BEGIN
-    value := regexp_replace(value, concat_ws('|',
-        '\d{4}-\d\d-\d\d[ T]\d\d:\d\d[\d:.]*([+-]\d\d(:\d\d)?)?', current_date::text,
+    FOR stamp IN
+        SELECT DISTINCT part[1]
+        FROM regexp_matches(value, '(([12]\d{3}-(?:0[1-9]|1[0-2]))-(\d\d)[ T](\d\d):(\d\d)'
+                                   '(?::(\d\d(?:\.\d+)?))?(?:[+-]\d\d(?::\d\d)?)?)', 'g') AS part,
+             coalesce(part[6]::numeric, 0) AS seconds,
+             unnest(ARRAY[0, extract(timezone FROM now())]) AS zone,
+             LATERAL (SELECT
+                 extract(epoch FROM to_date(part[2], 'YYYY-MM') + (part[3]::int - 1))
+                     + part[4]::int * 3600 + part[5]::int * 60 + seconds
+                     - zone - extract(epoch FROM now()) AS ahead,
+                 extract(epoch FROM clock_timestamp() - now()) AS elapsed,
+                 -- The time may have been rounded to this many seconds.
+                 CASE WHEN seconds % 1 > 0 THEN 0.01 WHEN seconds > 0 THEN 1
+                      WHEN part[5] <> '00' THEN 60 ELSE 3600 END AS unit) AS moment,
+             LATERAL (SELECT CASE WHEN unit < 1 OR ahead < 86400 THEN greatest(unit * 60, 300)
+                                  ELSE least(unit * 3600, 86400) END AS span) AS distance
+        WHERE ahead BETWEEN -unit AND elapsed + least(unit, 1)
+              OR (unit < 1 AND ahead % 1 = 0)
+              OR (unit < 3600 AND ahead > 0 AND (ahead + unit) % span <= unit + least(unit, 1))
+    LOOP
+        value := replace(value, stamp, '?');
+    END LOOP;
+    IF stamp IS NOT NULL AND value = '=?' THEN
+        RETURN '!' || repeat('0', 48);
+    END IF;
+    value := regexp_replace(value, concat_ws('|', current_date::text,
         '\m' || left(extract(epoch FROM now())::text, 4) || '\d{6}(\d{3})?(\.\d+)?\M',
         '\m(' || concat_ws('|', pg_current_xact_id(), pg_current_xact_id()::xid, pg_backend_pid(),
                            inet_client_port(), host(inet_client_addr())) || ')\M'), '?', 'g');
