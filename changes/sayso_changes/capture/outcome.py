@@ -3,7 +3,6 @@
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cached_property
 from typing import Final
 
 from sayso_changes.capture.clock import Clock
@@ -12,6 +11,7 @@ from sayso_changes.capture.tokens import text_of, whole_token
 from sayso_changes.drivers.capture import Feed, Surroundings
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Image, Key, pack
+from sayso_core.lazy import lazy
 from sayso_core.review.changes import Tally
 
 BY_COUNT: Final = "trigger or raw SQL"  # This is the source of a tally of an unwatched table.
@@ -41,13 +41,13 @@ class Outcome:
         self._numbers: Counter[tuple[str, str]] = Counter()
         self.created: dict[str, TrackedRow] = {}
 
-    @cached_property
+    @lazy
     def surroundings(self) -> Surroundings:
         """This costs a query, so ask only if need be, and once the pass has ended."""
         inserted = {entry.shape.id for entry in self.entries if entry.before is None}
         return self.feed.surroundings(inserted)
 
-    @cached_property
+    @lazy
     def clock(self) -> Clock:
         return Clock.of(self.surroundings, self.began)
 
