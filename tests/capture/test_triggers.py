@@ -1,6 +1,7 @@
 """What is approved is what commits, beside triggers and raw SQL."""
 
 import time
+from unittest import mock
 from uuid import uuid4
 
 import pytest
@@ -549,6 +550,56 @@ def test_sqlite_views_and_full_text_indexes(bench):
     assert bench.rows("SELECT body FROM post") == [("a",)]
     with fails(Code.MISCONFIGURED, "search", "`unwatched`"):
         bench.rehearse(call("act", sql="DELETE FROM search"))
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+@pytest.mark.parametrize("module", ["fts5(a, b, c)", "fts4(a, b, c)", "rtree(a, b, c)"])
+def test_what_a_trigger_writes_to_a_virtual_table_is_counted_and_bound(bench, module):
+    bench.sql(
+        f"""
+        CREATE TABLE post (id INTEGER PRIMARY KEY, n INTEGER); CREATE TABLE rate (n INTEGER);
+        INSERT INTO post VALUES (1, 0); INSERT INTO rate VALUES (500);
+        CREATE VIRTUAL TABLE kept USING {module};
+        WITH RECURSIVE up (n) AS (SELECT 1 UNION SELECT n + 1 FROM up WHERE n < 51)
+        INSERT INTO kept SELECT n, n, n FROM up;
+        CREATE VIRTUAL TABLE mirror USING fts5(n, content=post);
+        CREATE TRIGGER keep AFTER UPDATE ON post BEGIN
+            INSERT INTO kept SELECT 100 + NEW.n, 7, n FROM rate UNION SELECT 200 + NEW.n, 8, 9;
+            DELETE FROM kept WHERE rowid = 1;
+            INSERT INTO mirror (rowid, n) VALUES (NEW.id, NEW.n);
+        END
+        """
+    )
+    bench.expose("post")
+    change = update("post", where(id=1), n=1)
+    expected = [("kept", "create", 2, "unexposed"), ("kept", "delete", 1, "unexposed")]
+    assert sorted(counts(bench.rehearse(change))) == expected
+    bench.sql("UPDATE rate SET n = 600")
+    with pytest.raises(Stale, match="kept"):
+        bench.commit()
+    bench.undo(bench.run(change))
+    assert bench.preview.losses == ("Only triggers can set back what changed in kept.",)
+    assert bench.rows("SELECT count(*) FROM kept") == [(54,)]
+    assert bench.rows("PRAGMA integrity_check") == [("ok",)]
+
+
+@pytest.mark.parametrize("backend", ["embedded"])
+def test_a_trigger_may_write_to_another_kind_of_virtual_table_only_if_it_is_unwatched(bench):
+    bench.sql(
+        """
+        CREATE TABLE post (id INTEGER PRIMARY KEY, n INTEGER); INSERT INTO post VALUES (1, 0);
+        CREATE VIRTUAL TABLE kept USING fts5(n);
+        CREATE TRIGGER keep AFTER UPDATE ON post BEGIN INSERT INTO kept VALUES (NEW.n); END
+        """
+    )
+    # Python's SQLite has no other module that can be written to.
+    with mock.patch("sayso_changes.drivers.sqlite.feed.can_be_logged", return_value=False):
+        bench.expose("post", add_triggers=None)
+        with fails(Code.MISCONFIGURED, "kept", "`unwatched`"):
+            bench.rehearse(update("post", where(id=1), n=1))
+        bench.expose("post", options=DatabaseOptions(unwatched=["kept"]))
+        applied = bench.run(update("post", where(id=1), n=1))
+    assert counts(applied) == [("kept", "create", 1, "trigger or raw SQL")]
 
 
 def copy_the_balance(bench, name, **values):

@@ -31,7 +31,8 @@ def check_limits(action: str, entries: list[Entry]) -> None:
     total = own.total()
     for shape, count in Counter(entry.shape for entry in entries if entry.by_trigger).items():
         limit = max(shape.options.max_rows, total if shape.exposure else _LOG_ROWS * total)
-        if count > limit:
+        # An update of a virtual table is reported as a delete and an insert.
+        if count > limit * (2 if shape.relation.virtual else 1):
             raise too_many(action, shape, f"{count} rows through triggers", limit)
 
 

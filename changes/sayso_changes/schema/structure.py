@@ -87,6 +87,7 @@ class Relation:
     name: str
     oid: int = 0
     view: bool = False
+    virtual: bool = False  # A virtual table of SQLite counts as a view too.
     lockable: bool = True
     parent: str | None = None  # A partition or an inheriting table has a parent.
     inherited: bool = False  # Other tables inherit from it, so its key need not be unique.

@@ -24,6 +24,8 @@ class Inverse:
         added = [entry for entry in outcome.entries if entry.by_trigger and not entry.before]
         new_keys = self._new_keys() if added else set()
         self._staying = {entry for entry in added if not self._is_in_the_way(entry, new_keys)}
+        # A virtual table is usually an index, which the undo's own triggers keep in step.
+        self._staying |= {entry for entry in outcome.entries if entry.shape.relation.virtual}
         self._counters = Counters(schema, outcome, self._staying)
 
     def _new_keys(self) -> set[tuple[Link, Key]]:

@@ -12,6 +12,7 @@ from sayso_changes.drivers.capture import CaptureDriver, Feed, Write
 from sayso_changes.drivers.cells import LARGE, digest_of
 from sayso_changes.drivers.sqlite.feed import SqliteFeed
 from sayso_changes.drivers.sqlite.log import NO_ROOM, TableLog
+from sayso_changes.drivers.sqlite.virtual import VirtualLog
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
@@ -34,7 +35,8 @@ class SqliteCapture(CaptureDriver):
         def log_of(id: str) -> TableLog:
             if id not in self._logs:
                 driver: Any = connection.connection.driver_connection
-                self._logs[id] = TableLog(driver, self._schema.shape(connection, id))
+                kind = VirtualLog if self._schema.relations[id].virtual else TableLog
+                self._logs[id] = kind(driver, self._schema.shape(connection, id))
             return self._logs[id]
 
         return SqliteFeed(connection, self._schema, log_of, self._habits)

@@ -85,6 +85,7 @@ def outline(connection: Connection) -> Outline:
             None,
             name,
             view=kind == "view" or name in virtual,
+            virtual=name in virtual,
             lockable=False,  # The whole file is locked already.
             triggered=name.lower() in triggers,
             text=sql,

@@ -12,6 +12,7 @@ from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Write, Wri
 from sayso_changes.drivers.cells import shrink
 from sayso_changes.drivers.sqlite.log import LOG, NO_ROOM, TableLog, create_log
 from sayso_changes.drivers.sqlite.tables import lenient_text
+from sayso_changes.drivers.sqlite.virtual import can_be_logged, is_only_an_index
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.stored import Image
@@ -38,7 +39,8 @@ class SqliteFeed(Feed):
     ) -> None:
         """`habits` holds the tables that each action has been seen to reach."""
         self._habits, self._action = habits, ""
-        self._reachable: set[str] = set()  # Statements, cascades or triggers can write to these.
+        # Statements, cascades or triggers can make these writes.
+        self._compiled_writes: set[tuple[str, Op]] = set()
         self._connection, self._schema, self._log_of = connection, schema, log_of
         self._driver: Any = connection.connection.driver_connection
         self._began = time.time()
@@ -51,7 +53,7 @@ class SqliteFeed(Feed):
     def start(self, room: int, tables: Collection[str] | None = None, action: str = "") -> None:
         relations = self._schema.relations
         self._action = action if len(self._loggable(relations)) > _FEW_TABLES and not tables else ""
-        self._reachable.clear()
+        self._compiled_writes.clear()
         wanted = self._loggable(tables or self._habits.get(self._action) or relations)
         if not wanted <= {log.shape.id for log in self._logs}:
             self.close()
@@ -66,12 +68,14 @@ class SqliteFeed(Feed):
 
     def _loggable(self, ids: Iterable[str]) -> set[str]:
         found = filter(None, map(self._schema.relations.get, ids))
-        return {table.id for table in found if not (table.view or table.own)}
+        return {
+            table.id for table in found if not (table.view or table.own) or can_be_logged(table)
+        }
 
     def _compiled(self, action: int, table: str, _: Any, file: str, trigger: str | None) -> int:
         """The first write that SQLite compiles for a statement is the statement's own."""
         if action in _OPS and file == "main":
-            self._reachable.add(table)
+            self._compiled_writes.add((table, _OPS[action]))
             if self._compiling is None and not trigger:
                 self._compiling = table, _OPS[action]
         return sqlite3.SQLITE_OK
@@ -99,11 +103,14 @@ class SqliteFeed(Feed):
                 if kind == "chosen":
                     self._chosen_keys.add((shape.id, rowid))
                     continue
+                if shape.relation.virtual and shape.id in aimed_at:
+                    continue  # `finish` reports a statement's own writes to such a table.
                 image = dict(zip(shape.fields, values, strict=False))
                 place = shape.id, shape.key_of(image) if rowid is None else rowid
                 writer = Writer.STATEMENT if shape.id in aimed_at else Writer.CASCADE_OR_TRIGGER
                 if kind == "new":
                     doomed.pop(place, None)  # The new row has taken that one's place.
+                    image = self._logs[number].completed(self._driver, image, rowid)
                     writes.append(_write(shape, old, old_place, image, place, writer))
                     old = old_place = None
                     continue
@@ -121,16 +128,24 @@ class SqliteFeed(Feed):
         self._stop_listening()
         self._driver.execute(f"UPDATE {NO_ROOM} SET room = NULL")
         if self._action:
-            reached = self._loggable(self._reachable)
+            reached = self._loggable(id for id, _ in self._compiled_writes)
             self._habits[self._action] = reached | self._habits.get(self._action, set())
             if not reached <= {log.shape.id for log in self._logs}:
                 raise Contended(f"{self._action} writes to a table that was not being watched.")
-        # No trigger can go on a virtual table. What a view's triggers write is reported.
-        return Counter(
+        # What a view's triggers write is reported. A virtual table cannot have triggers.
+        relations = self._schema.relations
+        missed = {
             (id, op)
             for id, op in self._aimed_at
-            if (table := self._schema.relations.get(id)) and table.view and not table.triggered
+            if (table := relations.get(id)) and table.view and not table.triggered
+        }
+        missed.update(
+            (id, op)
+            for id, op in self._compiled_writes
+            if (table := relations.get(id)) and table.virtual
+            if not (can_be_logged(table) or is_only_an_index(table))
         )
+        return Counter(missed)
 
     def surroundings(self, inserted: Collection[str] = ()) -> Surroundings:
         return Surroundings(self._began, time.time())

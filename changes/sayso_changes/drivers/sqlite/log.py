@@ -8,6 +8,7 @@ from typing import Any
 
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.structure import quote
+from sayso_changes.tables.stored import Image
 
 LOG = "sayso_capture_log"
 NO_ROOM = "sayso_capture_room"
@@ -75,6 +76,10 @@ class TableLog:
             "AFTER DELETE": f"{log('delete', 'OLD')}; {limit}",
         }
         return [(f"{when} ON main.{self._table}", body) for when, body in bodies.items() if body]
+
+    def completed(self, driver: sqlite3.Connection, image: Image, rowid: int) -> Image:
+        """Return a new row with the values that its trigger could not log."""
+        return image
 
     def has(self, driver: sqlite3.Connection, place: Any) -> bool:
         """Return whether a row has this rowid or, in a table without rowids, this key."""
