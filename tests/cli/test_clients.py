@@ -38,6 +38,7 @@ def suggested(output, label):
 def test_the_suggested_commands_lead_from_a_request_to_its_commit_and_undo(sayso, shop, desk):
     asked = sayso.run("ask", "set the email of customer 2 to new@shop.example").stdout
     assert '- email  "c2@shop.example"\n      + email  "new@shop.example"' in asked
+    assert not re.search(r"^ *[ac]1 ", asked, re.MULTILINE)  # There is nothing to choose from.
     approve = suggested(asked, "Approve")
     headers = {"authorization": f"Bearer {sayso.settings['token']}"}
     over_http = httpx.get(f"{sayso.settings['url']}/v1/runs/{approve[1]}", headers=headers).json()
@@ -50,6 +51,7 @@ def test_the_suggested_commands_lead_from_a_request_to_its_commit_and_undo(sayso
     assert shop.email(2) == "new@shop.example"
 
     undo = sayso.json(*suggested(committed, "Undo"))
+    assert sayso.run("show", undo["id"]).stdout.count(approve[1]) == 1
     assert sayso.json("approve", undo["id"])["state"] == "executed"
     assert shop.email(2) == "c2@shop.example"
 
@@ -64,6 +66,7 @@ def test_only_what_was_shown_and_chosen_is_approved(sayso, shop, desk):
     stale = sayso.run("approve", run.id, status=4)
     assert "This review is new" in stale.stdout
     assert '- name  "Moved"' in stale.stdout
+    assert "c3  update customer (id 3)" in stale.stdout
     old = sayso.run("approve", run.id, "--digest", run.review.digest, status=1)
     assert "nothing was decided" in old.stderr
     assert "only" in sayso.run("approve", run.id, "--only", "", status=2).stderr

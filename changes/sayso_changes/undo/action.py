@@ -24,7 +24,7 @@ UNDO = Action(
         "additionalProperties": False,
     },
     validate=_validate,
-    summarize=lambda arguments: f"Undo run {arguments['run']}",
+    summarize=lambda _: "Put back what the earlier run changed",
     version="1",
     preview=True,
 )

@@ -143,10 +143,10 @@ class Undo:
         self._report_counters()
         virtual = {id for id, table in self._schema.relations.items() if table.virtual}
         logs = [id for id in self._goals.staying if id not in virtual]
-        if names := ", ".join(map(self._schema.name_of, logs)):
-            self._outcome.losses.append(f"The rows that triggers added to {names} stay.")
-        if names := ", ".join(id for id in self._goals.staying if id in virtual):
-            self._outcome.losses.append(f"Only triggers can set back what changed in {names}.")
+        if staying := ", ".join(map(self._schema.name_of, logs)):
+            self._outcome.losses.append(f"The rows that triggers added to {staying} stay.")
+        if kept := ", ".join(id for id in self._goals.staying if id in virtual):
+            self._outcome.losses.append(f"Only triggers can set back what changed in {kept}.")
 
     def _report_counters(self) -> None:
         """Whichever way Sayso settles a number that may be a counter, the approver is told."""

@@ -78,7 +78,11 @@ def approve(
     ] = None,
     edit: Annotated[
         str | None,
-        Option(metavar="JSON", help="Full new arguments by action id. This opens a new review."),
+        Option(
+            metavar="JSON",
+            help="Full new arguments by action id, which is a1 for the first. This "
+            "opens a new review.",
+        ),
     ] = None,
     reason: Reason = "Approved.",
     digest: Digest = None,

@@ -22,9 +22,10 @@ _SIGNS = {"before": ("-", "red"), "after": ("+", "green"), "hidden": ("~", "yell
 _Line = tuple[str, str, str]  # A line has a side, a column or path, and what to say of it.
 
 
-def change_lines(changes: Iterable[Change], tallies: Iterable[Tally] = ()) -> Iterator[Text]:
+def change_lines(changes: Sequence[Change], tallies: Iterable[Tally] = ()) -> Iterator[Text]:
+    by_id = {change.id: change for change in changes}
     for change in changes:
-        yield from one_change(change)
+        yield from one_change(change, by_id.get(change.cause or ""))
     for tally in tallies:
         yield text(
             (f"  also {tally.op} ", f"bold {_COLOURS[tally.op]}"),
@@ -32,12 +33,14 @@ def change_lines(changes: Iterable[Change], tallies: Iterable[Tally] = ()) -> It
         )
 
 
-def one_change(change: Change, mark: str = "", *, with_id: bool = True) -> Iterator[Text]:
+def one_change(
+    change: Change, cause: Change | None = None, mark: str = "", *, with_id: bool = False
+) -> Iterator[Text]:
     yield text(
         (f"  {change.id}  " if with_id else "  ", "dim"),
         (f"{change.op} ", f"bold {_COLOURS[change.op]}"),
         mention(change),
-        (f"  (follows from {change.cause})" if change.cause and with_id else "", "dim"),
+        (f"  as a result of {cause.op[:-1]}ing {_key_of(cause)}" if cause else "", "dim"),
         (f"  {mark}" if mark else "", "bold yellow"),
     )
     kept = [reference for reference in change.references if reference.side == "both"]
@@ -82,8 +85,12 @@ def totals(
 
 
 def mention(row: Change | Row | Reference) -> str:
+    return _key_of(row) + (f"  {row.label}" if row.label else "")
+
+
+def _key_of(row: Change | Row | Reference) -> str:
     known = ", ".join(f"{name} {literal(v)}" for name, v in row.key.items() if v != GENERATED)
-    return row.table + (f" ({known})" if known else "") + (f"  {row.label}" if row.label else "")
+    return row.table + (f" ({known})" if known else "")
 
 
 def _column(change: Change, name: str) -> Iterator[_Line]:

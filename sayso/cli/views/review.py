@@ -75,15 +75,16 @@ def _revision_lines(review: Review) -> Iterator[Text]:
         yield Text()
         yield text(("No longer part of it:", "bold yellow"))
         for change in dropped:
-            yield from changes.one_change(change, with_id=False)
+            yield from changes.one_change(change)
 
 
 def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
     # A summary that only repeats the call would say what the arguments say below.
     is_call = action.summary.startswith(f"{action.name}(")
     title = action.name.replace("_", " ").capitalize() if is_call else action.summary
-    yield text((f"{action.id}  ", "dim"), (title, "bold"))
-    if not action.divisible:  # A table action's diff says it all.
+    # An id is shown only where there is a choice to make with --only or --without.
+    yield text((f"{action.id}  " if len(review.actions) > 1 else "", "dim"), (title, "bold"))
+    if not (action.divisible or action.name == "undo"):  # Otherwise the diff says it all.
         yield from changes.value_lines(action.arguments)
     if action.reason:
         yield text(("    Policy: ", "dim"), action.reason)
@@ -96,8 +97,11 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
         if row.action == action.id and (row.table, row.key) not in changed:
             yield text(("  given ", "dim"), changes.mention(row))
             yield from changes.value_lines(row.values)
+    by_id = {change.id: change for change in own}
+    can_choose = action.divisible and sum(not change.cause for change in own) > 1
     for change in own:
-        yield from _revised_change(review, change)
+        cause = by_id.get(change.cause or "")
+        yield from _revised_change(review, change, cause, with_id=can_choose and not change.cause)
     yield from group_lines(own_groups)
     yield from changes.change_lines((), tallies)
     for place in action.effects:
@@ -111,7 +115,9 @@ def _action_lines(review: Review, action: ReviewedAction) -> Iterator[Text]:
         yield text(("    It changes no rows.", "dim"))
 
 
-def _revised_change(review: Review, change: Change) -> Iterator[Text]:
+def _revised_change(
+    review: Review, change: Change, cause: Change | None, *, with_id: bool
+) -> Iterator[Text]:
     revision = review.revision or _UNREVISED
     earlier = None if _follows_edit(review) else revision.earlier.get(change.id)
     marks = {
@@ -120,7 +126,7 @@ def _revised_change(review: Review, change: Change) -> Iterator[Text]:
         "left out last time": change.id in revision.left_out,
     }
     said = ", ".join(mark for mark, applies in marks.items() if applies)
-    yield from changes.one_change(change, said and f"[{said}]")
+    yield from changes.one_change(change, cause, said and f"[{said}]", with_id=with_id)
     if earlier:
         yield text(("      In the last review:", "dim"))
         for line in changes.diff_lines(earlier):
