@@ -15,8 +15,10 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from sayso import App, Call, Client, Limits
+from sayso_core.oversight.audit import AuditPage
 from sayso_core.review.row_keys import row_id
 from sayso_core.search.terms import Mark, mark
+from sayso_core.state.runs import Page
 from sayso_storage.database import Database, as_json
 
 CUSTOMERS, PEOPLE, DAYS, BATCH = 50_000, 50, 25, 20_000
@@ -101,7 +103,21 @@ def searches(client: Client) -> dict[str, Callable[[], object]]:
         "the audit by a rare actor": partial(audit, actor="nobody"),
         "the audit by short id": partial(audit, run=short_id),
         "the audit by date": partial(audit, until=last_week),
+        "the audit by actor and kind": partial(audit, actor="bo", kind="halted"),
+        "a table's history": partial(audit, table="customer"),
+        "one person's commits": partial(audit, commits=True, actor="person7"),
+        "the console's snapshot": client.snapshot,
+        "the console's figures": client.fleet,
+        # Every ended run has this word, and none of the parked runs in front of them does.
+        "runs by a word in only the older ones": partial(runs, q="leeds"),
+        "the audit by that word": partial(audit, "leeds"),
     }
+
+
+def found(page: object) -> str:
+    if isinstance(page, Page):
+        return f"over {page.more_than:,} runs" if page.more_than else f"{page.total:,} runs"
+    return f"{len(page.entries)} entries" if isinstance(page, AuditPage) else ""
 
 
 def main(url: str, parked: str = "100000", ended: str = "1000000") -> None:
@@ -119,8 +135,7 @@ def main(url: str, parked: str = "100000", ended: str = "1000000") -> None:
                 began = time.perf_counter()
                 page = search()
                 times.append(time.perf_counter() - began)
-            found = getattr(page, "total", None) or len(getattr(page, "entries", ()))
-            print(f"{name:<36} {statistics.median(times) * 1000:7.1f} ms {found:>10,} found")
+            print(f"{name:<38} {statistics.median(times) * 1000:7.1f} ms  {found(page)}")
 
 
 if __name__ == "__main__":

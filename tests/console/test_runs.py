@@ -104,6 +104,14 @@ def test_an_auditor_finds_a_rows_history_and_exports_it_and_an_admin_erases_it(c
     expect(admin.get_by_role("cell")).to_have_text(["erased", "erased"])
 
 
+def test_a_count_that_stopped_early_says_so(console, monkeypatch):
+    monkeypatch.setattr("sayso_runs.reading.listing.MAX_COUNTED", 50)
+    client = console.serve()
+    for n in range(51):
+        client.submit(f"look {n}", actions=[call("find_orders")])
+    expect(console.sign_in("#/runs").get_by_text("More than 50 runs")).to_be_visible()
+
+
 def test_runs_are_filtered_and_back_returns_to_the_same_place(console):
     client = console.serve()
     for run in [client.submit(f"look {n}", actions=[call("find_orders")]) for n in range(52)]:

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
 from sayso_core.oversight.audit import LoggedEntry
+from sayso_runs.control import audit as audit_pages
 from sayso_runs.control.audit_export import FORMATS
 from sayso_storage.database import Database
 from sayso_storage.record import audit, audit_search
@@ -121,6 +122,21 @@ def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
     assert found(until=oldest[0].at - timedelta(seconds=1)) == []
     with refused("invalid_request", "since: write a time like"):
         client.audit(since="01/02/2001")
+
+
+def test_a_search_that_runs_long_ends_its_page_and_the_next_goes_on(shop, monkeypatch):
+    monkeypatch.setattr(audit_search, "TESTED_FIRST", 1)
+    monkeypatch.setattr(audit_search, "_IDS_BY_RUN", 2)
+    app = shop.start()
+    runs = [approved(app, f"new{id}@b.example", id).id for id in (3, 4, 5)][::-1]
+    client = app.client()
+    fill(shop, 12)
+    for seconds in (3, -1):
+        monkeypatch.setattr(audit_pages, "LONGEST_SEARCH", seconds)
+        assert len(client.audit("%").entries) == (3 if seconds > 0 else 0)
+        for search in ({"text": "%"}, {"text": "phone"}, {"actor": "bo", "kind": "decided"}):
+            assert [entry.run_id for entry in every(client, limit=2, **search)] == runs
+        assert [entry.detail["n"] for entry in every(client, actor="cy", kind="halted")] == [10, 0]
 
 
 @given(st.sampled_from(["", "=", "+", "-", "@", " =", "\t=", "\uff1d"]), st.text(max_size=8))

@@ -6,6 +6,7 @@ import pytest
 from sayso import Acting, Client, Principal, confirm
 from sayso_policies import quorum
 from sayso_producers.local import LocalChannel
+from sayso_runs.reading import listing
 from sayso_storage.record import run_search
 from tests.control.support import caller, refused, start
 from tests.history.support import commit, update, where
@@ -57,6 +58,26 @@ def test_runs_are_found_by_each_filter_and_counted(shop, monkeypatch, tested_fir
     assert found(ana, q="refund", state="parked") == parked[1:]
     app.runtime.store.retention.prune_runs(0, 10)
     assert found(ana, q="refund") == refunds[:-1]
+
+
+@pytest.mark.parametrize("tested_first", [1, 1000])
+def test_counting_stops_and_says_so_except_among_parked_runs(shop, monkeypatch, tested_first):
+    monkeypatch.setattr(run_search, "TESTED_FIRST", tested_first)
+    monkeypatch.setattr(listing, "MAX_COUNTED", 11)
+    ana = shop.start().client("ana")
+    words = ["oldest early"] + ["early most"] * 11 + ["most late"] * 2
+    ids = [ana.ask(text, actions=[call("record")]).id for text in words][::-1]
+
+    def counted(**search):
+        page = ana.runs(limit=1, **search)
+        return page.total, page.more_than
+
+    assert counted() == counted(q="most") == counted(q="early") == (None, 11)
+    assert (counted(q="early most"), counted(q="late")) == ((11, None), (2, None))
+    assert counted(decidable=True) == counted(state="parked") == (14, None)
+    assert counted(state="parked", q="most") == (13, None)
+    assert [run.id for run in ana.runs(q="early", limit=11).runs] == ids[2:13]
+    assert (found(ana, q="oldest"), found(ana, q="early late")) == (ids[-1:], [])
 
 
 def test_a_search_cannot_probe_values_that_its_caller_may_not_see(shop):

@@ -10,7 +10,8 @@ from sayso_core.search.words import UNSPACED, folded
 
 _LETTER = rf"[^\W_{UNSPACED}]"
 _WORD = re.compile(rf"[{UNSPACED}]|{_LETTER}+")
-_ASCII_RUN = re.compile(r"[A-Za-z0-9]{3,}")
+# An address keeps its @, or "gmail" alone would have every such record read and parsed.
+_ASCII_RUN = re.compile(r"[A-Za-z0-9@]{3,}")
 _OPENING = 48  # Summaries cut a long value short, so this much of its start is enough to match.
 _CUT = re.compile(r"…|\.\.\.| \[cut short]|\Z")
 

@@ -195,4 +195,5 @@ class Events(Value):
 class Page(Value):
     runs: tuple[Run, ...]
     total: int | None = None  # The first page counts all the runs that match.
+    more_than: int | None = None  # This stands in for `total` if there were too many to count.
     next: str | None = None  # Pass this back as `after` to get the next page.

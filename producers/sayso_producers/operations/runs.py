@@ -126,6 +126,7 @@ class RunOperations:
     ) -> Arguments:
         """Search runs: the newest first, or parked runs by expiry. The first page has the `total`.
 
+        If over 10,000 runs match, it has `more_than` instead, unless they are parked runs.
         Without `read`, it finds only the caller's own.
         """
         whose = {"person": person, "mine": mine, "in_conversation": in_conversation}

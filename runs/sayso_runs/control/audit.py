@@ -1,8 +1,8 @@
 """Searching the audit, as one caller may see it."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from sayso_core import exact_json
 from sayso_core.access.identity import Acting, Scope
@@ -21,19 +21,28 @@ from sayso_policies.audit_views import without_details
 from sayso_runs.reading.row_names import rows_named
 from sayso_runs.runtime import Runtime
 from sayso_storage.record import audit_search, run_search
-from sayso_storage.record.audit_search import EntryFilter
+from sayso_storage.record.audit_search import Batch, EntryFilter
 from sayso_storage.record.changes import RECEIPT
 
 _MAX_RUNS = 1000  # A part of an id may match this many runs.
+LONGEST_SEARCH = (
+    3  # After this many seconds, a page ends with what it has, and says where to go on.
+)
 
 
 def search(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:
     wanted, limit = entry_filter(runtime, acting, asked), asked.limit
     before = int(asked.after) if asked.after else None
-    batch = 4 * limit if asked.text else limit + 1  # Not every entry of a run holds its words.
-    entries = list(islice(found(runtime, acting, wanted, asked.text, before, batch), limit + 1))
-    cursor = str(entries[limit - 1].id) if len(entries) > limit else None
-    return AuditPage(entries=tuple(entries[:limit]), next=cursor)
+    size = 4 * limit if asked.text else limit + 1  # Not every entry of a run holds its words.
+    entries: list[LoggedEntry] = []
+    deadline = time.monotonic() + LONGEST_SEARCH
+    for batch in _batches(runtime, acting, wanted, asked.text, before, size):
+        entries += batch.entries
+        if len(entries) > limit:
+            return AuditPage(entries=tuple(entries[:limit]), next=str(entries[limit - 1].id))
+        if time.monotonic() > deadline:
+            return AuditPage(entries=tuple(entries), next=str(batch.reached))
+    return AuditPage(entries=tuple(entries))
 
 
 def timeline(runtime: Runtime, acting: Acting, run_id: str) -> AuditPage:
@@ -68,21 +77,27 @@ def entry_filter(runtime: Runtime, acting: Acting, asked: AuditFilter) -> EntryF
 
 
 def found(
+    runtime: Runtime, acting: Acting, wanted: EntryFilter, text: str | None = None
+) -> Iterator[LoggedEntry]:
+    for batch in _batches(runtime, acting, wanted, text, None, LARGEST_PAGE):
+        yield from batch.entries
+
+
+def _batches(
     runtime: Runtime,
     acting: Acting,
     wanted: EntryFilter,
-    text: str | None = None,
-    before: int | None = None,
-    batch: int = LARGEST_PAGE,
-) -> Iterator[LoggedEntry]:
+    text: str | None,
+    before: int | None,
+    size: int,
+) -> Iterator[Batch]:
     """The text is looked for only in what the caller is shown, so it cannot probe the rest."""
-    candidates = audit_search.entries(runtime.store.database, wanted, before, batch)
-    while entries := list(islice(candidates, batch)):
+    for entries, reached in audit_search.batches(runtime.store.database, wanted, before, size):
         if wanted.commits:
             shown = _as_commits(runtime, wanted, entries)
         else:
             shown = _as_seen(runtime, acting, entries)
-        yield from (entry for entry in shown if not text or _holds(entry, text))
+        yield Batch([entry for entry in shown if not text or _holds(entry, text)], reached)
 
 
 def _runs_named(runtime: Runtime, tenant: str, part: str) -> list[str]:

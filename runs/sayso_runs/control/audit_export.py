@@ -8,6 +8,7 @@ from sayso_core import exact_json
 from sayso_core.access.identity import Acting
 from sayso_core.oversight.audit import AuditExport, LoggedEntry
 from sayso_core.review.changes import Change
+from sayso_core.values import JsonObject
 from sayso_runs.control import audit
 from sayso_runs.reading.spreadsheets import cells_of, csv_head, csv_line
 from sayso_runs.runtime import Runtime
@@ -33,12 +34,17 @@ def export(runtime: Runtime, acting: Acting, asked: AuditExport) -> Iterator[str
         asked = asked.model_copy(update={"commits": True})
     wanted, format = audit.entry_filter(runtime, acting, asked), FORMATS[asked.format]
 
+    def changes_in(run_id: str, receipt: JsonObject) -> Iterator[Change]:
+        if "summary" in receipt:  # The changes are paged, so the entry does not hold them.
+            return runtime.store.changes.each(run_id, RECEIPT, wanted.rows)
+        return map(Change.model_validate, receipt.get("changes", ()))
+
     def items() -> Iterator[Any]:
         for entry in audit.found(runtime, acting, wanted, asked.text):
             if not by_value:
                 yield entry
             elif entry.run_id:
-                for change in runtime.store.changes.each(entry.run_id, RECEIPT, wanted.rows):
+                for change in changes_in(entry.run_id, entry.detail["receipt"]):
                     yield from _changed_values(entry, change)
 
     def chunks() -> Iterator[str]:

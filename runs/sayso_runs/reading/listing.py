@@ -14,6 +14,8 @@ from sayso_runs.runtime import Runtime
 from sayso_storage.record import run_search
 from sayso_storage.record.run_search import Position, RunFilter
 
+MAX_COUNTED = 10_000  # Counting reads each match, so it stops here, except among parked runs.
+
 
 def list_runs(runtime: Runtime, acting: Acting, query: RunsQuery) -> Page:
     """The newest come first. Parked runs come in the order in which they expire."""
@@ -26,13 +28,19 @@ def list_runs(runtime: Runtime, acting: Acting, query: RunsQuery) -> Page:
     # A run may have moved on, or been pruned, since it was found.
     runs = [loaded[id] for _, id in found if id in loaded and loaded[id].state in wanted.states]
     runs = without_revoked_votes(runtime.store, runs)
-    total = None
-    if query.after is None:
-        total = run_search.count(database, wanted) if len(found) > limit else len(runs)
+    total = more_than = None
+    if query.after is None and len(found) <= limit:
+        total = len(runs)
+    elif query.after is None and wanted.by_expiry:  # Every waiting review is someone's to-do.
+        total = run_search.count(database, wanted)
+    elif query.after is None:
+        counted = run_search.count(database, wanted, MAX_COUNTED + 1)
+        total, more_than = (counted, None) if counted <= MAX_COUNTED else (None, MAX_COUNTED)
     return Page(
         runs=tuple(view(acting, access.in_reach(acting, run)) for run in runs),
         next=_cursor(found[limit - 1], wanted) if len(found) > limit else None,
         total=total,
+        more_than=more_than,
     )
 
 

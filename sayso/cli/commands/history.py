@@ -59,7 +59,8 @@ def runs(
         limit=limit,
     )
     listed = [runs_table(page.runs)] if page.runs else []
-    session.print(page, [*listed, *page_end("run", len(page.runs), page.total, page.next)])
+    end = page_end("run", len(page.runs), page.total, page.next, page.more_than)
+    session.print(page, [*listed, *end])
 
 
 @command

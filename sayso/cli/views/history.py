@@ -12,13 +12,18 @@ from sayso_core.review.changes import Change
 from sayso_core.review.row_keys import shown_key
 
 
-def page_end(noun: str, shown: int, total: int | None, cursor: str | None) -> Iterator[Text]:
+def page_end(
+    noun: str, shown: int, total: int | None, cursor: str | None, more_than: int | None = None
+) -> Iterator[Text]:
     """Say how much of the list was shown, and how to get the rest."""
     if not shown:
         yield text(f"No {noun} matches.")
     elif total is not None:
         yield Text()
         yield text(f"{shown:,} of " * (shown < total) + counted(total, noun))
+    elif more_than:
+        yield Text()
+        yield text(f"{shown:,} of more than {counted(more_than, noun)}")
     if cursor:
         yield hint("More", *_without_after(sys.argv[1:]), "--after", cursor)
 

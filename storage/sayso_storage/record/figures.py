@@ -11,6 +11,17 @@ from sayso_storage.database import Database, as_json
 _IN_STATE = "FROM sayso.runs WHERE tenant = :tenant AND state = :state"
 
 
+def newest_runs(state: State, most: int, since: str = "''") -> str:
+    """Return a table of the tenant's newest runs in a state. `since` is SQL for the lowest id.
+
+    The inner query selects only ids, which the listing's index holds. For any other column, the
+    planner may walk the primary key instead, and then reads every run to find that none match.
+    """
+    return f"""(SELECT id AS newest FROM sayso.runs
+                WHERE tenant = :tenant AND state = '{State(state)}' AND id >= {since}
+                ORDER BY id DESC LIMIT {most:d}) AS listed JOIN sayso.runs AS run ON id = newest"""
+
+
 def id_at(time: float) -> str:
     """Return the start of the ids that are drawn at this time."""
     return f"{min(max(round(time * 1000), 0), 16**11 - 1):011x}"
@@ -34,11 +45,7 @@ def open_by_agent(
 ) -> list[tuple[list[str], int]]:
     """Count the newest runs in a state by the agents that took part in them."""
     found = database.read(
-        f"""SELECT agents, count(*)
-            FROM (SELECT agents {_IN_STATE} ORDER BY id DESC LIMIT :newest) AS run GROUP BY 1""",
-        tenant=tenant,
-        state=state,
-        newest=newest,
+        f"SELECT agents, count(*) FROM {newest_runs(state, newest)} GROUP BY 1", tenant=tenant
     )
     return [([name for name in agents.split("\t") if name], count) for agents, count in found]
 
@@ -76,13 +83,9 @@ def waits(
     found = database.read(
         f"""SELECT id, (SELECT max(at) FROM sayso.audit WHERE run_id = run.id AND kind = 'decided')
                        - parked_at
-            FROM (SELECT id, parked_at {_IN_STATE} AND id >= :since
-                  ORDER BY id DESC LIMIT :newest) AS run
-            WHERE parked_at IS NOT NULL""",
+            FROM {newest_runs(state, newest, ":since")} WHERE parked_at IS NOT NULL""",
         tenant=tenant,
-        state=state,
         since=id_at(since),
-        newest=newest,
     )
     return [(_time_of(id), wait) for id, wait in found if wait is not None and wait >= 0]
 

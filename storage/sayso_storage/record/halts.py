@@ -5,7 +5,7 @@ from sayso_core.state.events import AuditEntry
 from sayso_core.state.records import moment
 from sayso_core.state.runs import OPEN, State
 from sayso_storage.database import Database
-from sayso_storage.record import audit
+from sayso_storage.record import audit, figures
 from sayso_storage.record.rows import agent_key
 
 
@@ -49,9 +49,9 @@ class Halts:
     def names(self, tenant: str) -> set[str]:
         """Return the names of the tenant's tokens, and of all who have open or recent runs."""
         recent = " UNION ".join(
-            f"""SELECT * FROM (
-                SELECT agents FROM sayso.runs WHERE tenant = :tenant AND state = '{state}'
-                ORDER BY id DESC {"" if state in OPEN else "LIMIT 1000"}) AS {state}"""
+            f"SELECT agents FROM sayso.runs WHERE tenant = :tenant AND state = '{state}'"
+            if state in OPEN
+            else f"SELECT agents FROM {figures.newest_runs(state, 1000)}"
             for state in State
         )
         found = self._database.read(

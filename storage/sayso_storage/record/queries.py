@@ -106,12 +106,13 @@ class Queries:
     def open_ids(self, tenant: str, agent: str | None) -> list[str]:
         found = self._database.read(
             """SELECT id FROM sayso.runs WHERE tenant = :tenant AND state $in(:states)
-               AND (:agent = '' OR replace(agents, :agent, '') <> agents) ORDER BY id""",
+               AND (:agent = '' OR replace(agents, :agent, '') <> agents)""",
             tenant=tenant,
             states=as_json(list(OPEN)),
             agent=rows.agent_key(agent),
         )
-        return [id for (id,) in found]
+        # Asked to sort them, the planner would walk every run by its primary key.
+        return sorted(id for (id,) in found)
 
     def backlog(self, tenant: str) -> int:
         statement = "SELECT count(*) FROM sayso.runs WHERE tenant = :tenant AND state = 'queued'"

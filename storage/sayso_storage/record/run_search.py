@@ -18,6 +18,7 @@ from sayso_storage.record.search_sql import SearchSql
 # The index has to read every match before it can sort them. If matches are common, it is quicker
 # to test this many runs in order, so that is tried first.
 TESTED_FIRST = 1000
+_COMMON = 4  # Matches are counted by testing too, if at least one run in this many is one.
 _SKEW = 6 * 3600  # An id is drawn within this many seconds of when its run is stored.
 
 Position = tuple[float, str]  # A parked run's expiry, or else 0, and its id.
@@ -56,37 +57,45 @@ def page(
     database: Database, wanted: RunFilter, after: Position | None, limit: int
 ) -> list[Position]:
     """Return the newest runs first, or parked runs in the order in which they expire."""
-    sql = SearchSql(database)
-    if not wanted.matches and not wanted.row:
-        query = _in_order(sql, wanted, after, limit)
-    else:
-        tested = [] if wanted.row else _test_first(database, wanted, after)
-        found = [position for position, passes in tested if all(passes)]
-        if len(found) >= limit:
-            return found[:limit]
-        # The subquery's LIMIT keeps the planner from walking the runs in order after all.
-        matching = f"SELECT run_id FROM {_matching(sql, wanted, tested)} LIMIT {2**62}"
-        due_at = "(SELECT due_at FROM sayso.runs WHERE id = run_id)" if wanted.by_expiry else "0"
-        query = f"""
-            SELECT due_at, id
-            FROM (SELECT {due_at} AS due_at, run_id AS id FROM ({matching}) AS matching) AS found
-            WHERE {_beyond(sql, wanted, after)} ORDER BY {wanted.order} LIMIT {sql.bound(limit)}"""
-    return [(due_at, id) for due_at, id in database.read(query, **sql.parameters)]
+    if wanted.row:
+        return _by_index(database, wanted, (), after, limit)
+    if not wanted.matches:
+        sql = SearchSql(database)
+        return _positions(database, sql, _in_order(sql, wanted, after, limit))
+    tested, reach = _test_first(database, wanted, after), TESTED_FIRST
+    found = [position for position, passes in tested if all(passes)]
+    if len(tested) < reach:
+        return found[:limit]
+    # Nothing says how far back the next match lies. So more and more runs are tested, until the
+    # index has fewer matches than that to read.
+    while len(found) < limit:
+        reach *= 10
+        sql = SearchSql(database)
+        if sql.count(sql.index_entries(_rare(wanted, tested)), reach) < reach:
+            return _by_index(database, wanted, tested, after, limit)
+        tested = []  # No match is rare, so from now on the index is asked for all of them at once.
+        found = _by_testing(database, wanted, after, reach, limit)
+        if len(found) < limit and _count_unmatched(database, wanted, reach) < reach:
+            break
+    return found[:limit]
 
 
-def count(database: Database, wanted: RunFilter) -> int:
-    sql = SearchSql(database)
+def count(database: Database, wanted: RunFilter, most: int | None = None) -> int:
+    """Counting stops at `most`, since it has to read each match."""
     if not wanted.matches and not wanted.row:
-        states = ", ".join(f"'{State(state)}'" for state in wanted.states)
-        source = f"sayso.runs WHERE state IN ({states}) AND {_of_tenant_in_time(sql, wanted)}"
-    else:
-        has_choice = len(wanted.matches) > 1 and not wanted.row
-        tested = _test_first(database, wanted, None) if has_choice else []
-        if wanted.row or wanted.since or wanted.until or _common(wanted, tested):
-            source = _matching(sql, wanted, tested)
-        else:
-            source = sql.index_entries(all_of(wanted.in_states, *wanted.matches))
-    return int(database.read(f"SELECT count(*) FROM {source}", **sql.parameters)[0][0])
+        return _count_unmatched(database, wanted, most)
+    needs_sample = not wanted.row and (most or len(wanted.matches) > 1)
+    tested = _test_first(database, wanted, None) if needs_sample else []
+    passing = sum(all(run.passes) for run in tested)
+    if most and passing and passing * _COMMON >= len(tested):
+        reach = most * _COMMON
+        found = len(_by_testing(database, wanted, None, reach, most))
+        if found == most or _count_unmatched(database, wanted, reach) < reach:
+            return found
+    sql = SearchSql(database)
+    if wanted.row or wanted.since or wanted.until or _common(wanted, tested):
+        return sql.count(_matching(sql, wanted, tested), most)
+    return sql.count(sql.index_entries(_rare(wanted, tested)), most)
 
 
 def with_id(database: Database, tenant: str, part: str, limit: int) -> list[str]:
@@ -118,6 +127,47 @@ def _about_row(sql: SearchSql, row: Rows) -> str:
                      AND tenant = {sql.bound(row.tenant)}"""
 
 
+def _by_index(
+    database: Database,
+    wanted: RunFilter,
+    tested: Sequence[_Tested],
+    after: Position | None,
+    limit: int,
+) -> list[Position]:
+    sql = SearchSql(database)
+    # The subquery's LIMIT keeps the planner from walking the runs in order after all.
+    matching = f"SELECT run_id FROM {_matching(sql, wanted, tested)} LIMIT {2**62}"
+    due_at = "(SELECT due_at FROM sayso.runs WHERE id = run_id)" if wanted.by_expiry else "0"
+    query = f"""
+        SELECT due_at, id
+        FROM (SELECT {due_at} AS due_at, run_id AS id FROM ({matching}) AS matching) AS found
+        WHERE {_beyond(sql, wanted, after)} ORDER BY {wanted.order} LIMIT {sql.bound(limit)}"""
+    return _positions(database, sql, query)
+
+
+def _by_testing(
+    database: Database, wanted: RunFilter, after: Position | None, reach: int, limit: int
+) -> list[Position]:
+    """Return the first matches among the next `reach` runs."""
+    sql = SearchSql(database)
+    query = f"""SELECT due_at, id FROM ({_in_order(sql, wanted, after, reach)}) AS tested
+        WHERE {sql.holds(all_of(wanted.in_states, *wanted.matches), "tested.id")}
+        ORDER BY {wanted.order} LIMIT {sql.bound(limit)}"""
+    return _positions(database, sql, query)
+
+
+def _positions(database: Database, sql: SearchSql, query: str) -> list[Position]:
+    return [(due_at, id) for due_at, id in database.read(query, **sql.parameters)]
+
+
+def _count_unmatched(database: Database, wanted: RunFilter, most: int | None) -> int:
+    """Count the runs in the filter's states and times, whether or not they match the rest."""
+    sql = SearchSql(database)
+    states = ", ".join(f"'{State(state)}'" for state in wanted.states)
+    in_time = _of_tenant_in_time(sql, wanted)
+    return sql.count(f"sayso.runs WHERE state IN ({states}) AND {in_time}", most)
+
+
 def _in_order(sql: SearchSql, wanted: RunFilter, after: Position | None, limit: int) -> str:
     """One short index scan for each state finds the first runs, however many there are."""
     conditions = f"{_of_tenant_in_time(sql, wanted)} AND {_beyond(sql, wanted, after)}"
@@ -144,7 +194,8 @@ def _test_first(database: Database, wanted: RunFilter, after: Position | None) -
             ORDER BY {wanted.order}""",
         **sql.parameters,
     )
-    return [_Tested((at, id), [d == "1" for d in passes]) for at, id, passes in found if passes]
+    fails = "0" * len(wanted.matches)
+    return [_Tested((at, id), [d == "1" for d in passes or fails]) for at, id, passes in found]
 
 
 def _common(wanted: RunFilter, tested: Sequence[_Tested]) -> list[Match]:
@@ -158,15 +209,20 @@ def _common(wanted: RunFilter, tested: Sequence[_Tested]) -> list[Match]:
     return [match for match, count in zip(wanted.matches, counts, strict=True) if count > most]
 
 
+def _rare(wanted: RunFilter, tested: Sequence[_Tested]) -> Match:
+    """Return the part of the filter that the index is asked for."""
+    common = _common(wanted, tested)
+    return all_of(wanted.in_states, *(match for match in wanted.matches if match not in common))
+
+
 def _matching(sql: SearchSql, wanted: RunFilter, tested: Sequence[_Tested]) -> str:
     in_time = sql.between("created_at", wanted.since, wanted.until)
     if wanted.row:
         return f"""sayso.search WHERE run_id IN ({_about_row(sql, wanted.row)})
                    AND {sql.test(all_of(wanted.in_states, *wanted.matches))} AND {in_time}"""
     common = _common(wanted, tested)
-    rare = (match for match in wanted.matches if match not in common)
     tests = [sql.test(all_of(*common))] if common else []
-    return " AND ".join([sql.rows(all_of(wanted.in_states, *rare)), in_time, *tests])
+    return " AND ".join([sql.rows(_rare(wanted, tested)), in_time, *tests])
 
 
 def _beyond(sql: SearchSql, wanted: RunFilter, after: Position | None) -> str:

@@ -11,13 +11,19 @@ class SearchSql:
     """It writes the parts of one statement, and collects their parameters."""
 
     def __init__(self, database: Database) -> None:
-        self._search = database.driver.text_search
+        self._database, self._search = database, database.driver.text_search
         self.parameters: dict[str, Any] = {}
 
     def bound(self, value: Any) -> str:
         name = f"value_{len(self.parameters)}"
         self.parameters[name] = value
         return f":{name}"
+
+    def count(self, source: str, most: int | None) -> int:
+        """Count the rows of these FROM and WHERE clauses, and stop at `most`."""
+        if most:
+            source = f"(SELECT 1 FROM {source} LIMIT {self.bound(most)}) AS counted"
+        return int(self._database.read(f"SELECT count(*) FROM {source}", **self.parameters)[0][0])
 
     def between(self, column: str, since: datetime | None, until: datetime | None) -> str:
         # Times are shown rounded to the microsecond, and a bound that was copied must still hold.

@@ -79,7 +79,8 @@ export function runsPage({ signal, query, place }) {
         "No runs",
         form.suffix() ? "No run matches this search." : "Each request becomes a run here.",
       ),
-      onTotal: (found) => fill(total, found != null && count(found, "run")),
+      onTotal: (found, moreThan) =>
+        fill(total, moreThan ? `More than ${count(moreThan, "run")}` : count(found, "run")),
     });
   }
 

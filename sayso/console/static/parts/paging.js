@@ -11,20 +11,22 @@ const MAX_CALLS = 20;
 /** Up to `wanted` items, and how many there are in all if the server says. */
 export async function gather(path, name, query, wanted, signal) {
   const items = [];
-  let [next, total] = [query.after];
+  let [next, total, moreThan] = [query.after];
   for (let calls = 0; calls < MAX_CALLS && items.length < wanted; calls++) {
     const limit = Math.min(wanted - items.length, LARGEST_PAGE);
     const page = await get(path, { ...query, after: next, limit }, signal);
     items.push(...page[name]);
     total ??= page.total;
+    moreThan ??= page.more_than;
     if (!(next = page.next)) break;
   }
-  return { items, next, total };
+  return { items, next, total, moreThan };
 }
 
 /**
  * A list that grows with a "Show more" button. `draw(item)` makes one `li`. In `place` it notes how
- * far it was read, so that Back returns to the same spot. `onTotal(n)` hears the true count.
+ * far it was read, so that Back returns to the same spot. `onTotal(total, moreThan)` hears the true
+ * count, or else the number at which the server stopped counting.
  */
 export function pagedList({ path, name, query, signal, place = {}, draw, nothing, onTotal }) {
   const list = h("ul.lines");
@@ -36,12 +38,13 @@ export function pagedList({ path, name, query, signal, place = {}, draw, nothing
   async function loadPage() {
     const isFirst = !after;
     const wanted = (isFirst && place.loaded) || PAGE;
-    const { items, next, total } = await gather(path, name, { ...query, after }, wanted, signal);
+    const page = await gather(path, name, { ...query, after }, wanted, signal);
+    const { items, next } = page;
     list.append(...items.map(draw));
     [after, place.loaded] = [next, Math.max(list.children.length, PAGE)];
     fill(status, next ? more : !list.children.length && nothing);
     if (!isFirst) return;
-    onTotal?.(total);
+    onTotal?.(page.total, page.moreThan);
     if (place.scrollY) window.scrollTo(0, place.scrollY);
     window.addEventListener("scroll", () => (place.scrollY = window.scrollY), { signal });
   }
