@@ -2,6 +2,7 @@
 
 import resource
 import sys
+import time
 from contextlib import ExitStack
 
 from wide.fleet import Servers
@@ -14,5 +15,7 @@ with ExitStack() as closing:
     servers = Servers(closing)
     print("| | measured |\n|---|---|")
     for name in sys.argv[1:] or ALL:
+        began = time.monotonic()
         for what, figure in ALL[name](servers):
             print(f"| {what} | {figure} |", flush=True)
+        print(f"{name} took {time.monotonic() - began:.0f} s.", file=sys.stderr)

@@ -1,6 +1,7 @@
 """A server and workers as real processes, on durable throwaway servers."""
 
 import os
+import ssl
 import subprocess
 import sys
 import time
@@ -19,7 +20,13 @@ from sayso import App
 from tests.support.servers import Postgres, Redis, free_port
 from wide import apps
 
-ACCOUNTS_FOR = 30_000  # runs
+_NO_CERTIFICATES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+ACCOUNTS_FOR = 30_000  # There are accounts for this many runs.
+TRACKS = (
+    "CREATE TABLE track (id integer PRIMARY KEY, name text, composer text, price numeric(10, 2))",
+    """WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 3500)
+       INSERT INTO track SELECT n, 'Track ' || n, NULL, 0.99 FROM up""",
+)
 
 
 @dataclass
@@ -80,12 +87,8 @@ class Servers:
                 psycopg.connect(f"{self.postgres.url}/{database}", autocommit=True)
             )
             workload.reset(db, ACCOUNTS_FOR)
-            if name == "chinook":
-                script = Path(os.environ["SAYSO_SHARED"], "data/chinook/postgres.sql").read_text(
-                    "utf-8"
-                )
-                db.execute(script.partition("\\c chinook_serial;")[2].encode())
-            db.execute("ANALYZE accounts")
+            for statement in (*TRACKS, "ANALYZE accounts, track"):
+                db.execute(statement)
             app = stack.enter_context(getattr(apps, name).start(workers=False, migrate=True))
             port, quiet = free_port(), {"stderr": subprocess.DEVNULL}
             server = stack.enter_context(
@@ -101,15 +104,17 @@ class Servers:
             yield Fleet(app, url, token, db, redis_url, server, started)
 
 
+def is_ready(url: str) -> bool:
+    try:
+        # Loading certificates for each look would take CPU from the server that is starting.
+        return httpx.get(f"{url}/readyz", verify=_NO_CERTIFICATES).is_success
+    except httpx.TransportError:
+        return False
+
+
 def _wait_until_up(app: App, url: str, workers: int) -> None:
     for _ in range(600):
         time.sleep(0.1)
-        try:
-            if (
-                httpx.get(f"{url}/readyz").is_success
-                and len(app.runtime.transport.workers()) == workers
-            ):
-                return
-        except httpx.TransportError:
-            continue
-    raise RuntimeError("the fleet did not start")
+        if is_ready(url) and len(app.runtime.transport.workers()) == workers:
+            return
+    raise RuntimeError("The fleet did not start.")

@@ -1,86 +1,70 @@
 """Each scenario yields rows of what was measured, and its figure."""
 
 import asyncio
-import os
 import signal
-import sqlite3
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing
+from collections.abc import Callable
 from typing import Any
 
 import uvloop
 
-from sayso import App, AsyncClient, Client
+from sayso import AsyncClient, Client
 from tests.support.servers import free_port
 from wide.drive import DOORS, drive, retitle, settle
+from wide.embedded import embedded
 from wide.fleet import Fleet, Servers, cpu_seconds, megabytes, running
+from wide.measuring import Rows, median_ms, sized
 
-Rows = Iterator[tuple[str, str]]
-
-
-def sized(count: int) -> int:
-    return max(1, int(count * float(os.environ.get("SCALE", 1))))
-
-
-WARM = range(29_000, 29_000 + sized(500))
-
-
-def _median_ms(work: Callable[[], Any], times: int) -> float:
-    taken = []
-    for _ in range(times):
-        began = time.perf_counter()
-        work()
-        taken.append(1000 * (time.perf_counter() - began))
-    return statistics.median(taken)
+WARM = range(29_000, 29_000 + sized(200))
+WORKLOADS = {"actions": settle, "sentences": retitle}
 
 
 def doors(servers: Servers) -> Rows:
-    few, many = sized(1000), sized(10_000)
-    for door in DOORS:
-        for name, request in (("plain", settle), ("chinook", retitle)):
-            with servers.fleet(name) as fleet:
+    for name, request in WORKLOADS.items():
+        with servers.fleet(name) as fleet:
+            for door in DOORS:
                 drive(fleet, door, request, WARM)
-                _, small, _ = sorted(drive(fleet, door, request, range(few)) for _ in range(3))
-                large = drive(fleet, door, request, range(many))
-            speeds = f"{small.runs_per_second:.0f} and {large.runs_per_second:.0f} runs/s"
-            yield (
-                f"{name} through {door}, {few:,} and {many:,} runs",
-                f"{speeds}, {large.cpu_ms:.1f} CPU ms",
-            )
+                alone = drive(fleet, door, request, range(sized(50)), 1)
+                busy = drive(fleet, door, request, range(sized(1500)))
+                yield (
+                    f"{name} through {door}",
+                    f"{busy.runs_per_second:.0f} runs/s at {busy.cpu_ms:.1f} CPU ms; "
+                    f"{1000 / alone.runs_per_second:.0f} ms alone",
+                )
 
 
+# A copy of an ended run leaves out what the run held, so that a million are quick to make.
 _CLONE = """
     WITH indexed AS (
         INSERT INTO sayso.search
-        SELECT lpad(to_hex(n), 25, '0'), tenant, created_at, history, standing
+        SELECT lpad(to_hex(n), 25, '0'), tenant, created_at, '', standing
         FROM sayso.search, generate_series(%(first)s::int, %(last)s::int) AS n
         WHERE run_id = %(id)s)
     INSERT INTO sayso.runs
     SELECT new.id, tenant, requester, agents, NULL, state, stage, version, generation,
            lapses, resends, waits_in, due_at + 86400 + n * 1e-3, NULL, created_at, updated_at,
-           parked_at - n * 1e-3, request, work, replace(review, run.id, new.id), outcome, events
+           parked_at - n * 1e-3, request, CASE WHEN state = 'parked' THEN work ELSE '{}' END,
+           CASE WHEN state = 'parked' THEN replace(review, run.id, new.id) END, '{}', ''
     FROM sayso.runs AS run, generate_series(%(first)s::int, %(last)s::int) AS n,
          LATERAL (SELECT lpad(to_hex(n), 25, '0') AS id) AS new
     WHERE run.id = %(id)s"""
 
 
 def large_record(servers: Servers) -> Rows:
-    runs, waiting, done = range(sized(4000)), sized(100_000), sized(1_000_000)
-    with servers.fleet("plain") as fleet, Client(fleet.url, fleet.token) as client:
+    runs, waiting, done = range(sized(1500)), sized(100_000), sized(1_000_000)
+    with servers.fleet("actions") as fleet, Client(fleet.url, fleet.token) as client:
 
         def measure() -> tuple[float, float, float]:
             fleet.db.execute("VACUUM ANALYZE sayso.runs, sayso.search")
             fleet.db.execute("CHECKPOINT")
-            speeds = [drive(fleet, "Python", settle, runs).runs_per_second for _ in range(3)]
-            inbox = _median_ms(lambda: client.runs(decidable=True), 50)
-            return statistics.median(speeds), max(map(megabytes, fleet.workers)), inbox
+            speed = drive(fleet, "Python", settle, runs).runs_per_second
+            inbox = median_ms(lambda: client.runs(decidable=True), 21)
+            return speed, max(map(megabytes, fleet.workers)), inbox
 
-        drive(fleet, "Python", settle, runs)
+        drive(fleet, "Python", settle, WARM)
         ended, parked = client.runs(limit=1).runs[0].id, client.ask("settle run 1").id
         fleet.db.execute(_CLONE, {"id": parked, "first": 1, "last": 99})
         before = measure()
@@ -104,11 +88,17 @@ def model_calls(servers: Servers) -> Rows:
         servers.fleet("remote", workers=1, MODEL_URL=f"http://127.0.0.1:{port}/v1") as fleet,
     ):
         client = fleet.app.client()
+        (worker,), began = fleet.workers, time.monotonic()
+        idle, cpu = megabytes(worker), cpu_seconds(worker)
         runs = [client.submit(f"question {number}") for number in range(calls)]
         assert model.stdout and model.stdout.readline() == b"full\n"
-        memory = megabytes(fleet.workers[0])
+        memory, seconds = megabytes(worker), time.monotonic() - began
         assert {client.wait(run).state for run in runs} == {"answered"}
-    yield f"a worker with {calls:,} HTTP model calls in flight", f"{memory:.0f} MB"
+        cpu = 1000 * (cpu_seconds(worker) - cpu) / calls
+    yield (
+        f"one worker with {calls:,} HTTP model calls in flight",
+        f"{memory:.0f} MB, from {idle:.0f}; all sent in {seconds:.1f} s; {cpu:.1f} CPU ms a run",
+    )
 
 
 def growth(servers: Servers) -> Rows:
@@ -123,25 +113,26 @@ def growth(servers: Servers) -> Rows:
             ]
         }
 
-    with servers.fleet("plain") as fleet:
+    with servers.fleet("actions") as fleet:
         drive(fleet, "HTTP", settle, WARM)
         for door in DOORS:
-            runs = range(sized(400))
-            costs = [drive(fleet, door, credits(n), runs, 32).cpu_ms for n in (10, 100)]
+            costs = [
+                drive(fleet, door, credits(n), range(sized(2000 // n)), 8).cpu_ms for n in (10, 100)
+            ]
             yield f"a batch of 10 and of 100 actions through {door}", pair(costs)
         few, many = sized(100), sized(1000)
         waits = [_waiting_clients(fleet, n) for n in (few, many)]
         yield f"each of {few:,} and of {many:,} HTTP clients that wait 5 s", pair(waits)
     catalogs = []
     for size in ("100", "1000"):
-        with servers.fleet("plain", CATALOG=size) as fleet:
+        with servers.fleet("actions", CATALOG=size) as fleet:
             drive(fleet, "Python", settle, WARM)
-            catalogs.append(drive(fleet, "Python", settle, range(sized(2000))).cpu_ms)
+            catalogs.append(drive(fleet, "Python", settle, range(sized(500))).cpu_ms)
     yield "a run with a catalog of 100 and of 1,000", pair(catalogs)
-    with servers.fleet("plain", CATALOG="1") as fleet:
+    with servers.fleet("actions") as fleet:
         client = fleet.app.client()
         turns = [
-            _median_ms(lambda: client.ask("chat about an order", conversation="long"), 1)
+            median_ms(lambda: client.ask("chat about an order", conversation="long"), 1)
             for _ in range(many)
         ]
     early, late = statistics.median(turns[:few][-20:]), statistics.median(turns[-20:])
@@ -163,19 +154,19 @@ def _waiting_clients(fleet: Fleet, count: int) -> float:
 
 
 def idle(servers: Servers) -> Rows:
-    with servers.fleet("plain") as fleet:
+    with servers.fleet("actions") as fleet:
         drive(fleet, "HTTP", settle, WARM)
         processes = [fleet.server, *fleet.workers]
         before = sum(map(cpu_seconds, processes))
-        time.sleep(sized(30))
-        share = (sum(map(cpu_seconds, processes)) - before) / sized(30)
+        time.sleep(sized(15))
+        share = (sum(map(cpu_seconds, processes)) - before) / sized(15)
         yield "an idle server and two workers together", f"{share:.2%} of a core"
         settings = {"SAYSO_URL": fleet.url, "SAYSO_TOKEN": fleet.token}
         for words in (["--help"], ["inbox"], ["ask", "settle run 1"]):
             command = [sys.executable, "-m", "sayso", *words]
-            taken = _median_ms(
+            taken = median_ms(
                 lambda: subprocess.run(command, env=settings, check=True, capture_output=True),  # noqa: B023
-                9,
+                5,
             )
             yield f"`sayso {words[0]}`", f"{taken:.0f} ms"
 
@@ -193,10 +184,10 @@ def round_trips(servers: Servers) -> Rows:
             (commits,) = fleet.db.execute("SELECT txid_current()").fetchall()[0]
             return [*map(int, proxy.stdout.readline().split()), commits]
 
-        for name, request in (("plain", settle), ("chinook", retitle)):
+        for name, request in WORKLOADS.items():
             with servers.fleet(name, ports=ports) as fleet:
                 drive(fleet, "stream", request, WARM)
-                for in_flight, runs in ((1, sized(200)), (256, sized(3000))):
+                for in_flight, runs in ((1, sized(30)), (256, sized(1000))):
                     before = counts(fleet)
                     speed = drive(fleet, "stream", request, range(runs), in_flight)
                     sql, redis, commits = (
@@ -207,36 +198,6 @@ def round_trips(servers: Servers) -> Rows:
                         f"{speed.runs_per_second:.0f} runs/s; a run takes {sql:.1f} SQL and "
                         f"{redis:.1f} Redis round trips, and {commits:.1f} writing transactions",
                     )
-
-
-def embedded(_: Servers) -> Rows:
-    """Measure the default set-up: one process, a SQLite file, and no Redis server."""
-    runs = sized(1000)
-    with tempfile.TemporaryDirectory() as folder:
-        with closing(sqlite3.connect(f"{folder}/app.db")) as db, db:
-            db.execute("CREATE TABLE track (id INTEGER PRIMARY KEY, composer TEXT)")
-            db.executemany("INSERT INTO track (id) VALUES (?)", [(n,) for n in range(1, 3501)])
-        app = App(database_url=f"sqlite:///{folder}/app.db", redis_url=None)
-        app.expose("track", operations=["find", "update"])
-        with app:
-            alone = [uvloop.run(_approve_all(app, 1, 1)) for _ in range(51)]
-            together = uvloop.run(_approve_all(app, runs, 64))
-    yield (
-        "a table action on the embedded pair, alone and with 64 in flight",
-        f"{1000 * statistics.median(alone):.1f} ms and {runs / together:.0f} runs/s",
-    )
-
-
-async def _approve_all(app: App, runs: int, in_flight: int) -> float:
-    client, todo, began = app.async_client(), iter(range(runs)), time.monotonic()
-
-    async def lane() -> None:
-        for number in todo:
-            run = await client.wait(await client.approve(await client.ask(**retitle(number))))
-            assert run.state == "executed", run.error
-
-    await asyncio.gather(*(lane() for _ in range(in_flight)))
-    return time.monotonic() - began
 
 
 ALL = {
