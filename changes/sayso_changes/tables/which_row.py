@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-from inflection import humanize, underscore
-
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Image
 from sayso_core.actions.choices import MAX_CHOICES
 from sayso_core.actions.options import narrowing
 from sayso_core.errors import Ask
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 
 _NAMED_IN_QUESTION = 5
@@ -24,7 +23,9 @@ def which_row(shape: Shape, action_id: str, found: Sequence[Image]) -> Ask:
         key, label = shape.shown(image, shape.key), shape.label_of(image)
         mention = shape.mention(key)
         names.append(f"{mention} ({label})" if label else mention)
-        facts = [f"{_spoken(name)}: {row[name]!s:.60}" for name in telling if row[name] is not None]
+        facts = [
+            f"{readable(name)}: {row[name]!s:.60}" for name in telling if row[name] is not None
+        ]
         detail = ", ".join([mention, *facts] if label else facts)
         options.append(narrowing(action_id, key, label or mention, detail))
     options.append(narrowing(action_id, {}, f"All {len(found)} of them"))
@@ -44,7 +45,3 @@ def _telling_columns(shape: Shape, rows: Sequence[JsonObject]) -> list[str]:
     }
     best = sorted(variety, key=lambda name: -variety[name])[:_TELLING_COLUMNS]
     return [name for name in best if variety[name] > 1]
-
-
-def _spoken(name: str) -> str:
-    return humanize(underscore(name)).lower()

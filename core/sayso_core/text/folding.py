@@ -10,6 +10,7 @@ from typing import Literal
 Extent = Literal["whole", "start", "anywhere"]
 
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_SEPARATORS = re.compile(r"[\W_]+")
 _COMMON_ACCENTS = [chr(code) for code in range(0x300, 0x332)]
 # Unicode does not decompose these letters, although people type them as plain ones.
 _PLAIN = str.maketrans(
@@ -24,6 +25,12 @@ def fold(text: str) -> str:
     """Drop the text's case and accents, so that "Gonçalves" becomes "goncalves"."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+
+
+def fold_name(name: str) -> str:
+    """Drop a name's separators too, so that "Unit price" and "unit_price" become "unitprice"."""
+    plain = name.lower() if name.isascii() else unicodedata.normalize("NFKD", fold(name))
+    return plain if plain.isalnum() else _SEPARATORS.sub("", plain)
 
 
 def pattern_for(text: str, extent: Extent, one_of: Callable[[Iterable[str]], str]) -> str:

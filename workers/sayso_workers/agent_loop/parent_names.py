@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
 from sayso_core.actions.tables import TableInfo
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.conditions import revised_call, where_of
-from sayso_workers.providers.local.words.names import spoken
 
 _DETAILS = 3  # This many values tell a row from its namesakes.
 
@@ -43,13 +43,13 @@ class NamedParent:
         named = [each["column"] for each in self.conditions]
         key = ", ".join(str(row[name]) for name in self.table.key)
         details = [
-            f"{spoken(column)}: {value[:60]}"
+            f"{readable(column)}: {value[:60]}"
             for column, value in row.items()
             if isinstance(value, str)
             and column not in (*named, *self.table.key)
             and any(other[column] != value for other in others)
         ]
-        return ", ".join([f"{spoken(self.table.name)} {key}", *details[:_DETAILS]])
+        return ", ".join([f"{readable(self.table.name)} {key}", *details[:_DETAILS]])
 
 
 def named_parent(catalog: Catalog, table: TableInfo, call: Call) -> NamedParent | None:

@@ -16,6 +16,8 @@ from sayso_core.actions.catalog import Catalog
 from sayso_core.actions.choices import MAX_CHOICES, Choice
 from sayso_core.actions.tables import TableInfo
 from sayso_core.models.providers import Reply
+from sayso_core.text.folding import fold_name
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.conditions import (
     column_of,
@@ -26,8 +28,6 @@ from sayso_workers.agent_loop.conditions import (
     where_of,
 )
 from sayso_workers.agent_loop.parent_names import NamedParent, named_parent
-from sayso_workers.providers.local.words.names import spoken
-from sayso_workers.providers.local.words.tokens import fold
 
 # Returns the rows that a find gives, or None if the run may not make that find.
 Find = Callable[[Call], Awaitable[list[JsonObject] | None]]
@@ -87,7 +87,7 @@ class ValueChecks:
         return (await self._check_spelling(table, call) if as_typed else None) or call
 
     async def _check_parent(self, table: TableInfo, parent: NamedParent) -> Call | _Doubt:
-        noun, texts = spoken(parent.table.name), parent.conditions
+        noun, texts = readable(parent.table.name), parent.conditions
         question = f'More than one {noun} is named "{parent.name}". Which do you mean?'
         rows = await self._rows(parent.table, texts, MAX_CHOICES)
         if rows == []:
@@ -157,7 +157,7 @@ class ValueChecks:
             stored = await self._values(owner, [column.name], [alike])
             if stored and (not is_text or stored == [(value,)]):
                 continue
-            name, readings = spoken(column.name), []
+            name, readings = readable(column.name), []
             if stored is None:
                 problem = f'I cannot check whether any row has the {name} "{value}"'
             else:
@@ -261,5 +261,5 @@ class ValueChecks:
 
 
 def _likeness(typed: str, stored: str) -> float:
-    ratio = SequenceMatcher(None, fold(typed)[:200], fold(stored)[:200]).ratio()
-    return max(ratio, _ALIKE) if fold(typed) in fold(stored) else ratio
+    ratio = SequenceMatcher(None, fold_name(typed)[:200], fold_name(stored)[:200]).ratio()
+    return max(ratio, _ALIKE) if fold_name(typed) in fold_name(stored) else ratio

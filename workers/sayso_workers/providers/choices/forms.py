@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from sayso_core.actions.calls import Call
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 from sayso_workers.providers.choices.menus import SELECTED, Clause, Menu, Task
 from sayso_workers.providers.local.asking.questions import example
 from sayso_workers.providers.local.reading import Condition, Reading, Unclear
 from sayso_workers.providers.local.table_calls import every_row, order_json, where_json
 from sayso_workers.providers.local.words import lexicon
-from sayso_workers.providers.local.words.names import spoken
 
 MAX_CHOICES = 800  # Hosted servers take 1,000 enum values in a schema.
 
@@ -143,7 +143,7 @@ class Form:
         text = self._reading.text
         for column in self._menu.named:
             if all(clause.column is not column for clause in clauses):
-                raise self._unclear(f"What should happen to the {spoken(column.name)}?")
+                raise self._unclear(f"What should happen to the {readable(column.name)}?")
         used = {text.word(at) for clause in clauses for at in clause.literal.tokens}
         for at, token in enumerate(text.tokens):
             opens = at == 0 or text.word(at - 1) in (".", "!", "?", ";")
@@ -154,7 +154,7 @@ class Form:
 
     def _unclear(self, question: str) -> Unclear:
         table = self._task.table
-        hint = example(table, self._task.operation) if table else f"{spoken(self._task.name)} ..."
+        hint = example(table, self._task.operation) if table else f"{readable(self._task.name)} ..."
         return Unclear(f'{question} For example: "{hint}".')
 
 

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import ColumnInfo, Operation, Operator
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.parameters import signature
 from sayso_workers.providers.local.reading import Reading
 from sayso_workers.providers.local.slots import literals
 from sayso_workers.providers.local.words import lexicon
-from sayso_workers.providers.local.words.names import Names, split, spoken
+from sayso_workers.providers.local.words.names import Names, split
 from sayso_workers.providers.local.words.vocabulary import Table
 
 MAX_ACTIONS = 40
@@ -51,7 +52,7 @@ def tasks(reading: Reading) -> dict[str, Task]:
     text, vocabulary = reading.text, reading.vocabulary
     said = {text.name(at) for at in range(len(text))}
     custom = sorted(vocabulary.custom, key=lambda action: -_overlap(action, said))
-    found = {spoken(a.name): Task(a.name, action=a) for a in custom[: MAX_ACTIONS // 4]}
+    found = {readable(a.name): Task(a.name, action=a) for a in custom[: MAX_ACTIONS // 4]}
     for table in _tables(reading):
         for operation, name in table.actions.items():
             found.setdefault(f"{_VERBS[operation]} {table.noun}", Task(name, table, operation))
@@ -112,7 +113,7 @@ class Menu:
     def conditions(self, table: Table) -> dict[str, Clause]:
         found = {}
         for column in self._columns(table, (*table.key, *table.label)):
-            name = spoken(column.name)
+            name = readable(column.name)
             operators: dict[str, Operator] = {"=": "eq", "!=": "ne"}
             if column.type == "text":
                 operators |= _FOR_TEXT
@@ -136,9 +137,9 @@ class Menu:
             if not column.writable or (column in table.key and not (creating and column.required)):
                 continue
             for shown, literal in self._literals(column):
-                found[f"{spoken(column.name)} = {shown}"] = Clause(column, "eq", literal)
+                found[f"{readable(column.name)} = {shown}"] = Clause(column, "eq", literal)
             if column in self.named and column.nullable and self._empties and not creating:
-                found[f"{spoken(column.name)} = null"] = Clause(
+                found[f"{readable(column.name)} = null"] = Clause(
                     column, "eq", Literal(None, range(0))
                 )
         return found
@@ -150,12 +151,12 @@ class Menu:
             for shown, literal in self._literals(column, lists=parameter.many):
                 if parameter.many and not isinstance(literal.value, list):
                     literal = literal._replace(value=[literal.value])
-                found[f"{spoken(column.name)} = {shown}"] = Clause(column, "eq", literal)
+                found[f"{readable(column.name)} = {shown}"] = Clause(column, "eq", literal)
         return found
 
     def orders(self) -> dict[str, tuple[ColumnInfo, bool]]:
         return {
-            f"{direction} {spoken(column.name)} first": (column, direction == "highest")
+            f"{direction} {readable(column.name)} first": (column, direction == "highest")
             for column in self.named
             for direction in ("highest", "lowest")
         }

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import either, usage
 from sayso_workers.providers.local.parameters import Parameter, noun_of, signature
 from sayso_workers.providers.local.reading import Reading
@@ -19,7 +20,7 @@ from sayso_workers.providers.local.slots import literals
 from sayso_workers.providers.local.slots.row_slots import composite_key
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import kind_of
-from sayso_workers.providers.local.words.names import inflections, split, spoken
+from sayso_workers.providers.local.words.names import inflections, split
 
 _LITTLE = lexicon.words("the a an of for on to from with in at by as into about and me 's , : ( )")
 _LINKS = lexicon.words("= : is of to as # id number")
@@ -86,7 +87,7 @@ class _Request:
         elif len(lacking) > 1:
             reading.wonder(at + 1, f"Which value is which? Name each one. {hint}")
         elif missing := lacking.pop():
-            names = either((spoken(name) for name in missing), "and")
+            names = either((readable(name) for name in missing), "and")
             gap = reading.gap(at, at, f", {missing[0]} " if len(missing) == 1 else ", ")
             question = f"{self.action.name} also needs the {names}. What should it be? {hint}"
             reading.wonder(at + 1, question, gap)

@@ -2,10 +2,10 @@
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import Choice
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.reading import Condition, Unclear
 from sayso_workers.providers.local.table_calls import where_json
 from sayso_workers.providers.local.words import lexicon
-from sayso_workers.providers.local.words.names import spoken
 from sayso_workers.providers.local.words.tokens import Text
 from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
@@ -30,7 +30,7 @@ def searches_for_name(text: Text, vocabulary: Vocabulary) -> Unclear | None:
     choices = [
         Choice(
             label=table.noun,
-            detail=" and ".join(spoken(each.column.name) for each in where),
+            detail=" and ".join(readable(each.column.name) for each in where),
             actions=(Call(name=find, arguments={"where": where_json(where)}),),
         )
         for table in vocabulary.by_name.values()

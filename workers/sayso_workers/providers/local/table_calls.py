@@ -5,10 +5,10 @@ from typing import Any
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.tables import ColumnInfo
+from sayso_core.text.names import readable
 from sayso_core.values import JsonObject
 from sayso_workers.providers.local.asking.questions import either, example, one_row
 from sayso_workers.providers.local.reading import Condition, Draft, Reading, Unclear
-from sayso_workers.providers.local.words.names import spoken
 from sayso_workers.providers.local.words.vocabulary import Table
 
 _DONE = {"find": "read", "create": "created", "update": "changed", "delete": "deleted"}
@@ -51,7 +51,7 @@ def calls_of(reading: Reading, draft: Draft) -> list[Call]:
         )
     equal = [each.column.name for each in draft.where if each.op == "eq"]
     if twice := next((name for name in equal if equal.count(name) > 1), None):
-        raise Unclear(f"The {spoken(twice)} is given twice. Which one do you mean?")
+        raise Unclear(f"The {readable(twice)} is given twice. Which one do you mean?")
     if draft.where and "selected" in draft.flags:
         raise Unclear("Do you mean the selected rows, or the rows that match? Say one of the two.")
     if operation == "find":

@@ -7,13 +7,14 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.choices import MAX_CHOICES, Choice
 from sayso_core.models.providers import Message
 from sayso_core.state.runs import Selection
+from sayso_core.text.folding import fold_name
 from sayso_workers.providers.local import intents
 from sayso_workers.providers.local.asking.picking import missed, picked
 from sayso_workers.providers.local.reading import Gap, Unclear
 from sayso_workers.providers.local.slots import literals
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.names import inflections
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text
 from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _LONGEST = 500  # An answer may have this many characters.
@@ -116,7 +117,7 @@ class Conversation:
     def _is_an_answer(self, text: str, alone: list[Call] | Unclear) -> bool:
         # A column's choice is an answer even if it reads like a refusal, as "no longer needed"
         # does.
-        if fold(text[:_LONGEST]) in self._vocabulary.choices:
+        if fold_name(text[:_LONGEST]) in self._vocabulary.choices:
             return not text.rstrip().endswith("?")
         if not could_answer(text):
             return False
@@ -145,9 +146,9 @@ class Conversation:
         """Return the answer without a name that comes just before the gap: "customer 5", "amount
         20".
         """
-        text, before = Text(answer), fold(request[: gap.start][-100:] + gap.lead)
+        text, before = Text(answer), fold_name(request[: gap.start][-100:] + gap.lead)
         for at in range(min(4, len(text) - 1), 0, -1):
-            name = fold(text.span(0, at))
+            name = fold_name(text.span(0, at))
             if name and before.endswith((name, *inflections(name))):
                 return answer[text.offset(at + (text.word(at) in ("is", "=", ":"))) :]
         return answer

@@ -8,10 +8,10 @@ from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.choices import Choice
 from sayso_core.actions.tables import ColumnInfo, Operation
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.reading import Gap, Reading, Unclear
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import kind_of
-from sayso_workers.providers.local.words.names import spoken
 from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _SAMPLES = {
@@ -46,7 +46,7 @@ def wanted(column: ColumnInfo) -> str:
     if column.choices:
         return f"It is one of {either(column.choices)}."
     if column.references:
-        return f"Give the key of the {spoken(column.references)}, such as {sample(column)}."
+        return f"Give the key of the {readable(column.references)}, such as {sample(column)}."
     if column.type in _SAMPLES:
         return f"Give the exact value, such as {sample(column)}."
     return "Give the exact value, in quotes if it is unusual."
@@ -58,7 +58,7 @@ def one_row(table: Table) -> str:
         return f"{table.noun} {'A1' if key.type == 'text' else sample(key)}"
     columns = table.key or table.info.columns[:1]
     return f"{table.noun} where " + " and ".join(
-        f"{spoken(c.name)} is {sample(c)}" for c in columns
+        f"{readable(c.name)} is {sample(c)}" for c in columns
     )
 
 
@@ -68,17 +68,19 @@ def example(table: Table, operation: Operation | None = None) -> str:
     plain = [c for c in table.info.columns if c.writable and c not in table.key]
     plain = sorted(plain, key=lambda column: column.type != "text") or list(table.info.columns)
     if operation == "update" and plain:
-        return f"set the {spoken(plain[0].name)} of {one_row(table)} to {sample(plain[0])}"
+        return f"set the {readable(plain[0].name)} of {one_row(table)} to {sample(plain[0])}"
     if operation == "create":
         needed = [column for column in table.info.columns if column.required] or plain[:1]
-        fields = " and ".join(f"{spoken(column.name)} {sample(column)}" for column in needed)
+        fields = " and ".join(f"{readable(column.name)} {sample(column)}" for column in needed)
         return f"add {table.noun} with {fields}"
     return f"{'delete' if operation == 'delete' else 'show'} {one_row(table)}"
 
 
 def usage(action: Action, parameters: Iterable[ColumnInfo]) -> str:
-    needed = [f"{spoken(column.name)} {sample(column)}" for column in parameters if column.required]
-    name, arguments = spoken(action.name), ", ".join(needed)
+    needed = [
+        f"{readable(column.name)} {sample(column)}" for column in parameters if column.required
+    ]
+    name, arguments = readable(action.name), ", ".join(needed)
     repeated = arguments.partition(" ")[0] == name.rpartition(" ")[2]  # "cancel order order 5"
     return f"{name} {arguments.partition(' ')[2] if repeated else arguments}".strip()
 
@@ -89,7 +91,7 @@ def overview(vocabulary: Vocabulary) -> str:
     if tables:
         parts.append(f"The tables are {either((table.noun for table in tables), 'and')}.")
     if vocabulary.custom:
-        names = (spoken(action.name) for action in vocabulary.custom)
+        names = (readable(action.name) for action in vocabulary.custom)
         parts.append(f"The actions are {either(names, 'and')}.")
     if tables:
         parts.append(f'For example: "{example(tables[0])}".')
@@ -119,7 +121,7 @@ def ambiguous(vocabulary: Vocabulary, batches: Sequence[Sequence[Call]]) -> Uncl
 def _subject(vocabulary: Vocabulary, calls: Sequence[Call]) -> str:
     """Return the tables or actions that a batch is about, as a person would call them."""
     tables = vocabulary.by_action
-    names = (tables[c.name][0].noun if c.name in tables else spoken(c.name) for c in calls)
+    names = (tables[c.name][0].noun if c.name in tables else readable(c.name) for c in calls)
     return " and ".join(dict.fromkeys(names))
 
 
@@ -130,9 +132,11 @@ def _in_words(value: Any) -> str:
     if not isinstance(value, dict):
         return str(value)[:60]
     if "column" in value:
-        return f"{spoken(value['column'])}: {_in_words(value.get('value', 'any'))}"
+        return f"{readable(value['column'])}: {_in_words(value.get('value', 'any'))}"
     leads = {"where": "", "values": "", "set": "new ", "adjust": "change "}
-    parts = [leads.get(name, f"{spoken(name)}: ") + _in_words(item) for name, item in value.items()]
+    parts = [
+        leads.get(name, f"{readable(name)}: ") + _in_words(item) for name, item in value.items()
+    ]
     return _in_words(parts)
 
 
@@ -167,7 +171,7 @@ def explain(reading: Reading) -> Unclear:
         end = len(text.source.rstrip(" .!?"))
         gap = Gap(end, len(text.source), " for ") if operation == "update" else None
         return Unclear(f"Which table or action do you mean? {hint}", gap)
-    columns = either((spoken(column.name) for column in table.info.columns), "and")
+    columns = either((readable(column.name) for column in table.info.columns), "and")
     if at >= len(text):
         problem = "The request seems unfinished. What is the rest of it?"
     else:

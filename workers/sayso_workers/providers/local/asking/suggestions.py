@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.suggestions import ActionHelp, Suggestions, TableHelp
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import example, one_row, usage
 from sayso_workers.providers.local.parameters import signature
 from sayso_workers.providers.local.slots import literals
-from sayso_workers.providers.local.words.names import plural, spoken
+from sayso_workers.providers.local.words.names import plural
 from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 _HEADLINE_EXAMPLES = 6
@@ -18,14 +19,14 @@ def suggestions(actions: Sequence[Action]) -> Suggestions:
     tables = [
         TableHelp(
             name=table.noun,
-            columns=tuple(spoken(column.name) for column in table.info.columns),
+            columns=tuple(readable(column.name) for column in table.info.columns),
             examples=tuple(_examples(table)),
         )
         for table in vocabulary.by_name.values()
     ]
     own = [
         ActionHelp(
-            name=spoken(action.name),
+            name=readable(action.name),
             description=action.description.partition("\n")[0],
             example=usage(action, (each.column for each in signature(action).parameters)),
         )
@@ -41,7 +42,7 @@ def suggestions(actions: Sequence[Action]) -> Suggestions:
 def _examples(table: Table) -> Iterator[str]:
     yield from (example(table, operation) for operation in table.actions)
     numbers = [
-        spoken(column.name)
+        readable(column.name)
         for column in table.info.columns
         if column.type in literals.NUMERIC[1:] and not literals.is_share(column)
     ]

@@ -8,11 +8,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sayso_core.text.folding import fold_name
 from sayso_workers.providers.local.reading import Reading
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import Kind
 from sayso_workers.providers.local.words.names import EXACT, Mention
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text
 from sayso_workers.providers.local.words.vocabulary import Table
 
 LONGEST = 40  # tokens
@@ -156,7 +157,7 @@ def _is_whole(text: Text, start: int, end: int, kind: Kind) -> bool:
         return False
     if kind == "code":
         return len(words) == 1 or (len(words) == 2 and not any(map(text.plain, (start, start + 1))))
-    return fold(value) in lexicon.COUNTRIES or _reads_as_a_name(text, start, end, kind)
+    return fold_name(value) in lexicon.COUNTRIES or _reads_as_a_name(text, start, end, kind)
 
 
 _VAGUE = lexicon.VAGUE - {"new", "old"}

@@ -8,12 +8,13 @@ from contextlib import suppress
 from typing import Any
 
 from sayso_core.actions.tables import ColumnInfo
+from sayso_core.text.folding import fold_name
 from sayso_workers.providers.local.reading import Reading
 from sayso_workers.providers.local.slots import bare_text
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import kind_of
 from sayso_workers.providers.local.words.names import split
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text
 from sayso_workers.providers.local.words.vocabulary import Table
 
 NUMERIC = ("integer", "decimal", "number")
@@ -121,7 +122,9 @@ def _choices(text: Text, column: ColumnInfo, at: int) -> Iterator[tuple[int, str
         same = [choice for choice in column.choices if choice == typed]
         same = same or [c for c in column.choices if c.casefold() == typed.casefold()]
         if not same and all(text.name(i) for i in range(at, end)):
-            same = [c for c in column.choices if c[-1:].isalnum() and fold(c) == fold(typed)]
+            same = [
+                c for c in column.choices if c[-1:].isalnum() and fold_name(c) == fold_name(typed)
+            ]
         yield from ((end, choice) for choice in same)
 
 

@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from sayso_core.actions.tables import ColumnInfo
+from sayso_core.text.folding import fold_name
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import either
 from sayso_workers.providers.local.patterns import Slot
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
 from sayso_workers.providers.local.slots import bare_text, literals
 from sayso_workers.providers.local.slots.table_slots import Drafts, among, column, narrowed
 from sayso_workers.providers.local.words import lexicon
-from sayso_workers.providers.local.words.names import split, spoken
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.names import split
+from sayso_workers.providers.local.words.tokens import Text
 
 
 def keys(reading: Reading, draft: Draft, _: str) -> Drafts:
@@ -121,12 +123,12 @@ def label(reading: Reading, draft: Draft, how: str) -> Drafts:
             found = Condition(first, "eq", parts[0]), Condition(last, "eq", parts[1])
             yield narrowed(draft, end, *found).flagged("one")
         elif table.person and how != "person" and _is_one_name(draft, name):
-            options = either(f"the {spoken(column.name)}" for column in table.person)
+            options = either(f"the {readable(column.name)}" for column in table.person)
             if text.name(end) and not text.plain(end) and text.word(end) != "'s":
                 continue
             start = at - bool(how)
             gap = reading.gap(start, end, "with ")._replace(tail=f" {text.span(at, end)}")
-            gap = gap.offering(spoken(column.name) for column in table.person)
+            gap = gap.offering(readable(column.name) for column in table.person)
             reading.wonder(len(text), f'Is "{name[:60]}" {options}?', gap)
 
 
@@ -157,7 +159,7 @@ def parent(reading: Reading, draft: Draft, _: str) -> Drafts:
             and named.column.nullable
             and not draft.table.is_link
         ):
-            noun, name = draft.table.noun, spoken(named.column.name)
+            noun, name = draft.table.noun, readable(named.column.name)
             question = f'Should the {noun} be deleted, or lose its {name}? Say "delete" or "clear".'
             reading.wonder(len(text), question)
             continue
@@ -180,15 +182,17 @@ def place(reading: Reading, draft: Draft, _: str) -> Drafts:
         name = text.span(draft.at, end)
         if text.word(draft.at) in lexicon.TIMES or any(map(str.isdigit, name)):
             return
-        kinds = ("country",) if fold(name) in lexicon.COUNTRIES else ("city", "state", "region")
+        kinds = (
+            ("country",) if fold_name(name) in lexicon.COUNTRIES else ("city", "state", "region")
+        )
         found = [column for kind in kinds for column in columns.get(kind) if column.type == "text"]
         found = [column for column in found if not column.name.lower().endswith(("code", "id"))]
         if len(found) == 1:
             yield narrowed(draft, end, Condition(found[0], "eq", name))
         elif found:
             gap = reading.gap(draft.at - 1, end, "with ")._replace(tail=f" {name}")
-            gap = gap.offering(spoken(column.name) for column in found)
-            options = either(f"the {spoken(column.name)}" for column in found)
+            gap = gap.offering(readable(column.name) for column in found)
+            options = either(f"the {readable(column.name)}" for column in found)
             reading.wonder(end + 1, f'Is "{name}" {options}?', gap)
 
 

@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from typing import Any, cast
 
 from sayso_core.actions.tables import ColumnInfo, Operation
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import either
 from sayso_workers.providers.local.patterns import Slot
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
 from sayso_workers.providers.local.slots import literals
 from sayso_workers.providers.local.words import lexicon
-from sayso_workers.providers.local.words.names import is_plural, split, spoken
+from sayso_workers.providers.local.words.names import is_plural, split
 
 Drafts = Iterator[Draft]
 
@@ -68,7 +69,7 @@ def column(reading: Reading, draft: Draft, sort: str) -> Drafts:
     if len(found) > 1:
         found = [column for column in found if column.name == typed] or found
     if len(found) > 1:
-        names = [spoken(column.name) for column in found]
+        names = [readable(column.name) for column in found]
         gap = reading.gap(draft.at, mention.end).offering(names)
         reading.wonder(mention.end, f'Does "{typed}" mean {either(names)}?', gap)
     elif {"": True, "date": found[0].type in literals.DATED, "parent": _refers(found[0])}[sort]:

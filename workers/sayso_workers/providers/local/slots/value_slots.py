@@ -7,6 +7,8 @@ from datetime import date, timedelta
 from typing import Any, cast
 
 from sayso_core.actions.tables import ColumnInfo, Operator
+from sayso_core.text.folding import fold_name
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import wanted
 from sayso_workers.providers.local.patterns import Slot
 from sayso_workers.providers.local.reading import Condition, Draft, Reading
@@ -15,8 +17,6 @@ from sayso_workers.providers.local.slots.row_slots import name_list, names_at
 from sayso_workers.providers.local.slots.table_slots import Drafts, among, narrowed
 from sayso_workers.providers.local.words import lexicon
 from sayso_workers.providers.local.words.columns import kind_of
-from sayso_workers.providers.local.words.names import spoken
-from sayso_workers.providers.local.words.tokens import fold
 
 _ORDERED = (*literals.NUMERIC, *literals.DATED, "time", "interval")
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -34,7 +34,7 @@ def _values(reading: Reading, draft: Draft, column: ColumnInfo) -> Iterator[tupl
 def _is_a_list(reading: Reading, start: int, end: int) -> bool:
     text = reading.text
     listed = any(text.word(at) in ("and", ",") for at in range(start, end))
-    return listed and fold(text.span(start, end)) not in lexicon.COUNTRIES
+    return listed and fold_name(text.span(start, end)) not in lexicon.COUNTRIES
 
 
 def op(reading: Reading, draft: Draft, name: str) -> Drafts:
@@ -197,7 +197,7 @@ def value(reading: Reading, draft: Draft, how: str) -> Drafts:
     for end, item in found:
         after = draft.flagged("listed") if _is_a_list(reading, at, end) else draft
         yield from _written(after if column.type == "text" else draft, end, column, item)
-    asked = f"What should the {spoken(column.name)} be? {wanted(column)}"
+    asked = f"What should the {readable(column.name)} be? {wanted(column)}"
     if not found and reading.at_break(at):
         reading.wonder(
             at + 1, asked, reading.gap(at, at, "to " if how else "").offering(column.choices)
@@ -225,7 +225,7 @@ def clear(reading: Reading, draft: Draft, _: str) -> Drafts:
     if column.nullable:
         yield from _written(draft, draft.at, column, None)
     else:
-        question = f"The {spoken(column.name)} cannot be empty. What should it be set to instead?"
+        question = f"The {readable(column.name)} cannot be empty. What should it be set to instead?"
         reading.wonder(draft.at + 1, question)
 
 
@@ -266,7 +266,7 @@ def full_name(reading: Reading, draft: Draft, _: str) -> Drafts:
                 for half in _written(draft, end, first, parts[0]):
                     yield from _written(half, end, last, parts[1])
             elif reading.at_break(end):
-                names = " or ".join(spoken(column.name) for column in draft.table.person)
+                names = " or ".join(readable(column.name) for column in draft.table.person)
                 question = f'Is "{typed[:60]}" a {names}? Name each column in the request.'
                 reading.wonder(end, question)
 

@@ -7,7 +7,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import inflection
 
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_core.text.folding import fold_name
+from sayso_workers.providers.local.words.tokens import Text
 
 T = TypeVar("T")
 
@@ -17,12 +18,7 @@ _BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2
 
 
 def split(name: str) -> tuple[str, ...]:
-    return tuple(word for part in _BOUNDARY.split(name) if (word := fold(part)))
-
-
-def spoken(name: str) -> str:
-    """`InvoiceLine` as "invoice line"."""
-    return " ".join(part.lower() for part in _BOUNDARY.split(name) if part) or name
+    return tuple(word for part in _BOUNDARY.split(name) if (word := fold_name(part)))
 
 
 def is_plural(word: str) -> bool:
@@ -76,7 +72,7 @@ class Names(Generic[T]):
         self._prefixes.update(spelling[:length] for length in range(1, len(spelling) + 1))
 
     def get(self, name: str) -> Sequence[T]:
-        return self._meanings.get(fold(name), (0, ()))[1]
+        return self._meanings.get(fold_name(name), (0, ()))[1]
 
     def at(self, text: Text, at: int) -> Mention[T] | None:
         """Return the longest name that starts at this token."""

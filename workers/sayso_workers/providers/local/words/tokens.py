@@ -1,9 +1,10 @@
 """Splitting an intent into words, quoted values and marks, each knowing where it came from."""
 
 import re
-import unicodedata
 from collections.abc import Container
 from typing import Literal, NamedTuple
+
+from sayso_core.text.folding import fold_name
 
 # A quoted value cannot hold its own opening mark, so an unclosed one is scanned only once.
 _TOKEN = re.compile(
@@ -23,7 +24,6 @@ _ABBREVIATION = re.compile(
     r"(?i:inc|ltd|co|corp|jr|sr|st|ave?|rd|blvd|dr|mrs?|ms|prof|vol|apt|ste|feat|bros|vs)\."
     r"|(?:[^\W\d]\.){2,6}"
 )
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _NAME_LIKE = re.compile(r"\w[\w.'-]*")
 
 
@@ -34,11 +34,6 @@ class Token(NamedTuple):
     word: str
     start: int
     end: int
-
-
-def fold(name: str) -> str:
-    """Return what is left of a name without its letter case, accents and separators."""
-    return _NOT_ALPHANUMERIC.sub("", unicodedata.normalize("NFKD", name.casefold()))
 
 
 class Text:
@@ -86,7 +81,7 @@ class Text:
         """Return the token as part of a name, or nothing if it cannot be one."""
         if (name := self._names.get(at)) is None:
             can_be = at < len(self.tokens) and _NAME_LIKE.fullmatch(self.tokens[at].text[:200])
-            name = self._names[at] = fold(self.tokens[at].word[:200]) if can_be else ""
+            name = self._names[at] = fold_name(self.tokens[at].word[:200]) if can_be else ""
         return name
 
     def quoted(self, at: int) -> str | None:

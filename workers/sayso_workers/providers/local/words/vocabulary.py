@@ -6,6 +6,8 @@ from functools import cached_property
 
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.tables import ColumnInfo, Operation, TableInfo
+from sayso_core.text.folding import fold_name
+from sayso_core.text.names import readable
 from sayso_workers.providers.local.parameters import signature
 from sayso_workers.providers.local.words.columns import kind_of, loose_names
 from sayso_workers.providers.local.words.names import (
@@ -17,9 +19,8 @@ from sayso_workers.providers.local.words.names import (
     is_plural,
     singular,
     split,
-    spoken,
 )
-from sayso_workers.providers.local.words.tokens import Text, fold
+from sayso_workers.providers.local.words.tokens import Text
 
 
 class Table:
@@ -68,7 +69,7 @@ class Table:
     @cached_property
     def noun(self) -> str:
         """One row, as a person would call it."""
-        *first, last = spoken(self.info.name).split(" ")
+        *first, last = readable(self.info.name).split(" ")
         return " ".join([*first, singular(last) if is_plural(last) else last])
 
     @cached_property
@@ -142,7 +143,9 @@ class Vocabulary:
         """The enumerated values of several words, which nobody types as a mere refusal."""
         columns = [column for table in self.by_name.values() for column in table.info.columns]
         columns += [p.column for action in self.custom for p in signature(action).parameters]
-        return {fold(choice) for c in columns for choice in c.choices if len(split(choice)) > 1}
+        return {
+            fold_name(choice) for c in columns for choice in c.choices if len(split(choice)) > 1
+        }
 
     @cached_property
     def people(self) -> list[Table]:
