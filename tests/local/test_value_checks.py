@@ -4,6 +4,8 @@ import pytest
 import sqlalchemy as sa
 
 from sayso import App, deny
+from sayso_changes import facade
+from sayso_changes.tables.finds import find
 from sayso_storage.drivers import parse_url
 from tests.support.shop import Script, call
 
@@ -172,3 +174,14 @@ def test_a_total_by_month_goes_by_the_only_date(start, database_url):
     execute(database_url, INVOICES)
     records = start().ask("total of invoices by month").result.records
     assert records == [{"month": "2025-01", "sum_total": 30}, {"month": "2025-02", "sum_total": 70}]
+
+
+@pytest.mark.parametrize(
+    ("intent", "finds"),
+    [("show customers where city is Oslo", 1), ("show customers where city is oslo", 2)],
+)
+def test_a_search_by_text_is_not_made_twice(start, monkeypatch, intent, finds):
+    made = []
+    monkeypatch.setattr(facade, "find", lambda *given: made.append(given) or find(*given))
+    assert [record["id"] for record in start().ask(intent).result.records] == [2, 4]
+    assert len(made) == finds

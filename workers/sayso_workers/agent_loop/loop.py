@@ -107,6 +107,7 @@ async def _ask(proposal: Proposal, task: Task) -> tuple[Prompt, Reply, str]:
     finally:
         if stream:
             proposal.stream = None
+    task.tried.clear()
     checks = ValueChecks(task.catalog, partial(reads.try_find, proposal, task), _answered(task))
     reply = await checks.of(reply)
     is_prose = prompt.answer_schema is None or reply.calls

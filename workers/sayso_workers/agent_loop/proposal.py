@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import Catalog
@@ -82,6 +82,12 @@ class Proposal:
             self.run = self._publish(self.run)
 
 
+class TriedFind(NamedTuple):
+    results: list[Any]
+    facts: JsonObject
+    seconds: float
+
+
 @dataclass(kw_only=True, slots=True)
 class Task:
     """One agent's share: the run's own agent, a child of it, or a step of a pipeline."""
@@ -101,6 +107,8 @@ class Task:
     records: list[Any] | None = None
     omitted: Omitted | None = None
     pending: tuple[Call, ...] = ()  # Its children have proposed these writes.
+    # The checks of this turn's values made these finds, so that the turn need not repeat one.
+    tried: dict[str, TriedFind] = field(default_factory=dict)
 
     @property
     def label(self) -> dict[str, str]:

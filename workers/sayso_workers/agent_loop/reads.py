@@ -13,7 +13,7 @@ from sayso_core.recollection import clipped
 from sayso_core.review.changes import Preview
 from sayso_core.values import JsonObject
 from sayso_workers.agent_loop.app_code import within
-from sayso_workers.agent_loop.proposal import Proposal, Task
+from sayso_workers.agent_loop.proposal import Proposal, Task, TriedFind
 from sayso_workers.agent_loop.results import bounded
 from sayso_workers.stages import masking
 from sayso_workers.stages.batch import Batch
@@ -56,10 +56,11 @@ def check(proposal: Proposal, catalog: Catalog, calls: Sequence[Call]) -> None:
 async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list[str]:
     """Run the look-ups, and return each one's result as the model will see it."""
     limits = proposal.runtime.limits
+    tried = task.tried.get(_spelled_out(calls[0])) if len(calls) == 1 and task.tried else None
 
     def read(batch: Batch) -> tuple[list[Any], JsonObject, list[str]]:
         batch.judge(batch.calls, Preview)
-        results, facts = lookups.look_up(batch)
+        results, facts = (tried.results, tried.facts) if tried else lookups.look_up(batch)
         if (size := len(exact_json.dumps(results).encode())) > limits.reply_bytes:
             message = f"The look-ups found {size:,} bytes, and the limit is {limits.reply_bytes:,}."
             raise SaysoError(Code.TOO_MANY_ROWS, f"{message} Ask for less.")
@@ -71,7 +72,7 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
             results, facts, told = await batch.in_time("A look-up", lambda: read(batch))
             ok = True
         finally:
-            seconds = round(time.monotonic() - began, 4)
+            seconds = round(time.monotonic() - began + (tried.seconds if tried else 0), 4)
             for call in calls:
                 proposal.emit("tool", name=call.name, ok=ok, seconds=seconds, **task.label)
         proposal.run = proposal.run.with_work(facts=facts)
@@ -83,17 +84,25 @@ async def look_up(proposal: Proposal, task: Task, calls: Sequence[Call]) -> list
 async def try_find(proposal: Proposal, task: Task, call: Call) -> list[JsonObject] | None:
     """Return the rows of a find that Sayso makes for itself, or None if the run may not make it."""
 
-    def read(batch: Batch) -> list[JsonObject] | None:
+    def read(batch: Batch) -> TriedFind:
+        began = time.monotonic()
         batch.judge(batch.calls, Preview)
-        return findings.as_records(lookups.look_up(batch)[0])
+        return TriedFind(*lookups.look_up(batch), time.monotonic() - began)
 
-    batch = _TaskBatch(proposal, task.catalog, [proposal.secrets.real(call, task.catalog)], task)
-    try:
-        return await batch.in_time("A look-up", lambda: read(batch))
-    except Unavailable:
-        raise
-    except (SaysoError, Ask):
-        return None
+    real = proposal.secrets.real(call, task.catalog)
+    if (key := _spelled_out(real)) not in task.tried:
+        batch = _TaskBatch(proposal, task.catalog, [real], task)
+        try:
+            task.tried[key] = await batch.in_time("A look-up", lambda: read(batch))
+        except Unavailable:
+            raise
+        except (SaysoError, Ask):
+            return None
+    return findings.as_records(task.tried[key].results)
+
+
+def _spelled_out(call: Call) -> str:
+    return f"{call.name} {call.arguments!r}"
 
 
 async def context_of(proposal: Proposal, task: Task) -> str:

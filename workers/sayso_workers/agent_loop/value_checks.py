@@ -135,7 +135,7 @@ class ValueChecks:
                     Choice(label=label, detail=choice.label, actions=(revised,))
                     for label, revised in outcome.readings
                 ]
-            elif not table or await self._rows(table, where_of(outcome or call)) != []:
+            elif not table or await self._matches(table, outcome or call) != []:
                 hits.append(choice)
         if len(hits) == 1:
             return replace(reply, question="", choices=(), calls=hits[0].actions or ())
@@ -200,10 +200,10 @@ class ValueChecks:
         """Text is tried as typed first, since that is what an index can serve."""
         where = where_of(call)
         texts = [each for each in where if is_text_equality(table, each)]
-        if not texts or await self._rows(table, where) != []:
+        if not texts or await self._matches(table, call) != []:
             return None
         loose = revised_call(call, {id(each): [whatever_the_case(each)] for each in texts})
-        if await self._rows(table, where_of(loose)):
+        if await self._matches(table, loose):
             return loose
         if any(each["op"] == "in" for each in texts):
             return None
@@ -236,6 +236,12 @@ class ValueChecks:
         arguments = {"where": list(where), "group_by": columns, "limit": _CANDIDATES}
         rows = await self.find(Call(name=f"find_{table.name}", arguments=arguments))
         return None if rows is None else [tuple(row[name] for name in columns) for row in rows]
+
+    async def _matches(self, table: TableInfo, call: Call) -> list[JsonObject] | None:
+        """A plain search is its own check, and the turn then uses what it found."""
+        if self._reads(call) and call.arguments.keys() <= {"where", "columns", "order_by", "limit"}:
+            return await self.find(call)
+        return await self._rows(table, where_of(call))
 
     async def _rows(
         self, table: TableInfo, where: list[JsonObject], limit: int = 1

@@ -9,6 +9,7 @@ from sayso_workers.providers.local.asking import second_readings
 from sayso_workers.providers.local.asking.questions import ambiguous, explain, overview
 from sayso_workers.providers.local.grammar import GRAMMAR
 from sayso_workers.providers.local.name_search import searches_for_name
+from sayso_workers.providers.local.patterns import distinct
 from sayso_workers.providers.local.reading import Draft, Reading, Request, Unclear
 from sayso_workers.providers.local.table_calls import calls_of
 from sayso_workers.providers.local.words import lexicon
@@ -108,7 +109,7 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
         rules.append(f"next {previous}")
     drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):
-        for draft in dict.fromkeys(GRAMMAR.rule(rule).match(reading, drafts)):
+        for draft in distinct(GRAMMAR.rule(rule).match(reading, drafts)):
             after = _next_start(reading, draft.at)
             if after is None or draft.at in taken or not _stands_alone(reading, draft, after):
                 continue

@@ -7,7 +7,7 @@ A pattern takes every reading so far to every way of going on, so no choice is m
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from sayso_workers.providers.local.reading import Draft, Reading
@@ -62,31 +62,41 @@ class Grammar:
 
 def _choice(options: list[list[str | Pattern]]) -> Pattern:
     """Options that open with a word are found by it. Others are tried only where they can begin."""
-    by_word: dict[str, list[list[Matcher]]] = {}
-    others: list[tuple[frozenset[str] | None, list[Matcher]]] = []
+    by_word: dict[str, list[list[Pattern]]] = {}
+    others: list[tuple[frozenset[str] | None, list[Pattern]]] = []
     for first, *rest in options:
-        patterns = [_choice([[item]]) if isinstance(item, str) else item for item in rest]
-        steps = [pattern.match for pattern in patterns]
+        steps = [_choice([[item]]) if isinstance(item, str) else item for item in rest]
         if isinstance(first, str):
             by_word.setdefault(first, []).append(steps)
         else:
-            others.append((_opening([first, *patterns]), [first.match, *steps]))
+            others.append((_opening([first, *steps]), [first, *steps]))
+    if len(options) == len(others) == 1:
+        opens, steps = others[0]
+        return Pattern(partial(_sequence, steps), opens)
 
     def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
         found: list[Draft] = []
         reading.spend(len(drafts))
-        words = [reading.text.word(draft.at) for draft in drafts]
+        words = _next_words(reading, drafts)
         for word, draft in zip(words, drafts, strict=True) if by_word else ():
-            for steps in by_word.get(word, ()):
+            if word in by_word:
                 reading.advance(draft.at + 1, draft.table)
-                found += _sequence(reading, steps, [draft._replace(at=draft.at + 1)])
+                past = [draft._replace(at=draft.at + 1)]
+                for steps in by_word[word]:
+                    found += _sequence(steps, reading, past)
         for opens, steps in others:
             if opens is None or not opens.isdisjoint(words):
-                found += _sequence(reading, steps, drafts)
+                found += _sequence(steps, reading, drafts)
         return found
 
     known = [opens for opens, _ in others if opens is not None]
     return Pattern(match, frozenset(by_word).union(*known) if len(known) == len(others) else None)
+
+
+def _next_words(reading: Reading, drafts: list[Draft]) -> list[str]:
+    if len(drafts) == 1:
+        return [reading.text.word(drafts[0].at)]
+    return [reading.text.word(draft.at) for draft in drafts]
 
 
 def _opening(sequence: list[Pattern]) -> frozenset[str] | None:
@@ -112,10 +122,16 @@ def _remembered(name: str, rule: Matcher) -> Matcher:
     return match
 
 
-def _sequence(reading: Reading, steps: list[Matcher], drafts: list[Draft]) -> list[Draft]:
-    for step in steps:
-        if not (drafts := step(reading, drafts)):
+def _sequence(steps: list[Pattern], reading: Reading, drafts: list[Draft]) -> list[Draft]:
+    words = None
+    for match, opens, optional in steps:
+        if opens is not None and opens.isdisjoint(words := words or _next_words(reading, drafts)):
+            if optional:
+                continue
+            return []
+        if not (drafts := match(reading, drafts)):
             break
+        words = None
     return drafts
 
 
@@ -126,21 +142,23 @@ def _optional(inner: Matcher) -> Matcher:
 def _repeated(inner: Matcher) -> Matcher:
     def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
         found = list(drafts)
-        while drafts := _distinct(inner(reading, drafts)):
+        while drafts := distinct(inner(reading, drafts)):
             found += drafts
         return found
 
     return match
 
 
-def _distinct(drafts: list[Draft]) -> list[Draft]:
+def distinct(drafts: list[Draft]) -> list[Draft]:
     """Two routes to one reading would otherwise double the work at each repeat."""
     return list(dict.fromkeys(drafts)) if len(drafts) > 1 else drafts
 
 
 def _slot(slot: Slot, argument: str) -> Matcher:
     def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
-        found = [after for draft in drafts for after in slot(reading, draft, argument)]
+        found: list[Draft] = []
+        for draft in drafts:
+            found += slot(reading, draft, argument)
         reading.spend(len(drafts) + len(found))
         for draft in found:
             reading.advance(draft.at, draft.table)

@@ -12,7 +12,7 @@ from sayso_workers.providers.local.words.tokens import Text
 from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
-STEPS = 200_000
+STEPS = 160_000
 
 
 class Gap(NamedTuple):

@@ -61,7 +61,7 @@ class Conversation:
     def read(self, earlier: Sequence[str], latest: str, offered: Sequence[Choice]) -> list[Call]:
         """`offered` holds the choices of the question that is open, if it had any."""
         outcome = self._attempt(latest)
-        is_answer = self._is_an_answer(latest, outcome)
+        is_answer = bool(earlier or offered) and self._is_an_answer(latest, outcome)
         is_new_request = not is_answer and not isinstance(outcome, Unclear)
         if offered and not is_new_request and (choice := picked(offered, _bare(latest))):
             if choice.actions is not None:

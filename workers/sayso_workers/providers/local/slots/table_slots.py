@@ -90,10 +90,12 @@ def the(reading: Reading, draft: Draft, role: str) -> Drafts:
         found = [column for column in table.info.columns if column.type in literals.DATED]
         found = [column for column in found if column in table.columns.get("created")] or found
         found = [c for c in found if len(found) > 1 or _OTHER_DATES.isdisjoint(split(c.name))]
-    elif role == "amount" and draft.operation != "find" and not _speaks_of_money(reading, draft.at):
-        return  # "delete payments between 1 and 5" may mean their keys
     else:
         found = [column for name in _IMPLIED[role] for column in table.columns.get(name)]
+    if not found:
+        return
+    if role == "amount" and draft.operation != "find" and not _speaks_of_money(reading, draft.at):
+        return  # "delete payments between 1 and 5" may mean their keys.
     if len(set(found)) == 1:
         yield draft._replace(column=found[0])
 
