@@ -27,6 +27,7 @@ from sayso_changes.comparison.generated import Recognition
 from sayso_changes.comparison.marks import picked_values
 from sayso_changes.comparison.pins import pin
 from sayso_changes.comparison.reviewed import Difference, Reviewed, stale
+from sayso_changes.drivers.capture import Unprepared
 from sayso_changes.tables.bad_text import reading_bad_text
 from sayso_changes.tables.rows import Rows
 from sayso_changes.undo.inverse import Inverse
@@ -58,6 +59,7 @@ class BatchRunner:
         self._setup, self._connection, self._ctx, self._batch = setup, connection, ctx, batch
         self._fingerprints = Fingerprints(secret, ctx.run_id)
         self._ids = {call.id for call in batch}
+        self._repeatable = False  # A second pass over the batch could tell more than the first.
         self._untouched: Context | None = None  # This is set once the batch can be run again.
 
     def rehearse(self) -> Preview:
@@ -77,7 +79,9 @@ class BatchRunner:
         self._ctx.inverse = unfolded_inverse(self._ctx.inverse)
         if any(map(self._may_pick_values, self._batch)):
             self._save()
-        return folded_preview(self._preview(self._run(self._ctx, rehearsing=True)))
+        preview = self._preview(self._run(self._ctx, rehearsing=True))
+        self._note_repeats(False)
+        return folded_preview(preview)
 
     def _preview(self, outcome: Outcome, reviewed: Reviewed | None = None) -> Preview:
         def evidence(repeat: Outcome | None) -> Evidence:
@@ -87,7 +91,7 @@ class BatchRunner:
             return Evidence(schema, outcome, stated, keys_repeat=keys_repeat, repeat=repeat)
 
         recognition = Recognition(first := evidence(None))
-        if first.in_doubt and self._untouched:
+        if first.in_doubt and self._repeatable:
             recognition = Recognition(evidence(self._rehearse_again(reviewed)))
         shown.number(outcome, self._ids)
         self._ctx.generated.update(picked_values(recognition.marks))
@@ -145,8 +149,9 @@ class BatchRunner:
         overwrites = [Difference(*each) for each in outcome.overwritten]
         if not (differences := reviewed.differences(reader, outcome) + overwrites):
             self._ctx.generated.update(reviewed.picked)
+            self._note_repeats(False)
             return outcome
-        if self._untouched and (lasting := overwrites or self._lasting(reader, reviewed, outcome)):
+        if self._repeatable and (lasting := overwrites or self._lasting(reader, reviewed, outcome)):
             raise SaysoError(
                 Code.NOT_REPEATABLE,
                 f"{self._sentences(lasting)[0]} No reviewed row had changed, so a new review would "
@@ -167,11 +172,28 @@ class BatchRunner:
         return one_pass.run(self._batch, rehearsing=rehearsing)
 
     def _save(self) -> None:
-        self._untouched = _copy(self._ctx)
-        fetch(self._connection, "SAVEPOINT sayso_batch")
+        """A savepoint is costly, so actions that have never needed one go without.
+
+        An action with no preview keeps it, since it should not run more often than it must.
+        """
+        self._repeatable, repeats, rehearsing = True, self._setup.repeats, self._ctx.rehearsing
+        for call in self._batch:
+            if not call.action.preview or repeats.get((call.action.name, rehearsing), True):
+                self._untouched = _copy(self._ctx)
+                fetch(self._connection, "SAVEPOINT sayso_batch")
+                return
+
+    def _note_repeats(self, repeated: bool) -> None:
+        repeats = self._setup.repeats
+        for call in self._batch:
+            habit = call.action.name, self._ctx.rehearsing
+            if repeated or habit not in repeats:
+                repeats[habit] = repeated
 
     def _rehearse_again(self, reviewed: Reviewed | None) -> Outcome:
-        assert self._untouched
+        self._note_repeats(True)
+        if self._untouched is None:
+            raise Unprepared("The batch needs a second pass, and so a savepoint.")
         fetch(self._connection, "ROLLBACK TO SAVEPOINT sayso_batch")
         return self._run(_copy(self._untouched), rehearsing=True, reviewed=reviewed)
 

@@ -4,7 +4,6 @@ import pytest
 import sqlalchemy as sa
 
 from sayso_core.actions.context import Context
-from sayso_core.errors import Contended
 from tests.tables.harness import Bench, call
 
 
@@ -38,6 +37,4 @@ def tables_changed_by(tmp_path):
 )
 def test_a_write_to_another_table_is_seen_on_a_second_try(tables_changed_by, first, then, tables):
     assert tables_changed_by(first) == tables_changed_by(first)
-    with pytest.raises(Contended):
-        tables_changed_by(then)
     assert tables_changed_by(then) == tables

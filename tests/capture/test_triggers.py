@@ -374,6 +374,23 @@ def test_a_write_that_no_trigger_reports_fails_and_names_the_command(postgres, l
     assert "unwatched" in applied.irreversible
 
 
+REGISTER = "SET LOCAL sayso.capture = 'on'; SET LOCAL sayso.capture_room = 100"
+
+
+def test_a_role_that_does_not_run_sayso_cannot_capture(postgres, limited):
+    add_credit_trigger(postgres)
+    limited.grant("ALL ON booking, account")
+    postgres.expose("booking")
+    postgres.add_triggers()
+    postgres.sql(f"REVOKE UPDATE ON sayso.runs FROM {limited.database.url.username}")
+    with limited.database.rehearsal() as connection:
+        connection.exec_driver_sql(f"{REGISTER}; UPDATE booking SET paid = 2")
+        assert not connection.exec_driver_sql(
+            "SELECT current_setting('sayso.capture_rows', true)"
+        ).scalar()
+        assert not connection.exec_driver_sql("SELECT * FROM sayso_capture.take()").all()
+
+
 def test_a_role_reads_no_value_that_its_grants_forbid_and_is_still_bound_to_it(postgres, limited):
     add_credit_trigger(postgres)
     add_audit(postgres, "booking", "account")
@@ -386,9 +403,10 @@ def test_a_role_reads_no_value_that_its_grants_forbid_and_is_still_bound_to_it(p
     limited.database.close()
     limited.commit()
     with limited.database.rehearsal() as connection:
-        connection.exec_driver_sql("SELECT sayso_capture.start(100); UPDATE booking SET paid = 2")
+        connection.exec_driver_sql(f"{REGISTER}; UPDATE booking SET paid = 2")
         taken = connection.exec_driver_sql("SELECT * FROM sayso_capture.take()").all()
-    assert len(taken) > 8 and "Ana" not in repr(taken)
+        latest = connection.exec_driver_sql("SHOW sayso.capture_rows").scalar()
+    assert len(taken) > 8 and "Ana" not in f"{taken} {latest}"
     with fails(Code.DATABASE_ERROR, "grant"):
         limited.rows("SELECT * FROM sayso_capture.secret")
     limited.rehearse(update("booking", where(id=2), paid=1))

@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from uuid import UUID
 
@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 
 from sayso_changes import Tables, triggers
-from sayso_changes.capture.setups import TriggersNeeded
+from sayso_changes.drivers.capture import Unprepared
 from sayso_changes.exposure.survey import survey
 from sayso_core import exact_json
 from sayso_core.actions.calls import Call
@@ -73,14 +73,14 @@ def fails(code, *words):
         assert word in caught.value.message
 
 
-def once_more_for_triggers(method):
-    """A worker tries again when a pass has found that a table lacks its trigger."""
+def retried_as_by_a_worker(method):
+    """A pass may find that it needs a trigger, a savepoint, or a look at another table."""
 
     def retrying(*arguments, **more):
-        try:
-            return method(*arguments, **more)
-        except TriggersNeeded:
-            return method(*arguments, **more)
+        for _ in range(3):
+            with suppress(Unprepared):
+                return method(*arguments, **more)
+        return method(*arguments, **more)
 
     return retrying
 
@@ -184,7 +184,7 @@ class Bench:
     def find(self, name, condition=(), **arguments):
         return self.read(call(f"find_{name}", where=list(condition), **arguments))
 
-    @once_more_for_triggers
+    @retried_as_by_a_worker
     def rehearse(self, *calls, **more):
         self.batch, self._more = self.bind(*calls), more
         with self.database.rehearsal() as connection:
@@ -193,7 +193,7 @@ class Bench:
         self.preview = Preview.model_validate_json(preview.model_dump_json())
         return self.preview
 
-    @once_more_for_triggers
+    @retried_as_by_a_worker
     def commit(self, only=None):
         """Apply the last rehearsal."""
         batch = self.batch
@@ -208,7 +208,7 @@ class Bench:
         self.rehearse(*calls, **more)
         return self.commit()
 
-    @once_more_for_triggers
+    @retried_as_by_a_worker
     def run_unseen(self, *calls, **more):
         with self.database.transaction() as connection:
             return self.tables.apply(connection, self.context(**more), self.bind(*calls), None)

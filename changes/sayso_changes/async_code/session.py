@@ -13,7 +13,7 @@ from sqlalchemy.util.concurrency import await_, in_greenlet
 
 from sayso_core.errors import Code, SaysoError
 
-_EXECUTE_EVENTS = ("do_execute", "do_executemany", "do_execute_no_params")
+EXECUTE_EVENTS = ("do_execute", "do_executemany", "do_execute_no_params")
 
 
 class BatchAsyncSession(AsyncSession):
@@ -56,7 +56,7 @@ def sync_sessionmaker(maker: sessionmaker[Any] | async_sessionmaker[Any]) -> ses
 
 def await_statements(engine: Engine) -> None:
     """A statement of `ctx.async_db` may wait for a lock, so it must not run on the shared loop."""
-    for name in _EXECUTE_EVENTS:
+    for name in EXECUTE_EVENTS:
         if not event.contains(engine, name, _listener(name)):
             event.listen(engine, name, _listener(name))
 

@@ -30,10 +30,12 @@ def explain(schema: Schema, entries: list[Entry]) -> list[Entry]:
 
     own = [e for e in entries if e.writer != Writer.CASCADE_OR_TRIGGER and e not in has_parent]
     own.sort(key=lambda entry: entry.position)
-    if len({entry.shape for entry in own}) == 1 and own[1:] and own[0].given is not None:
+    if own[1:] and len({entry.shape for entry in own}) == 1 and own[0].given is not None:
         own.sort(key=lambda entry: entry.shape.order(entry.first))  # A new review keeps its order.
     for entry in own:
         entry.source = "action"
+    if len(own) == len(entries):
+        return own
     place(own)
     entry_of = {write: entry for entry in ordered for write in entry.writes}
     # Rows that refer to each other all have a parent, so one of them has to go first.

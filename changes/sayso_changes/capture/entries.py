@@ -90,7 +90,10 @@ def values_of(image: Image | None, names: Iterable[str]) -> Key:
 
 def net(writes: list[Write]) -> list[Entry]:
     """Return one entry for each row that ends up different."""
-    entries = _join_by_key(_chain_versions(writes))
+    if len({write.shape.id for write in writes}) == len(writes):  # No row is written twice.
+        entries = [Entry(write.shape, [write], position) for position, write in enumerate(writes)]
+    else:
+        entries = _join_by_key(_chain_versions(writes))
     for entry in entries:
         _sum_up(entry)
     return [entry for entry in entries if entry.changed]

@@ -4,7 +4,6 @@ from collections import Counter
 
 from sayso_changes.capture.entries import Entry
 from sayso_changes.schema.shapes import UNEXPOSED, Shape
-from sayso_changes.schema.snapshot import Schema
 from sayso_core.actions.tables import MAX_ROWS
 from sayso_core.errors import Code, SaysoError
 
@@ -12,17 +11,18 @@ UNLIMITED = 2**59
 _LOG_ROWS = 10  # A trigger may write this many rows of an unexposed table for each of the action's.
 
 
-def room_for(schema: Schema, own_rows: int) -> int:
+def room_for(own_rows: int, largest_limit: int) -> int:
     """Return how many writes the database lets happen before it stops the action by itself.
 
     This is well above what the limits allow, since one row can be written several times.
     """
-    largest = max((shape.options.max_rows for shape in schema.exposed.values()), default=0)
-    return 5 * UNEXPOSED.max_rows + 2 * _LOG_ROWS * own_rows + 2 * largest
+    return 5 * UNEXPOSED.max_rows + 2 * _LOG_ROWS * own_rows + 2 * largest_limit
 
 
 def check_limits(action: str, entries: list[Entry]) -> None:
     """A cascade counts toward the table that it starts from, and a trigger's row toward its own."""
+    if all(len(entries) <= entry.shape.options.max_rows for entry in entries):
+        return
     own = Counter(entry.root.shape for entry in entries if not entry.by_trigger)
     for shape, count in own.items():
         if count > shape.options.max_rows:

@@ -1,7 +1,7 @@
 """One pass over a batch. Rehearsal and execution are this same code."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -36,6 +36,7 @@ from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
 from sayso_core.actions.refs import RowKey
 from sayso_core.errors import Code, SaysoError
+from sayso_core.lazy import lazy
 from sayso_core.review.changes import Tally
 
 
@@ -48,6 +49,18 @@ class Setup:
     driver: CaptureDriver
     sessions: BatchSessions
     unwatched: Collection[str]
+    # For each action that has run, in a rehearsal or not, this says if it has needed a second pass.
+    repeats: dict[tuple[str, bool], bool] = field(default_factory=dict)
+
+    @lazy
+    def largest_limit(self) -> int:
+        return max((shape.options.max_rows for shape in self.schema.exposed.values()), default=0)
+
+    @lazy
+    def scoped_by_code(self) -> list[Shape]:
+        return [
+            each for each in self.schema.exposed.values() if each.exposure and each.exposure.rows
+        ]
 
 
 class MissedWrites(SaysoError):
@@ -75,13 +88,18 @@ class Pass:
         self._outcome = Outcome(self._feed)
         # The feed has reported these actions' writes, and has not yet looked for any it missed.
         self._unchecked: list[tuple[BoundCall, list[Write]]] = []
-        self._app_code_follows = False
+        self._is_last = self._may_share_check = False
 
     def run(self, batch: Sequence[BoundCall], *, rehearsing: bool) -> Outcome:
         try:
             with self._guarded, reading_bad_text(self._schema, self._connection, batch):
                 for call, following in zip_longest(batch, batch[1:]):
-                    self._app_code_follows = all(map(_is_previewed_code, (call, following)))
+                    self._is_last = following is None
+                    # The check for missed writes is costly, so actions in a row share one, unless
+                    # each needs its own counts.
+                    self._may_share_check = not self._setup.unwatched and (
+                        _is_previewed_code(call) and _is_previewed_code(following)
+                    )
                     if call.action.preview:
                         self._step(call, self._previewed)
                     else:
@@ -122,10 +140,9 @@ class Pass:
             TableAction(reader, recorder, outcome, call, self._choices).run()
         else:
             arguments = replace_refs(call.arguments.values, partial(self._load, reader, call))
-            limits = (shape.options.max_rows for shape in schema.exposed.values())
-            recorder = self._record(reader, max([UNEXPOSED.max_rows // 4, *limits]))
+            recorder = self._record(reader, max(UNEXPOSED.max_rows // 4, self._setup.largest_limit))
             self._call(call, arguments)
-            recorder.after_app_code()
+            recorder.after_app_code(finishing=not self._may_share_check)
         self._conclude(reader, call, recorder, partial(check_limits, action.name))
 
     def _record(
@@ -136,13 +153,14 @@ class Pass:
         reach = None if tables is None else set().union(*map(schema.reach, tables))
         if reach and not schema.triggered.isdisjoint(reach):
             reach = None
-        for shape in schema.exposed.values():
-            if shape.exposure and shape.exposure.rows and (reach is None or shape.id in reach):
+        for shape in self._setup.scoped_by_code:
+            if reach is None or shape.id in reach:
                 self._prepare_scope(reader, shape)
         if own_rows is None:
             self._feed.start(UNLIMITED, reach)
         else:
-            self._feed.start(room_for(schema, own_rows), reach, self._guarded.action)
+            room = room_for(own_rows, self._setup.largest_limit)
+            self._feed.start(room, reach, self._guarded.action)
         return Recorder(schema, self._feed)
 
     def _prepare_scope(self, reader: Reader, shape: Shape) -> None:
@@ -168,24 +186,24 @@ class Pass:
         guard_own_rows(self._schema, entries)
         for entry in entries if recorder.feed else ():
             # The hidden columns of a log hold copies, of shown values too.
-            for image in () if entry.appended else filter(None, (entry.before, entry.after)):
-                reader.keep_secret(entry.shape, image)
+            if entry.shape.hidden and not entry.appended:
+                for image in filter(None, (entry.before, entry.after)):
+                    reader.keep_secret(entry.shape, image)
         check(entries)
         outcome.add(call.id, entries)
         check_scopes(self._setup.transactions, reader, call.action.name, entries, outcome)
         outcome.dirty = True
 
     def _check_feed(self, call: BoundCall, writes: list[Write]) -> None:
-        """Only a table that the app lists as unwatched may be written to unseen.
-
-        The check is costly, so actions in a row share one, unless each needs its own counts.
-        """
+        """Only a table that the app lists as unwatched may be written to unseen."""
         unchecked, unwatched = self._unchecked, self._setup.unwatched
         unchecked.append((call, writes))
-        if self._app_code_follows and not unwatched and self._feed.can_carry_on():
+        if self._may_share_check and self._feed.can_carry_on():
             return
         self._unchecked = []
-        missed = self._feed.finish(write for _, known in unchecked for write in known)
+        missed = self._feed.finish((w for _, known in unchecked for w in known), last=self._is_last)
+        if not missed:
+            return
         if tables := {table for table, _ in missed} - {*unwatched, LARGE_OBJECTS}:
             names = dict.fromkeys(each.action.name for each, _ in unchecked)
             raise MissedWrites(" or ".join(names), sorted(tables))
@@ -202,7 +220,7 @@ class Pass:
         recorder = self._record(reader, None) if schema.scoped or closed else None
         self._call(call, arguments)
         if recorder:
-            recorder.after_app_code()
+            recorder.after_app_code(finishing=True)
             scoped = {schema.lineage(id)[-1] for id in schema.scoped}
             missed = self._feed.finish(recorder.writes, strict=False)
             written = {id for id, _ in missed} | {write.shape.id for write in recorder.writes}

@@ -26,9 +26,9 @@ class Recorder:
             write.writer = Writer.STATEMENT if write in mine else Writer.CASCADE_OR_TRIGGER
         self._add(reported)
 
-    def after_app_code(self) -> None:
+    def after_app_code(self, *, finishing: bool) -> None:
         assert self.feed
-        self._add(self.feed.take())
+        self._add(self.feed.take(finishing=finishing))
 
     def _root(self, write: Write) -> str:
         return self._schema.lineage(write.shape.id)[-1]

@@ -48,7 +48,8 @@ def check_scopes(
         if ruled or secured:
             checked = outcome.in_scope[shape.id]
             _check_by_query(transactions, reader, action, own, scope if ruled else [], checked)
-    reader.rows.check_references(action, [(e.shape, e.before, e.after) for e in entries])
+    if owned := [(e.shape, e.before, e.after) for e in entries if e.shape.tenant]:
+        reader.rows.check_references(action, owned)
 
 
 def _check_tenant(reader: Reader, action: str, shape: Shape, entries: list[Entry]) -> None:

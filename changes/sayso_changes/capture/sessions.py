@@ -7,7 +7,7 @@ from typing import Any, NoReturn, Protocol, Self
 from sqlalchemy import URL, Column, Connection, event
 from sqlalchemy.orm import Session, SessionTransaction, sessionmaker
 
-from sayso_changes.async_code.session import BatchAsyncSession, await_statements
+from sayso_changes.async_code.session import EXECUTE_EVENTS, BatchAsyncSession, await_statements
 from sayso_changes.capture.sql_text import refused_verb
 from sayso_changes.drivers.capture import CaptureDriver
 from sayso_changes.tables.concealer import Concealer
@@ -76,6 +76,10 @@ class BatchSessions:
     ) -> None:
         self.concealer, self.frameworks, self.limits = concealer, frameworks, database.limits
         engine = database.engine
+        # These are the dialect's events. One of the engine's own would slow every connection down.
+        for name in EXECUTE_EVENTS:
+            if not event.contains(engine, name, _before_sql):
+                event.listen(engine, name, _before_sql, insert=True)
         await_statements(engine)
         # Listeners on the app's sessionmaker belong to its class, and reach subclasses.
         bases = (_BatchSession, maker.class_) if maker else (_BatchSession,)
@@ -97,8 +101,6 @@ class BatchSessions:
                 "do_orm_execute",
                 lambda execution: concealer.learn(execution.session.guard.ctx, execution),
             )
-        if not event.contains(engine, "before_cursor_execute", _before_sql):
-            event.listen(engine, "before_cursor_execute", _before_sql, retval=True)
 
 
 class GuardedConnection:
@@ -116,16 +118,18 @@ class GuardedConnection:
         self._failure: SaysoError | None = None
 
     def __enter__(self) -> Self:
-        with ExitStack() as joined:
-            for framework in self.frameworks:
-                joined.enter_context(framework.joined(self))
-            self._joined = joined.pop_all()
+        if self.frameworks:
+            with ExitStack() as joined:
+                for framework in self.frameworks:
+                    joined.enter_context(framework.joined(self))
+                self._joined = joined.pop_all()
         self._outer = self.ctx.open_db, self.ctx.open_async_db
         self.ctx.open_db, self.ctx.open_async_db = self.session, self.async_session
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._joined.close()
+        if self.frameworks:
+            self._joined.close()
         self.ctx.open_db, self.ctx.open_async_db = self._outer
         if session := self._session:
             for target, names in self._patched:
@@ -225,14 +229,12 @@ class GuardedConnection:
         session.expire_all()  # The next action may write behind the session's back.
 
 
-def _before_sql(
-    connection: Connection, cursor: Any, sql: str, parameters: Any, context: Any, many: bool
-) -> tuple[str, Any]:
-    if guard := vars(connection).get(_GUARD):
+def _before_sql(cursor: Any, sql: str, *rest: Any) -> None:
+    """SQLAlchemy's own first queries have no context."""
+    if (context := rest[-1]) and (guard := vars(context.root_connection).get(_GUARD)):
         guard.check_sql(sql)
-        if context and (context.isinsert or context.isupdate):
+        if context.isinsert or context.isupdate:
             for column in (*context.prefetch_cols, *context.postfetch_cols):
                 default = getattr(column, "default" if context.isinsert else "onupdate", None)
                 if default is not None and not default.is_scalar:
                     guard.defaulted.add(column)
-    return sql, parameters

@@ -9,21 +9,17 @@ from sqlalchemy import Connection
 
 from sayso_changes.capture.passes import MissedWrites, Setup
 from sayso_changes.capture.sessions import BatchSessions
-from sayso_changes.drivers.capture import CaptureDriver
+from sayso_changes.drivers.capture import CaptureDriver, Unprepared
 from sayso_changes.drivers.postgres.capture import PostgresCapture
 from sayso_changes.drivers.sqlite.capture import SqliteCapture
 from sayso_changes.schema.names import table_ids
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.transactions import Transactions
-from sayso_core.errors import Contended, Misconfigured
+from sayso_core.errors import Misconfigured
 
 log = logging.getLogger("sayso")
 
 DRIVERS: dict[str, type[CaptureDriver]] = {"postgresql": PostgresCapture, "sqlite": SqliteCapture}
-
-
-class TriggersNeeded(Contended):
-    """The next attempt adds them, once this one has let go of its locks."""
 
 
 class Setups:
@@ -66,7 +62,8 @@ class Setups:
                 self._hopeless.difference_update(error.tables)  # A later run may try again.
                 raise
             self._wanted.update(error.tables)
-            raise TriggersNeeded(f"{', '.join(error.tables)} needs a capture trigger.") from None
+            # The next attempt adds them, once this one has let go of its locks.
+            raise Unprepared(f"{', '.join(error.tables)} needs a capture trigger.") from None
 
     def _add_wanted(self) -> None:
         assert self._add_triggers

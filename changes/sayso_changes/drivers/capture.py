@@ -13,11 +13,16 @@ import sqlalchemy as sa
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.stored import Image, Key
+from sayso_core.errors import Contended
 from sayso_core.review.changes import Op
 from sayso_storage.database import Database
 
 Counts = Counter[tuple[str, Op]]  # Rows are counted by table id and operation.
 LARGE_OBJECTS = "pg_largeobject"
+
+
+class Unprepared(Contended):
+    """The pass lacks something that the next attempt will have, such as a trigger."""
 
 
 class Writer(IntEnum):
@@ -66,12 +71,15 @@ class Feed(ABC):
         """Report writes from here on, up to `room` of them. `tables` are all that can be hit.
 
         `action` names an action that may be run again. A feed may then watch only the tables that
-        it wrote to before, and have `finish` raise Contended if it writes to another.
+        it wrote to before, and have `finish` raise Unprepared if it writes to another.
         """
 
     @abstractmethod
-    def take(self) -> list[Write]:
-        """Return the writes since the last call, without those that were rolled back."""
+    def take(self, *, finishing: bool = False) -> list[Write]:
+        """Return the writes since the last call, without those that were rolled back.
+
+        `finishing` says that `finish` comes next, so the two can share a round trip.
+        """
 
     def can_carry_on(self) -> bool:
         """Return whether one `finish` may cover this action and the next.
@@ -81,8 +89,11 @@ class Feed(ABC):
         return False
 
     @abstractmethod
-    def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
-        """Count what was written besides `known`. If `strict`, refuse what no review can show."""
+    def finish(self, known: Iterable[Write], *, strict: bool = True, last: bool = False) -> Counts:
+        """Count what was written besides `known`. If `strict`, refuse what no review can show.
+
+        `last` says that nothing more is written without a `start`.
+        """
 
     @abstractmethod
     def surroundings(self, inserted: Collection[str] = ()) -> Surroundings:

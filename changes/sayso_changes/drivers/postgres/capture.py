@@ -10,6 +10,7 @@ from psycopg.pq import TransactionStatus
 
 from sayso_changes.drivers.capture import CaptureDriver, Feed, Write
 from sayso_changes.drivers.postgres import watcher
+from sayso_changes.drivers.postgres.counts import Relations
 from sayso_changes.drivers.postgres.feed import PostgresFeed
 from sayso_changes.drivers.postgres.records import read_cell
 from sayso_changes.schema.shapes import Shape
@@ -53,7 +54,7 @@ class PostgresCapture(CaptureDriver):
     overriding = "OVERRIDING SYSTEM VALUE"
 
     def __init__(self, connection: sa.Connection, schema: Schema) -> None:
-        self._schema, ids = schema, schema.ids
+        self._relations, ids = Relations(schema), schema.ids
         self._installed, self.deferred_triggers, *groups = connection.exec_driver_sql(_FACTS).one()
         self.row_security, self.statement_triggers, self.writing_code = (
             {id for oid in oids if oid in ids for id in schema.lineage(ids[oid])} for oids in groups
@@ -62,7 +63,7 @@ class PostgresCapture(CaptureDriver):
         self._sequences = {(ids[oid], name): drawn for oid, name, drawn in uses if oid in ids}
 
     def feed(self, connection: sa.Connection) -> Feed:
-        return PostgresFeed(connection, self._schema, self._installed, self._sequences)
+        return PostgresFeed(connection, self._relations, self._installed, self._sequences)
 
     def selection(self, shape: Shape, whole: Collection[str]) -> list[str]:
         digested = _digested(shape, frozenset(whole))

@@ -1,10 +1,11 @@
 -- What Sayso's capture triggers need. Running this again upgrades it.
 --
 -- Settings, all local to one transaction:
---   sayso.capture         'on' wakes the triggers. Any role can set it, so alone it does nothing.
---   sayso.capture_ticket  proves that start() registered this transaction.
---   sayso.capture_role    the role whose grants decide which values may be read.
---   sayso.capture_room    how many more writes may be captured before the batch is stopped.
+--   sayso.capture       'on' wakes the triggers. Any role can set it, so alone it does nothing.
+--   sayso.capture_room  how many more writes may be captured before the batch is stopped. Setting
+--                       it registers the transaction, but only for a role that runs Sayso.
+--   sayso.capture_rows  the latest writes, each a JSON array and a comma. A setting is rolled back
+--                       with a savepoint as a row is, and costs far less.
 
 CREATE SCHEMA IF NOT EXISTS sayso_capture;
 GRANT USAGE ON SCHEMA sayso_capture TO PUBLIC;
@@ -13,7 +14,8 @@ CREATE TABLE IF NOT EXISTS sayso_capture.secret (value text PRIMARY KEY);
 INSERT INTO sayso_capture.secret
 SELECT gen_random_uuid()::text WHERE NOT EXISTS (SELECT FROM sayso_capture.secret);
 
--- A batch takes its rows out again before it commits, so no other transaction ever sees one.
+-- This holds the writes that do not fit in sayso.capture_rows. A batch takes them out again
+-- before it commits, so no other transaction ever sees one.
 -- An ordinary row is kept as record text. A wide or unreadable one is kept as cells.
 CREATE UNLOGGED TABLE IF NOT EXISTS sayso_capture.writes (
     transaction xid8, room bigint, relation oid, depth integer, old_version tid, new_version tid,
@@ -27,26 +29,6 @@ ALTER TABLE sayso_capture.writes ENABLE ROW LEVEL SECURITY,
 
 CREATE OR REPLACE FUNCTION sayso_capture.digest(value text) RETURNS text
 LANGUAGE sql STABLE AS $$ SELECT pg_catalog.encode(pg_catalog.sha256(pg_catalog.textsend(value)), 'hex') $$;
-
--- Registers the transaction, and wakes the triggers.
-CREATE OR REPLACE FUNCTION sayso_capture.start(room bigint) RETURNS void
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF NOT pg_has_role(session_user, current_user, 'MEMBER') AND NOT EXISTS (
-        SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-        WHERE nspname = 'sayso' AND relname = 'runs'
-              AND has_table_privilege(session_user, pg_class.oid, 'UPDATE'))
-    THEN
-        RAISE insufficient_privilege USING MESSAGE = 'Only a role that runs Sayso may capture.';
-    END IF;
-    PERFORM set_config('sayso.capture', 'on', true),
-            set_config('sayso.capture_room', room::text, true),
-            set_config('sayso.capture_role', reader, true),
-            set_config('sayso.capture_ticket',
-                       sayso_capture.digest(value || pg_current_xact_id()::text || ' ' || reader), true)
-    FROM sayso_capture.secret,
-         coalesce(nullif(current_setting('role'), 'none'), session_user::text) AS reader;
-END $$;
 
 -- Two keyed digests of a value that the role may not read. The first leaves out stamps and the
 -- facts of the connection. The second also leaves out every number and UUID. A stamp is the
@@ -96,37 +78,51 @@ END $$;
 CREATE OR REPLACE FUNCTION sayso_capture.record() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
-    reader text := current_setting('sayso.capture_role', true);
-    secret text := (SELECT value FROM sayso_capture.secret);
-    root oid;
-    room bigint;
+    room bigint := nullif(current_setting('sayso.capture_room', true), '')::bigint - 1;
+    -- The grants of the batch's own role decide which values may be read.
+    reader name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    root oid := coalesce(pg_partition_root(TG_RELID), TG_RELID);
+    secret text;
     cells text;
     readable boolean[];
     numbers boolean[];
     olds text[];
     news text[];
 BEGIN
-    IF (current_setting('sayso.capture_ticket', true)
-        = sayso_capture.digest(secret || pg_current_xact_id()::text || ' ' || reader)) IS NOT TRUE
-    THEN
-        RETURN NULL;
+    -- The first test spares the tables' owner the second, which is a query.
+    IF room IS NULL OR NOT pg_has_role(session_user, current_user, 'MEMBER') THEN
+        IF room IS NULL OR NOT EXISTS (
+            SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+            WHERE nspname = 'sayso' AND relname = 'runs'
+                  AND has_table_privilege(session_user, pg_class.oid, 'UPDATE'))
+        THEN
+            RETURN NULL;
+        END IF;
     END IF;
-    room := set_config('sayso.capture_room',
-                       (current_setting('sayso.capture_room')::bigint - 1)::text, true);
-    root := coalesce(pg_partition_root(TG_RELID), TG_RELID);
-    IF room < 0 THEN
+    IF set_config('sayso.capture_room', room::text, true)::bigint < 0 THEN
         RAISE 'The batch changes too many rows.' USING ERRCODE = 'SY001', TABLE = TG_TABLE_NAME;
     END IF;
     IF has_table_privilege(reader, root, 'SELECT')
        AND coalesce(pg_column_size(OLD), 0) + coalesce(pg_column_size(NEW), 0) < 16384
     THEN
-        INSERT INTO sayso_capture.writes
-        VALUES (pg_current_xact_id(), room, TG_RELID, pg_trigger_depth(),
-                CASE WHEN TG_OP <> 'INSERT' THEN OLD.ctid END,
-                CASE WHEN TG_OP <> 'DELETE' THEN NEW.ctid END, OLD::text, NEW::text);
+        -- Each write copies the whole setting, so a large action goes on in the table.
+        IF coalesce(octet_length(current_setting('sayso.capture_rows', true)), 0) < 8192 THEN
+            cells := set_config('sayso.capture_rows', concat(
+                current_setting('sayso.capture_rows', true),
+                json_build_array(room, TG_RELID::bigint, pg_trigger_depth(),
+                                 CASE WHEN TG_OP <> 'INSERT' THEN OLD.ctid END,
+                                 CASE WHEN TG_OP <> 'DELETE' THEN NEW.ctid END,
+                                 OLD::text, NEW::text), ','), true);
+        ELSE
+            INSERT INTO sayso_capture.writes
+            VALUES (pg_current_xact_id(), room, TG_RELID, pg_trigger_depth(),
+                    CASE WHEN TG_OP <> 'INSERT' THEN OLD.ctid END,
+                    CASE WHEN TG_OP <> 'DELETE' THEN NEW.ctid END, OLD::text, NEW::text);
+        END IF;
         RETURN NULL;
     END IF;
 
+    secret := (SELECT value FROM sayso_capture.secret);
     SELECT string_agg(format('CASE WHEN num_nulls((r).%1$I) = 0 THEN concat((r).%1$I) END', attname),
                       ', ' ORDER BY attnum),
            array_agg(has_column_privilege(reader, root, attname::text, 'SELECT') ORDER BY attnum),
@@ -162,7 +158,7 @@ BEGIN
     RETURN NULL;
 END $$;
 
--- Hands over this transaction's writes since the last call. The rows of rehearsals that were
+-- Hands over this transaction's rows of the table. The rows of rehearsals that were
 -- rolled back lie in the table until it is vacuumed, so the index must be used.
 CREATE OR REPLACE FUNCTION sayso_capture.take() RETURNS SETOF sayso_capture.writes
 LANGUAGE plpgsql SECURITY DEFINER

@@ -1,140 +1,137 @@
 """PostgreSQL's feed: the capture triggers report rows, and the statistics guard against misses."""
 
 import math
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import Connection
 
-from sayso_changes.drivers.capture import LARGE_OBJECTS, Counts, Feed, Surroundings, Write, Writer
+from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Write, Writer
 from sayso_changes.drivers.cells import shrink
+from sayso_changes.drivers.postgres.counts import (
+    LARGE_OBJECT_COUNTS,
+    LARGE_OBJECTS_OID,
+    LOCKS,
+    Guard,
+    Relations,
+    counts_of,
+)
 from sayso_changes.drivers.postgres.records import read_row
 from sayso_changes.schema.shapes import Shape
-from sayso_changes.schema.snapshot import Schema
-from sayso_core.errors import Code, Contended, SaysoError
-from sayso_core.review.changes import Op
+from sayso_core.errors import Contended
 from sayso_storage.database import fetch
 
-_OPS: tuple[Op, ...] = ("create", "update", "delete")
-_COUNTS = """ARRAY[pg_stat_get_xact_tuples_inserted(oid), pg_stat_get_xact_tuples_updated(oid),
-                   pg_stat_get_xact_tuples_deleted(oid)]"""
-_LARGE_OBJECTS_OID = 2995  # This is pg_largeobject_metadata, on every server.
-# The counts start with those of the connection's earlier transactions, so differences are taken.
-_START = f"""
-SELECT oid, {_COUNTS} FROM unnest(%(tables)s::oid[]) AS oid WHERE {_COUNTS} <> '{{0,0,0}}'
-"""
-_WAKE = "UNION ALL SELECT 0, NULL FROM sayso_capture.start(%(room)s)"
-_ADD_ROOM = "SELECT set_config('sayso.capture_room', %(room)s, true)"
+_SET_ROOM = "set_config('sayso.capture_room', %(room)s, true)"
 _ENOUGH_ROOM = 0.95  # The room is generous, so the next action can do with this share of it.
 _AWAKE = "current_setting('sayso.capture', true) = 'on'"
-_TAKE = f"""
-SELECT CASE WHEN {_AWAKE} THEN {_COUNTS} END, room, relation, depth,
-       old_version, new_version, old_row, new_row, old_cells, new_cells
-FROM CAST({_LARGE_OBJECTS_OID} AS oid) AS oid LEFT JOIN sayso_capture.take() ON true
-ORDER BY room DESC
+_LATEST = f"""
+    current_setting('sayso.capture_rows', true), set_config('sayso.capture_rows', '', true),
+    current_setting('sayso.capture_room', true), {_AWAKE}, {LARGE_OBJECT_COUNTS}"""
+_FACTS = {
+    "transaction": "pg_current_xact_id()::text",
+    "xid": "pg_current_xact_id()::xid::text",
+    "process": "pg_backend_pid()::text",
+    "port": "inet_client_port()::text",
+    "address": "host(inet_client_addr())",
+    "server": "host(inet_server_addr())",
+    "application": "nullif(current_setting('application_name'), '')",
+}
+_STATE = f"""{LOCKS}, date_part('epoch', now()), date_part('epoch', clock_timestamp()),
+    date_part('timezone', now())::int, ARRAY[{", ".join(_FACTS.values())}]"""
+
+_ADD_ROOM = f"SELECT {_SET_ROOM}"
+_TAKE = f"SELECT {_LATEST}"
+_TAKE_AND_FINISH = f"SELECT {_LATEST}, {_STATE}, set_config('sayso.capture', 'off', true)"
+_LOOK = f"SELECT {_STATE}"
+_TAKE_THE_REST = """
+SELECT room, relation, depth, old_version, new_version, old_row, new_row, old_cells, new_cells
+FROM sayso_capture.take()
 """
-# Every write leaves a lock. A catalog row of age 0 or less was written by this transaction.
-# OFFSET 0 has each table looked up by its oid, where the planner would read all of pg_class.
-_FINISH = f"""
-SELECT oid, relname::text, relkind = 'f', {_COUNTS},
-       strong AND (age(c.xmin) <= 0
-                   OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND age(xmin) <= 0)),
-       EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgenabled = 'A'
-                                            AND starts_with(tgname, '0_sayso_') OFFSET 0),
-       (SELECT CASE WHEN {_AWAKE} THEN set_config('sayso.capture', 'off', true) END) IS NOT NULL
-FROM (SELECT relation, bool_or(mode <> 'RowExclusiveLock') AS strong FROM pg_locks
-      WHERE pid = pg_backend_pid() AND relation >= 16384
-            AND mode IN ('RowExclusiveLock', 'ShareRowExclusiveLock', 'AccessExclusiveLock')
-      GROUP BY relation UNION ALL SELECT {_LARGE_OBJECTS_OID}, false) AS locked,
-     LATERAL (SELECT oid, xmin, relname, relkind, relpersistence, relnamespace
-              FROM pg_class WHERE oid = relation OFFSET 0) AS c
-WHERE relkind IN ('r', 'f') AND relpersistence <> 't'
-      AND relnamespace IS DISTINCT FROM to_regnamespace('sayso_capture')
-"""
-# A savepoint that wrote and was rolled back leaves an aborted id after the transaction's own.
-_ROLLED_BACK = """
-SELECT EXISTS (
-    SELECT FROM generate_series(pg_current_xact_id()::text::bigint + 1,
-                                pg_snapshot_xmax(pg_current_snapshot())::text::bigint - 1) id
-    WHERE pg_xact_status(id::text::xid8) = 'aborted')
-"""
-# Drawing from a sequence leaves a lock too.
-_SURROUNDINGS = """
-SELECT extract(epoch FROM now())::float8, extract(epoch FROM clock_timestamp())::float8,
-       extract(timezone FROM now())::int,
-       json_build_object(
-           'transaction', pg_current_xact_id()::text, 'xid', pg_current_xact_id()::xid::text,
-           'process', pg_backend_pid()::text, 'port', inet_client_port()::text,
-           'address', host(inet_client_addr()), 'server', host(inet_server_addr()),
-           'application', nullif(current_setting('application_name'), '')),
-       (SELECT json_object_agg(oid, CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE')
-                                         THEN pg_sequence_last_value(oid) END)
-        FROM (SELECT seqrelid AS oid FROM pg_sequence) AS sequences WHERE oid = ANY(ARRAY(
-            SELECT relation FROM pg_locks WHERE pid = pg_backend_pid())))
+_LAST_DRAWN = """
+SELECT oid, CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE')
+                 THEN pg_sequence_last_value(oid) END
+FROM unnest(%(oids)s::oid[]) AS oid
 """
 
 
-class _Locked(NamedTuple):
-    """A table that the transaction may have written to."""
-
-    oid: int
-    name: str
-    remote: bool
-    counts: list[int]
-    altered: bool
-    watched: bool
-    awake: bool
+class _Latest(NamedTuple):
+    rows: str | None
+    emptied: str
+    room: str | None
+    awake: bool | None
+    large_objects: list[int]
 
 
-@lru_cache(maxsize=4)
-def _counted_tables(schema: Schema) -> str:
-    """Return the oids whose statistics a feed reads, as the text of an array."""
-    return "{" + ",".join(map(str, [_LARGE_OBJECTS_OID, *schema.ids])) + "}"
+class _State(NamedTuple):
+    locks: list[list[int]]
+    began: float
+    now: float
+    utc_offset: int
+    facts: list[str | None]
+
+
+@lru_cache(maxsize=16)
+def _start(tables: tuple[int, ...]) -> str:
+    return f"SELECT {counts_of(tables)}, {_SET_ROOM}, set_config('sayso.capture', 'on', true)"
 
 
 class PostgresFeed(Feed):
     def __init__(
         self,
         connection: Connection,
-        schema: Schema,
+        relations: Relations,
         installed: bool,
         sequences: Mapping[tuple[str, str], int],
     ) -> None:
-        self._connection, self._run, self._schema = connection, partial(fetch, connection), schema
+        self._connection, self._relations, self._schema = connection, relations, relations.schema
         self._installed, self._sequences = installed, sequences
-        self._room: int | None = None  # This much is left, or None before a start.
+        self._guard: Guard | None = None  # There is one from a start until its finish.
+        self._room = 0  # This much is left.
         self._undisturbed = False
-        self._counts: dict[int, list[int]] = {}
+        self._ending: tuple[_Latest, _State] | None = None
+        self._final: _State | None = None
         self._drawn: dict[int, float] = {}
 
     def start(self, room: int, tables: Collection[str] | None = None, action: str = "") -> None:
-        if self._room is None:
-            self._room = room
-            statement = _START + _WAKE if self._installed else _START
-            given = {"tables": _counted_tables(self._schema), "room": room}
-            self._counts = dict(self._run(statement, given))
+        connection, relations = self._connection, self._relations
+        if self._guard is None:
+            self._room, self._final, counted = room, None, relations.to_count(action)
+            [(counts, *_)] = fetch(connection, _start(counted), {"room": str(room)})
+            self._guard = Guard(connection, relations, action, counted, counts)
         elif self._room < _ENOUGH_ROOM * room:
             self._room = room
-            self._run(_ADD_ROOM, {"room": str(room)})
+            fetch(connection, _ADD_ROOM, {"room": str(room)})
 
-    def take(self) -> list[Write]:
-        if not self._installed:
-            return []
-        records = self._run(_TAKE)
+    def take(self, *, finishing: bool = False) -> list[Write]:
+        assert self._guard
+        latest = self._end()[0] if finishing else _Latest(*fetch(self._connection, _TAKE)[0])
         # Large objects are counted for each action, and sleeping triggers must be woken again.
-        self._undisturbed = records[0][0] == self._counts.get(_LARGE_OBJECTS_OID, [0, 0, 0])
-        if records[-1][1] is None:
-            return []
-        self._room = records[-1][1]
+        earlier = self._guard.earlier[LARGE_OBJECTS_OID]
+        self._undisturbed = bool(latest.awake) and latest.large_objects == earlier
+        records = orjson.loads(f"[{latest.rows[:-1]}]") if latest.rows else []
+        room = int(latest.room or -1)  # RESET ALL leaves none.
+        if len(records) != self._room - room and self._installed:
+            records.extend(fetch(self._connection, _TAKE_THE_REST))
+            records.sort(key=lambda record: -record[0])
+        self._room = room
+        return self._writes(records)
+
+    def _end(self) -> tuple[_Latest, _State]:
+        if self._ending is None:
+            [row] = fetch(self._connection, _TAKE_AND_FINISH)
+            self._ending = _Latest(*row[:5]), _State(*row[5:10])
+        return self._ending
+
+    def _writes(self, records: Iterable[Sequence[Any]]) -> list[Write]:
         writes: dict[tuple[int, str, str], Write] = {}
-        for record in records:
-            _, _, oid, depth, old_place, new_place, old_row, new_row, old_cells, new_cells = record
+        for _, oid, depth, old_place, new_place, old_row, new_row, *cells in records:
             # A table that had a trigger before it became a partition reports each write twice.
             if (oid, old_place, new_place) in writes:
                 continue
             shape, shown_as = self._shapes(oid)
+            old_cells, new_cells = cells or (None, None)
             old, new = read_row(shape, old_row, old_cells), read_row(shape, new_row, new_cells)
             if old and new and not old_row:
                 shrink(old, new)
@@ -159,46 +156,26 @@ class PostgresFeed(Feed):
     def can_carry_on(self) -> bool:
         return self._undisturbed
 
-    def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
-        schema, self._room = self._schema, None
-        counts: Counts = Counter()
-        unwatched = set()
-        for table in map(_Locked._make, self._run(_FINISH)):
-            name = LARGE_OBJECTS if table.oid == _LARGE_OBJECTS_OID else table.name
-            root = schema.lineage(schema.ids[table.oid])[-1] if table.oid in schema.ids else name
-            if table.altered and (strict or root in schema.scoped):
-                raise SaysoError(
-                    Code.ACTION_FAILED,
-                    f"The batch truncates or alters {root}, which no review could show. "
-                    "Use DELETE, and leave the table's columns and triggers alone.",
-                )
-            earlier = self._counts.get(table.oid, (0, 0, 0))
-            written = [now - then for now, then in zip(table.counts, earlier, strict=True)]
-            blind = table.remote or not schema.outline.counts_writes
-            if blind and not table.watched and table.oid != _LARGE_OBJECTS_OID:
-                written[1] = 1  # The lock is the only sign that it was written to.
-            if any(written) and not (table.watched and table.awake):
-                unwatched.add(root)
-            counts.update({(root, op): n for op, n in zip(_OPS, written, strict=True)})
-        for (id, op), number in Counter((write.shape.id, write.op) for write in known).items():
-            counts[schema.lineage(id)[-1], op] -= number
-        for (root, op), number in list(counts.items()):
-            if op == "update" and number < 0:
-                # A row that moves to another partition counts as a delete and an insert.
-                counts[root, "create"] += number
-                counts[root, "delete"] += number
-        missed = +counts
-        # The statistics also count what was rolled back, which the feed rightly leaves out.
-        if {root for root, _ in missed} - unwatched and self._run(_ROLLED_BACK)[0][0]:
-            return Counter({each: n for each, n in missed.items() if each[0] in unwatched})
-        return missed
+    def finish(self, known: Iterable[Write], *, strict: bool = True, last: bool = False) -> Counts:
+        assert self._guard
+        guard, (latest, state) = self._guard, self._end()
+        self._guard, self._ending, self._final = None, None, state if last else None
+        locks = [*state.locks, [LARGE_OBJECTS_OID, 0, *latest.large_objects]]
+        return guard.missed(locks, known, awake=bool(latest.awake), strict=strict)
 
     def surroundings(self, inserted: Collection[str] = ()) -> Surroundings:
-        [(began, now, offset, facts, drawn)] = self._run(_SURROUNDINGS)
-        self._drawn = {int(oid): last or math.inf for oid, last in (drawn or {}).items()}
-        defaults = {oid for (id, _), oid in self._sequences.items() if id in inserted}
-        others = (last for oid, last in self._drawn.items() if oid not in defaults)
-        return Surroundings(began, now, offset, facts, max(others, default=0))
+        connection = self._connection
+        state = self._final or _State(*fetch(connection, _LOOK)[0])
+        # Drawing from a sequence leaves a lock too.
+        locked = self._relations.describe(connection, [lock[0] for lock in state.locks])
+        sequences = [oid for oid, relation in locked.items() if relation.kind == "S"]
+        drawn = fetch(connection, _LAST_DRAWN, {"oids": sequences}) if sequences else ()
+        self._drawn = {oid: last or math.inf for oid, last in drawn}
+        defaults = (oid for (id, _), oid in self._sequences.items() if id in inserted)
+        by_code = self._drawn.keys() - defaults if drawn else ()
+        facts = dict(zip(_FACTS, state.facts, strict=True))
+        drawn_up_to = max((self._drawn[oid] for oid in by_code), default=0)
+        return Surroundings(state.began, state.now, state.utc_offset, facts, drawn_up_to)
 
     def was_drawn(self, shape: Shape, column: str, value: Any) -> bool:
         last = self._drawn.get(self._sequences.get((shape.id, column), 0))

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Write, Writer
+from sayso_changes.drivers.capture import Counts, Feed, Surroundings, Unprepared, Write, Writer
 from sayso_changes.drivers.cells import shrink
 from sayso_changes.drivers.sqlite.log import LOG, NO_ROOM, TableLog, create_log
 from sayso_changes.drivers.sqlite.tables import lenient_text
@@ -16,7 +16,6 @@ from sayso_changes.drivers.sqlite.virtual import can_be_logged, is_only_an_index
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.tables.stored import Image
-from sayso_core.errors import Contended
 from sayso_core.review.changes import Op
 
 _OPS: dict[int, Op] = {
@@ -85,7 +84,7 @@ class SqliteFeed(Feed):
             self._aimed_at.add(self._compiling)
             self._compiling = None
 
-    def take(self) -> list[Write]:
+    def take(self, *, finishing: bool = False) -> list[Write]:
         aimed_at = {table for table, _ in self._aimed_at}
         writes: list[Write] = []
         # Each of these rows stood in the way of an INSERT or UPDATE, which may have replaced it.
@@ -124,14 +123,14 @@ class SqliteFeed(Feed):
         spared.update(w for (id, at), w in doomed.items() if self._log_of(id).has(self._driver, at))
         return [write for write in writes if write not in spared]
 
-    def finish(self, known: Iterable[Write], *, strict: bool = True) -> Counts:
+    def finish(self, known: Iterable[Write], *, strict: bool = True, last: bool = False) -> Counts:
         self._stop_listening()
         self._driver.execute(f"UPDATE {NO_ROOM} SET room = NULL")
         if self._action:
             reached = self._loggable(id for id, _ in self._compiled_writes)
             self._habits[self._action] = reached | self._habits.get(self._action, set())
             if not reached <= {log.shape.id for log in self._logs}:
-                raise Contended(f"{self._action} writes to a table that was not being watched.")
+                raise Unprepared(f"{self._action} writes to a table that was not being watched.")
         # What a view's triggers write is reported. A virtual table cannot have triggers.
         relations = self._schema.relations
         missed = {
