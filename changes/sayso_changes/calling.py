@@ -1,14 +1,14 @@
 """The one place where an app's action, look-up or transaction hook is called."""
 
 import inspect
-from contextlib import ExitStack
+from collections.abc import Sequence
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
 
 from sayso_changes.async_code.event_loop import wait_for
-from sayso_changes.capture.sessions import GuardedConnection
-from sayso_changes.other_connections.guard import refusing_other_writers
+from sayso_changes.capture.sessions import Framework, GuardedConnection
+from sayso_changes.other_connections.guard import OtherWritersRefused
 from sayso_core.actions.catalog import Action
 from sayso_core.actions.orms import unwrapped
 from sayso_core.errors import Code, ReadOnly, SaysoError
@@ -16,25 +16,39 @@ from sayso_storage.drivers import translate
 
 
 def call_action(action: Action, guard: GuardedConnection, arguments: dict[str, Any]) -> Any:
-    assert action.function
-    with ExitStack() as stack:
-        # An action with no preview first runs once it is approved, so it may write where it likes.
-        if action.preview or action.kind == "read":
-            stack.enter_context(refusing_other_writers(action.name, guard.connection))
-        for framework in guard.frameworks:
-            stack.enter_context(framework.calling(guard))
-        result = action.function(guard.ctx, **arguments)
-        # The result tells whether the function is async, which a plain decorator would hide.
-        while inspect.isawaitable(result):
-            result = wait_for(result, action.name, guard.seconds)
-        if action.kind == "read":
-            result = list(result) if inspect.isgenerator(result) else unwrapped(result)
+    # An action with no preview first runs once it is approved, so it may write where it likes.
+    if action.preview or action.kind == "read":
+        with OtherWritersRefused(action.name, guard.connection):
+            result = _call_in(guard.frameworks, action, guard, arguments)
+    else:
+        result = _call_in(guard.frameworks, action, guard, arguments)
+    if result is None:
+        return None
     if inspect.isasyncgen(result) or inspect.isgenerator(result):
         raise SaysoError(
             Code.ACTION_FAILED,
             f"{action.name} returned a generator and did not run, so nothing was changed. "
             "Under its decorators, an action must not yield.",
         )
+    return result
+
+
+def _call_in(
+    frameworks: Sequence[Framework],
+    action: Action,
+    guard: GuardedConnection,
+    arguments: dict[str, Any],
+) -> Any:
+    if frameworks:
+        with frameworks[0].calling(guard):
+            return _call_in(frameworks[1:], action, guard, arguments)
+    assert action.function
+    result = action.function(guard.ctx, **arguments)
+    # The result tells whether the function is async, which a plain decorator would hide.
+    while result is not None and inspect.isawaitable(result):
+        result = wait_for(result, action.name, guard.seconds)
+    if action.kind == "read":
+        return list(result) if inspect.isgenerator(result) else unwrapped(result)
     return result
 
 

@@ -13,7 +13,7 @@ from decimal import Decimal
 from typing import Any, NoReturn, Self
 
 import orjson
-from pydantic_core import SchemaSerializer, core_schema, from_json, to_json
+from pydantic_core import SchemaSerializer, core_schema, to_json
 
 _MARK = secrets.token_hex(16)
 _MARKED = re.compile(rf'"{_MARK}([^"]+)"')
@@ -109,6 +109,7 @@ def _refuse(constant: str) -> NoReturn:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_float=_fraction, parse_constant=_refuse
 )
+_OWN_DECODER = json.JSONDecoder(parse_float=number)
 
 
 def loads(text: str | bytes) -> Any:
@@ -128,8 +129,8 @@ def needs_care(text: str) -> bool:
 
 
 def loads_own(text: str) -> Any:
-    """Read JSON that Sayso wrote, with the quick parser wherever that changes no number."""
-    return loads(text) if needs_care(text) else from_json(text)
+    """Read JSON that Sayso wrote, which needs none of the checks of `loads`."""
+    return _OWN_DECODER.decode(text)
 
 
 def dump_each(values: Iterable[Any]) -> Iterator[str]:
@@ -153,7 +154,7 @@ def dumps(value: Any, **options: Any) -> str:
 
 def plain(value: Any, **options: Any) -> Any:
     """Return what `model_dump(mode="json")` gives, with exact numbers."""
-    return loads(dumps(value, **options))
+    return loads_own(dumps(value, **options))
 
 
 def canonical(text: str) -> bytes:

@@ -1,7 +1,6 @@
 """What there is to go by in telling a picked value from a chosen one."""
 
 import re
-from functools import cached_property
 from typing import Any
 
 from sayso_changes.capture.entries import Entry
@@ -10,6 +9,7 @@ from sayso_changes.capture.outcome import Outcome
 from sayso_changes.capture.tokens import TOKEN, normal, text_of
 from sayso_changes.drivers.cells import same
 from sayso_changes.schema.snapshot import Schema
+from sayso_core.lazy import lazy
 
 
 class Evidence:
@@ -64,7 +64,7 @@ class Evidence:
             self._aligned = (entry, name), {own.start(): twin for own, twin in pairs}
         return self._aligned[1].get(token.start())
 
-    @cached_property
+    @lazy
     def known(self) -> set[str]:
         """The tokens that the batch was given or found in place, which it cannot have picked."""
         texts = [self._stated]

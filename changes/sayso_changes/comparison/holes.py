@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 
 from sayso_changes.capture.entries import Entry, TrackedRow
 from sayso_changes.capture.tokens import TOKEN, is_random_uuid, normal, text_of, whole_token
@@ -10,6 +9,7 @@ from sayso_changes.comparison.evidence import Evidence
 from sayso_changes.comparison.histories import is_history
 from sayso_changes.comparison.marks import Hole, Marks, Origin
 from sayso_changes.comparison.origins import Origins
+from sayso_core.lazy import lazy
 
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:\s*"?\Z')
 
@@ -108,7 +108,7 @@ class HoleFinder:
             parent, referred = self._evidence.foreign_keys(source).get(referred, ("", ""))
         return []
 
-    @cached_property
+    @lazy
     def _new_rows(self) -> dict[tuple[str, str, str | None], Entry]:
         return {
             (entry.shape.id, name, text_of(entry.after[name])): entry

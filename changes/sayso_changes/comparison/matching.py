@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
 from sayso_changes.capture.clock import Clock
@@ -16,6 +15,7 @@ from sayso_changes.comparison.origins import spellings, values_at
 from sayso_changes.comparison.pins import BETWEEN_HOLES, ChangePin, Pins
 from sayso_changes.drivers.cells import Concealed
 from sayso_changes.schema.structure import Field
+from sayso_core.lazy import lazy
 
 
 class Matcher:
@@ -58,7 +58,7 @@ class Matcher:
             for clock in filter(None, (self._then, self._outcome.clock))
         )
 
-    @cached_property
+    @lazy
     def _then(self) -> Clock | None:
         return Clock(**self._pins["clock"]) if "clock" in self._pins else None
 

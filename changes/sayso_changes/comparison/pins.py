@@ -14,7 +14,6 @@ the rehearsed text, which may also stay.
 """
 
 from collections import defaultdict
-from dataclasses import asdict
 from decimal import Decimal
 from typing import Any, NotRequired, TypedDict
 
@@ -70,7 +69,7 @@ def pin(outcome: Outcome, marks: dict[Entry, Marks], fingerprints: Fingerprints)
         "changes": [_change(e, marks[e], entry_of, fingerprints) for e in outcome.entries],
     }
     if outcome.has_clock:
-        pins["clock"] = asdict(outcome.clock)
+        pins["clock"] = {"windows": outcome.clock.windows, "zones": outcome.clock.zones}
         pins["absent_facts"] = [n for n, v in outcome.surroundings.facts.items() if v is None]
     return pins
 

@@ -16,7 +16,7 @@ from sqlalchemy import Connection, Dialect, Engine, Pool, event
 
 from sayso_changes.capture.sql_text import only_reads
 from sayso_changes.other_connections.cursors import CheckedCursor, check_statements
-from sayso_changes.other_connections.threads import Offspring, following
+from sayso_changes.other_connections.threads import Offspring, current_offspring
 from sayso_core.errors import Code, SaysoError
 
 _READ_ONLY_TRANSACTION = "25006"  # PostgreSQL refuses a write with this SQLSTATE.
@@ -35,12 +35,16 @@ _DJANGO = _Other(
 )
 
 # The guard comes with a function that says whether it still holds on this thread.
-_guard: ContextVar["tuple[_Guard, Callable[[], bool]] | None"] = ContextVar(
+_guard: ContextVar["tuple[OtherWritersRefused, Callable[[], bool]] | None"] = ContextVar(
     "sayso_guard", default=None
 )
 
 
-def _current_guard() -> "_Guard | None":
+def _always() -> bool:
+    return True
+
+
+def _current_guard() -> "OtherWritersRefused | None":
     found = _guard.get()
     return found[0] if found and found[1]() else None
 
@@ -53,27 +57,29 @@ def watch_engines() -> None:
     event.listen(Pool, "checkout", _on_checkout)
 
 
-@contextmanager
-def refusing_other_writers(action: str, connection: Connection) -> Iterator[None]:
+class OtherWritersRefused:
     """Inside the block, the action's other connections may only read."""
-    guard = _Guard(action, connection.connection.driver_connection)
-    offspring = Offspring(guard.entered)
-    try:
-        with guard.entered(lambda: True), following(offspring):
-            yield
-    finally:
-        offspring.release()
-        if guard.refusal:  # The action may have caught it, or wrapped it in its own error.
-            raise guard.refusal from None
 
-
-class _Guard:
-    def __init__(self, action: str, own: Any) -> None:
-        self._action, self.own = action, own
+    def __init__(self, action: str, connection: Connection) -> None:
+        self._action, self.own = action, connection.connection.driver_connection
         self.refusal: SaysoError | None = None
 
+    def __enter__(self) -> None:
+        _watch_django()
+        offspring = Offspring(self._on_another_thread)
+        self._entered = offspring, _guard.set((self, _always)), current_offspring.set(offspring)
+
+    def __exit__(self, *_: object) -> None:
+        offspring, guard_token, offspring_token = self._entered
+        del self._entered  # The offspring refers back to this guard.
+        _guard.reset(guard_token)
+        current_offspring.reset(offspring_token)
+        offspring.release()
+        if self.refusal:  # The action may have caught it, or wrapped it in its own error.
+            raise self.refusal from None
+
     @contextmanager
-    def entered(self, holds: Callable[[], bool]) -> Iterator[None]:
+    def _on_another_thread(self, holds: Callable[[], bool]) -> Iterator[None]:
         _watch_django()
         token = _guard.set((self, holds))
         try:

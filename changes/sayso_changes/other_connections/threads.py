@@ -18,7 +18,7 @@ _GRACE_SECONDS = 0.2
 # Work runs inside the block that this gives. Once the function says False, the work is left alone.
 Entering = Callable[[Callable[[], bool]], AbstractContextManager[None]]
 
-_offspring: ContextVar["Offspring | None"] = ContextVar("sayso_offspring", default=None)
+current_offspring: ContextVar["Offspring | None"] = ContextVar("sayso_offspring", default=None)
 
 
 class Offspring:
@@ -57,11 +57,11 @@ class Offspring:
 @contextmanager
 def following(offspring: Offspring | None) -> Iterator[None]:
     """Inside the block, new threads and tasks belong to `offspring`, or with None to nobody."""
-    token = _offspring.set(offspring)
+    token = current_offspring.set(offspring)
     try:
         yield
     finally:
-        _offspring.reset(token)
+        current_offspring.reset(token)
 
 
 @cache
@@ -71,13 +71,13 @@ def _wrap_threading() -> None:
 
     @wraps(plain_start)
     def start(thread: Thread) -> None:
-        if (offspring := _offspring.get()) is None or offspring.released:
+        if (offspring := current_offspring.get()) is None or offspring.released:
             return plain_start(thread)
         return offspring.start(thread, plain_start)
 
     @wraps(plain_submit)
     def submit(pool: ThreadPoolExecutor, work: Any, /, *arguments: Any, **options: Any) -> Any:
-        if (offspring := _offspring.get()) is None or offspring.released:
+        if (offspring := current_offspring.get()) is None or offspring.released:
             return plain_submit(pool, work, *arguments, **options)
         with following(None):  # A thread that the pool starts now will also serve the app.
             return plain_submit(pool, offspring.task(partial(work, *arguments, **options)))

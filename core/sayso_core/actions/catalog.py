@@ -1,5 +1,6 @@
 """The actions that exist. A name that is not here cannot be run."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,8 @@ from sayso_core.text.redaction import holds_a_mask
 from sayso_core.values import JsonObject, did_you_mean, problems
 
 Kind = Literal["write", "read", "command"]
+
+_MAY_BE_A_STAND_IN = re.compile(r"\[(redacted|shortened)", re.IGNORECASE)
 
 
 class Read(NamedTuple):
@@ -129,9 +132,10 @@ class Catalog:
             arguments = action.validate(call.arguments)
         except ValidationError as error:
             raise SaysoError(Code.INVALID_ARGUMENTS, f"{action.name}: {problems(error)}") from None
-        if action.kind == "write":
-            # Validation decodes JSON that came as text, and puts stars in place of a SecretStr.
-            _refuse_masks(action, [call.arguments, arguments.json])
+        # Validation decodes JSON that came as text, and puts stars in place of a SecretStr.
+        both = [call.arguments, arguments.json]
+        if action.kind == "write" and _MAY_BE_A_STAND_IN.search(repr(both)):
+            _refuse_masks(action, both)
             _refuse_shortened(action, call.arguments)
         reads = tuple(self._bind_read(id, action, read) for read in arguments.reads)
         return BoundCall(id, action, arguments, call, reads)

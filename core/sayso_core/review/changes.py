@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import WrapValidator
+from pydantic import Field, WrapValidator
 
 from sayso_core import exact_json
 from sayso_core.review.paged import MAX_INLINE, Paged, Pages, in_pages, items_of, lines_of, page_of
@@ -52,10 +52,10 @@ class Change(Value):
     cause: str | None = None
     # Running totals, such as {"balance": "+20"}. Only the difference is approved, since other
     # traffic may move `before` and `after` while the review waits.
-    deltas: dict[str, str] = {}  # noqa: RUF012
+    deltas: dict[str, str] = Field(default_factory=dict)
     # A history's copies of running totals, such as {"new": "account.balance"}. Each moves with its
     # total, so `after` holds what it would be if nothing else moved that.
-    follows: dict[str, str] = {}  # noqa: RUF012
+    follows: dict[str, str] = Field(default_factory=dict)
     # These are only for display, and are filled in as a review is built.
     references: tuple[Reference, ...] = ()
 

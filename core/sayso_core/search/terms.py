@@ -25,7 +25,9 @@ SHORTEST_ID = 6
 PUBLIC, PRIVATE = "w", "v"
 _ID_START, _ID_END = "i", "j"
 _LONGEST_WORD = 60
-_DIGEST = re.compile("[0-9a-f]{24,}")
+_ABOUT_TABLES = ("changes", "groups", "tallies", "rows")
+_SHORTEST_DIGEST = 24
+_DIGEST = re.compile(f"[0-9a-f]{{{_SHORTEST_DIGEST},}}")
 _RUN_ID_PART = re.compile(f"[0-9a-f]{{{SHORTEST_ID},25}}")
 
 
@@ -79,14 +81,13 @@ def of_entry(kind: str, actor: str, detail: JsonObject) -> set[str]:
     """Return the terms that an audit entry adds to its run."""
     public = _words([kind, actor, public_part(kind, detail)])
     private = [word for word in _words(detail) if word not in public]
-    found = {PUBLIC + _spelled(word) for word in list(public)[:MAX_WORDS]}
-    found.update(PRIVATE + _spelled(word) for word in private[:MAX_WORDS])
+    found = _terms(PUBLIC, list(public)) | _terms(PRIVATE, private)
 
     people = (actor, detail.get("through"), detail.get("agent"))
     marks = [mark(Mark.PERSON, name.casefold()) for name in people if isinstance(name, str)]
     shown = _listed(detail.get("review") or detail.get("receipt") or {})
-    for part in ("changes", "groups", "tallies", "rows"):
-        marks += (mark(Mark.TABLE, row["table"]) for row in shown.get(part, ()))
+    tables = {row["table"] for part in _ABOUT_TABLES for row in shown.get(part, ())}
+    marks += [mark(Mark.TABLE, table) for table in tables]
     references = [each for row in shown.get("changes", ()) for each in row.get("references", ())]
     plan = _listed(detail.get("plan", {}))
     planned = [row for part in ("changes", "rows") for row in plan.get(part, ())]
@@ -111,7 +112,14 @@ def of_actions(names: Iterable[str]) -> set[str]:
 
 
 def of_public_text(text: str) -> set[str]:
-    return {PUBLIC + _spelled(word) for word in words_of(text)[:MAX_WORDS]}
+    return _terms(PUBLIC, words_of(text))
+
+
+def _terms(visibility: str, words: list[str]) -> set[str]:
+    return {
+        visibility + (word if len(word) < _SHORTEST_DIGEST and word.isascii() else _spelled(word))
+        for word in words[:MAX_WORDS]
+    }
 
 
 def _words(value: Any) -> dict[str, None]:
@@ -119,7 +127,7 @@ def _words(value: Any) -> dict[str, None]:
 
 
 def _spelled(word: str) -> str:
-    if len(word) >= 24 and _DIGEST.fullmatch(word):
+    if _DIGEST.fullmatch(word):
         # A digest is spelled as a number, or the name "Ada" would match one in every 4,096.
         return "0" + word[:16]
     if not word.isascii():

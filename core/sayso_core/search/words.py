@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import Any
 
 from sayso_core.review.changes import DATA_FIELDS
@@ -34,22 +33,23 @@ def words_of(text: str) -> list[str]:
 def texts_in(value: Any) -> list[str]:
     """Return the text of every value in stored JSON that a person might search for."""
     texts: list[str] = []
-    _collect([value], False, texts)
-    return texts
-
-
-def _collect(values: Iterable[Any], is_data: bool, texts: list[str]) -> None:
-    for value in values:
-        if isinstance(value, str):
-            texts.append(value)
-        elif isinstance(value, dict):
-            if is_data:
-                _collect(value.values(), True, texts)
-                continue
-            for name, part in value.items():
+    own, data = [value], list[Any]()
+    for item in own:  # Each list grows as it is read, which is quicker than a call for each value.
+        if isinstance(item, dict):
+            for name, part in item.items():
                 if name not in _BOOKKEEPING:
-                    _collect((part,), name in DATA_FIELDS, texts)
-        elif isinstance(value, (list, tuple)):
-            _collect(value, is_data, texts)
-        elif value is not None and not isinstance(value, bool):
-            texts.append(str(value))
+                    (data if name in DATA_FIELDS or type(part) is str else own).append(part)
+        elif isinstance(item, (list, tuple)):
+            own += item
+        else:
+            data.append(item)
+    for item in data:
+        if isinstance(item, str):
+            texts.append(item)
+        elif isinstance(item, dict):
+            data += item.values()
+        elif isinstance(item, (list, tuple)):
+            data += item
+        elif item is not None and not isinstance(item, bool):
+            texts.append(str(item))
+    return texts

@@ -4,7 +4,6 @@ Nothing else sets a run's state, its stage or where it waits.
 """
 
 import random
-from dataclasses import replace
 
 from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.review.reviews import Review
@@ -44,8 +43,7 @@ def _move(run: Record, state: State, stage: Stage) -> Record:
     else:
         place, error = Wait.RETENTION, run.outcome.error
         event = Event(run.id, "end", run.now(), {"state": state, "code": error and error.code})
-    return replace(
-        run,
+    return run.moved(
         stored=run.before,
         state=state,
         stage=stage,
@@ -64,7 +62,7 @@ def park(run: Record, review: Review) -> Record:
     run = _move(run, State.PARKED, Stage.REVIEW)
     if editors := run.work.decided.editors:
         run = run.with_decided(edits=review.edits).with_outcome(editors=editors)
-    run = replace(run, review=review, generation=review.generation, parked_at=run.now())
+    run = run.moved(review=review, generation=review.generation, parked_at=run.now())
     run = run.with_event("review", digest=review.digest, quorum=review.quorum)
     return run.with_audit("reviewed", SYSTEM, review=review)
 
@@ -165,7 +163,7 @@ def _end_badly(run: Record, state: State, error: RunError, actor: str) -> Record
 
 
 def _wait(run: Record, place: Wait | Queue, seconds: float = 0) -> Record:
-    return replace(run, stored=run.before, waits_in=place, due_in=seconds)
+    return run.moved(stored=run.before, waits_in=place, due_in=seconds)
 
 
 def claim(run: Record, seconds: float) -> Record:
@@ -175,15 +173,13 @@ def claim(run: Record, seconds: float) -> Record:
 
 def enqueue(run: Record, message_id: str, seconds: float) -> Record:
     """Put the run in a message. If no worker claims it in time, a sweeper looks for the message."""
-    return replace(
-        run, stored=run.before, waits_in=run.queue, message_id=message_id, due_in=seconds
-    )
+    return run.moved(stored=run.before, waits_in=run.queue, message_id=message_id, due_in=seconds)
 
 
 def resend(run: Record) -> Record:
     """Send the run to its queue, because its timer has run out or its message was lost."""
     was_lost = run.waits_in is not Wait.TIMER
-    return replace(_wait(run, run.queue), resends=run.resends + was_lost)
+    return _wait(run, run.queue).moved(resends=run.resends + was_lost)
 
 
 def delay(run: Record, seconds: float) -> Record:
@@ -206,11 +202,11 @@ def retry_later(run: Record, error: Unavailable) -> Record:
 
 def rescue(run: Record, spread: float) -> Record:
     """Take a run back from a worker that went silent."""
-    run = replace(run, stored=run.before, lapses=run.lapses + 1)
+    run = run.moved(stored=run.before, lapses=run.lapses + 1)
     if run.stage is Stage.DELIVER:
         run = follow_effects(_interrupt_effect(run))
         if run.waits_in is not Wait.READY:
-            return replace(run, lapses=0)
+            return run.moved(lapses=0)
     elif run.lapses >= MAX_LAPSES:
         message = f"{run.lapses} workers in turn were lost while they held this run."
         return fail(run, SaysoError(Code.WORKER_LOST, message))
@@ -242,15 +238,15 @@ def mark_effect(run: Record, effect: Effect, state: EffectState) -> Record:
 
 def settle_effect(run: Record, effect: Effect, state: EffectState) -> Record:
     """Record what a person says became of an uncertain effect, which frees those behind it."""
-    return follow_effects(replace(mark_effect(run, effect, state), lapses=0))
+    return follow_effects(mark_effect(run, effect, state).moved(lapses=0))
 
 
 def follow_effects(run: Record) -> Record:
     """Point an executed run at its first unfinished effect, which blocks those after it."""
     if (effect := next_effect(run)) is None:
-        return replace(_wait(run, Wait.RETENTION), stage=Stage.EXECUTE)
+        return _wait(run, Wait.RETENTION).moved(stage=Stage.EXECUTE)
     place = Wait.SETTLEMENT if effect.state == "uncertain" else Wait.READY
-    return replace(_wait(run, place), stage=Stage.DELIVER)
+    return _wait(run, place).moved(stage=Stage.DELIVER)
 
 
 def _interrupt_effect(run: Record) -> Record:

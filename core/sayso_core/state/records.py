@@ -1,10 +1,10 @@
 """A run as it is stored. Nothing here is shown to a caller without going through a view."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Any, Concatenate, ParamSpec, Self, TypedDict, Unpack
 
 import orjson
 
@@ -32,11 +32,33 @@ def _updater(
     return update
 
 
-def _changed(value: Any, fields: dict[str, Any]) -> Any:
+def _changed(value: Any, fields: Mapping[str, Any]) -> Any:
     """This is `dataclasses.replace` for fields that mypy has checked, at a tenth of the cost."""
     copy = object.__new__(type(value))
     vars(copy).update(vars(value), **fields)
     return copy
+
+
+class _Standing(TypedDict, total=False):
+    """The fields of a record that the state machine and storage set."""
+
+    review: Review
+    state: State
+    stage: Stage
+    waits_in: Wait | Queue
+    due_in: float
+    message_id: str
+    generation: int
+    lapses: int
+    resends: int
+    parked_at: float
+    version: int
+    created_at: float
+    updated_at: float
+    clock_offset: float
+    stored: "Record | None"
+    audit: tuple[AuditEntry, ...]
+    events: tuple[Event, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,9 +115,13 @@ class Record:
         entry = AuditEntry(self.tenant, self.id, kind, actor, text)
         return self._with("audit", (*self.audit, entry))
 
+    def moved(self, **fields: Unpack[_Standing]) -> Self:
+        copy: Self = _changed(self, fields)
+        return copy
+
     def as_stored(self) -> Self:
         """Start afresh from a run whose change has been stored and announced."""
-        return replace(self, stored=None, audit=(), events=())
+        return self.moved(stored=None, audit=(), events=())
 
     @property
     def conversation(self) -> str | None:

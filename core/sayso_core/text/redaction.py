@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
+import orjson
 from pydantic import SecretStr
 
 from sayso_core.text.secret_shapes import (
@@ -39,6 +40,7 @@ NAMING_KEYS = ("column", "key", "name")
 # A text or a document in which anything is redacted matches this, once it is in lower case.
 # PostgreSQL reads the pattern too. JSON may write the slashes of a URL as "\/".
 SECRET_HINT = MAY_HOLD_SECRET.pattern + r"|authorization|credential|otp|verifier|:\\/"
+_SECRET_HINT = re.compile(SECRET_HINT)
 _ANY_MASK = re.compile(r"\[redacted(?:-\d{1,4})?\]", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"\[redacted-(\d{1,4})\]")
 _SHORTEST_SECRET = 4  # Anything shorter would match ordinary words.
@@ -48,6 +50,17 @@ _SHORTEST_SECRET = 4  # Anything shorter would match ordinary words.
 def is_secret_key(key: str) -> bool:
     words = _WORD_BOUNDARY.sub("_", key).lower()
     return bool(_SECRET_KEY.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+def may_hold_secrets(value: Any) -> bool:
+    """One look at a value's JSON settles the usual case, in which nothing in it needs redacting.
+
+    Only a secret that a redactor has learned, or a hidden column, can escape this look.
+    """
+    try:
+        return bool(_SECRET_HINT.search(orjson.dumps(value).decode().lower()))
+    except TypeError:  # It is not plain JSON, and may be a SecretStr.
+        return True
 
 
 def _replace_secrets(text: str, replacement: Callable[[str], str]) -> str:
@@ -144,6 +157,9 @@ class Redactor:
         if not (self._known or may_hold_secret("\n".join(texts))):
             return False
         return any(self.text(text) != text for text in texts)
+
+    def may_change(self, value: Any) -> bool:
+        return bool(self._known) or may_hold_secrets(value)
 
     def _without_known(self, text: str) -> str:
         """Remove the known secrets in one pass. Secrets that overlap are removed together."""

@@ -39,7 +39,7 @@ def terms_of(run: Record) -> dict[str, Any] | None:
     if not run.version:
         history |= terms.of_run_id(run.id)
     for entry in run.audit:
-        history |= terms.of_entry(entry.kind, entry.actor, exact_json.loads(entry.detail))
+        history |= terms.of_entry(entry.kind, entry.actor, exact_json.loads_own(entry.detail))
     return _row(run.id, run.tenant, run.created_at or None, history, standing_terms(run))
 
 

@@ -3,7 +3,6 @@
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from pydantic_core import from_json
 
 from sayso_core import exact_json
 from sayso_core.state.payloads import Work
@@ -21,7 +20,7 @@ def dump(payload: object, *, exclude: set[str] | None = None) -> str:
 
 
 def load(kind: type[Payload], text: str) -> Payload:
-    return _adapter(kind).validate_python(_parse(text))
+    return _adapter(kind).validate_python(exact_json.loads_own(text))
 
 
 def dump_work(work: Work) -> str:
@@ -35,14 +34,10 @@ def dump_work(work: Work) -> str:
 
 def load_work(text: str) -> Work:
     """Each payload takes its own fields from the flat object, and ignores the rest."""
-    fields = _parse(text)
+    fields = exact_json.loads_own(text)
     if isinstance(fields, dict):  # Validation refuses anything else.
         fields = fields | dict.fromkeys(_STAGES, fields)
     return _adapter(Work).validate_python(fields)
-
-
-def _parse(text: str) -> Any:
-    return exact_json.loads(text) if exact_json.needs_care(text) else from_json(text)
 
 
 def _adapter(kind: type[Payload]) -> TypeAdapter[Payload]:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -88,7 +87,7 @@ class Runs:
         """
         given = as_json([rows.new_row(run, key) for run, key in runs])
         saved = self._write(_INSERT, [run for run, _ in runs], connection, runs=given)
-        return [replace(run, created_at=run.updated_at) for run in saved]
+        return [run.moved(created_at=run.updated_at) for run in saved]
 
     def save(self, runs: Sequence[Record], connection: Connection | None = None) -> list[Record]:
         """Store transitions with their audit. A run that someone else moved first is left out."""
@@ -178,8 +177,7 @@ class Runs:
         times = dict(map(tuple, moved))
         now = time.monotonic()
         return [
-            replace(
-                run,
+            run.moved(
                 stored=run.before,
                 version=run.version + 1,
                 updated_at=at,

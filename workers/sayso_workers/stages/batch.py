@@ -22,7 +22,7 @@ from sayso_core.review.paged import MAX_INLINE
 from sayso_core.review.rulings import Reputation, Step
 from sayso_core.state.records import Record, moment
 from sayso_core.state.runs import Activity, Doing
-from sayso_core.text.redaction import Redactor
+from sayso_core.text.redaction import Redactor, may_hold_secrets
 from sayso_core.values import JsonObject
 from sayso_policies import parties
 from sayso_policies.rulings import Interrupted, Judgement, judge
@@ -177,8 +177,21 @@ class Batch:
         return known.get((agent, action), Reputation())
 
     @lazy
+    def has_secrets(self) -> bool:
+        """This is False only if the request and its arguments surely hold none."""
+        try:
+            valid = [(call.arguments.plain, call.arguments.json) for call in self.calls]
+        except Exception:
+            return True
+        given, hidden = [call.arguments for call in self._calls], self.runtime.tables.hidden
+        intent = self.run.request.submission.intent
+        return not all(map(hidden.isdisjoint, given)) or may_hold_secrets([intent, given, valid])
+
+    @lazy
     def redactor(self) -> Redactor:
         redactor = Redactor()
+        if not self.has_secrets:
+            return redactor
         redactor.learn(self.run.request.submission.intent)
         for call in self._calls:
             redactor.learn(call.arguments, self.runtime.tables.hidden & call.arguments.keys())

@@ -12,6 +12,7 @@ from sayso_core.errors import Code, SaysoError, Unavailable
 from sayso_core.review.changes import Change, ReviewedEffect, Row
 from sayso_core.text.logs import describe
 from sayso_core.text.redaction import Figure, Redactor, masked_changes
+from sayso_core.values import JsonObject
 from sayso_workers.stages.batch import Batch
 
 log = logging.getLogger("sayso")
@@ -20,9 +21,13 @@ Shown = TypeVar("Shown", Change, Row)
 
 
 def shown_call(batch: Batch, call: BoundCall) -> Call:
+    return Call(id=call.id, name=call.action.name, arguments=shown_arguments(batch, call))
+
+
+def shown_arguments(batch: Batch, call: BoundCall) -> JsonObject:
     hidden = () if call.action.table else batch.runtime.tables.hidden
-    arguments = batch.redactor.value(call.arguments.json, hidden)
-    return Call(id=call.id, name=call.action.name, arguments=arguments)
+    arguments = call.arguments.json
+    return batch.redactor.value(arguments, hidden) if hidden or batch.has_secrets else arguments
 
 
 def shown_value(batch: Batch, value: Any) -> Any:
@@ -38,6 +43,9 @@ def shown_from_app_code(batch: Batch, value: Any) -> Any:
 
 
 def shown_changes(batch: Batch, changes: Sequence[Change]) -> tuple[Change, ...]:
+    values = [(change.key, change.label, change.before, change.after) for change in changes]
+    if not (batch.hidden_values or batch.redactor.may_change(values)):
+        return tuple(changes)
     by_app_code = {call.id for call in batch.calls if call.action.function}
     hider = _hider(batch)
     shown = []

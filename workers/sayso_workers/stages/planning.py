@@ -99,7 +99,7 @@ def _rule_on(
         if error.code is not Code.DENIED:
             raise
         verdict, reason = "deny", error.message
-    arguments = masking.shown_call(batch, call).arguments
+    arguments = masking.shown_arguments(batch, call)
     action = PlannedAction(
         id=call.id,
         name=call.action.name,

@@ -32,7 +32,8 @@ def with_references(batch: Batch, changes: Sequence[Change]) -> tuple[Change, ..
 def as_reviewed(changes: Sequence[Change], review: Review | None) -> tuple[Change, ...]:
     """A receipt's changes get the names that the approvers saw, which costs the commit no query."""
     listed = review.changes if review and not review.summary else ()
-    seen = {change.id: change.references for change in listed}
+    if not (seen := {change.id: change.references for change in listed if change.references}):
+        return tuple(changes)
     return tuple(_with(change, seen.get(change.id, ())) for change in changes)
 
 

@@ -58,7 +58,7 @@ def build_review(
 
 
 def _reviewed(batch: Batch, call: BoundCall, ruling: Ruling, preview: Preview) -> ReviewedAction:
-    action, arguments = call.action, masking.shown_call(batch, call).arguments
+    action, arguments = call.action, masking.shown_arguments(batch, call)
     return ReviewedAction(
         id=call.id,
         name=action.name,
