@@ -9,7 +9,7 @@ demo: $(VENV)/.installed  ## a seeded shop on SQLite and fakeredis
 	@$(BIN)/sayso demo
 
 test: $(VENV)/.dev  ## the suite; it starts its own Redis and PostgreSQL if they are installed
-	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

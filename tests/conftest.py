@@ -3,6 +3,7 @@
 import os
 import shutil
 import uuid
+from contextlib import closing
 from pathlib import Path
 
 import psycopg
@@ -24,6 +25,16 @@ settings.load_profile("seeded")
 
 # The tests start hundreds of processes. Where bytecode is not kept, each would compile Sayso anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+# No test in these folders is about migrating, so on PostgreSQL each starts from a migrated copy.
+_START_MIGRATED = {"agents", "control", "history", "http", "local", "providers", "runs"}
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A test waits for a third of its time, so a small machine can keep one more process busy."""
+    cores = os.cpu_count() or 1
+    return cores + 1 if cores <= 4 else None
 
 
 @pytest.hookimpl(wrapper=True)
@@ -64,11 +75,25 @@ def pgbouncer(postgres_server):
     pooler.close()
 
 
-@pytest.fixture
-def postgres_url(postgres_server):
-    name = f"test_{uuid.uuid4().hex}"
+@pytest.fixture(scope="session")
+def migrated_template(postgres_server):
+    from sayso_storage.database import Database
+    from sayso_storage.record.migrations import migrate
+
     with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute("CREATE DATABASE migrated")
+    with closing(Database(f"{postgres_server.url}/migrated")) as database:
+        migrate(database)
+    return "migrated"
+
+
+@pytest.fixture
+def postgres_url(postgres_server, request):
+    name, template = f"test_{uuid.uuid4().hex}", "template1"
+    if request.path.parent.name in _START_MIGRATED and not os.environ.get("SAYSO_TEST_PGBOUNCER"):
+        template = request.getfixturevalue("migrated_template")
+    with psycopg.connect(f"{postgres_server.url}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield f"{postgres_server.url}/{name}"
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
@@ -87,7 +112,7 @@ def backend(request):
 
 @pytest.fixture
 def database_url(backend, request, tmp_path):
-    """An empty database."""
+    """A database with none of an app's tables."""
     if backend == "fleet":
         return request.getfixturevalue("postgres_url")
     return f"sqlite:///{tmp_path / 'test.db'}"

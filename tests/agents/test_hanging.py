@@ -56,14 +56,14 @@ class Silent:
 )
 def test_a_run_ends_though_a_part_that_the_app_brought_hangs(shop, monkeypatch, part, asked):
     monkeypatch.setattr(app_code, "PATIENCE", 1)
-    silent, limits = Silent(), {"batch_deadline": 3, "tools": 1}
+    silent, limits = Silent(), {"batch_deadline": 0.5, "tools": 1}
     app = shop.start(provider=Model(DONE), limits=limits, **{part: silent})
     try:
         error = app.client().ask("hello", timeout=30, **asked).error
     finally:
         silent.gate.opened.set()
     assert error.code == "deadline"
-    assert error.message.startswith(f"The {part} took over 3 s")
+    assert error.message.startswith(f"The {part} took over 0.5 s")
 
 
 @pytest.mark.parametrize("in_a_task", [False, True])
