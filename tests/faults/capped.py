@@ -7,7 +7,8 @@ from functools import reduce
 
 from sayso import App, Context, Limits, Reply, SaysoError
 
-MEMORY = 1 << 30  # bytes of data, the threads' stacks included
+# The program peaks at about 1,000 MB of data, of which the threads' stacks reserve 300 MB.
+MEMORY = 1536 << 20
 CPU = 30  # seconds
 
 
