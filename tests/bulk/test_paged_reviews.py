@@ -182,3 +182,10 @@ def test_an_mcp_client_gets_the_summary_and_can_search(warehouse):
     answer = asyncio.run(tools.call("sayso_check_run", {"run_id": run.id, "rows": "no2077"}))
     assert answer["review"]["changes"] == answer["review"]["summary"]["groups"][0]["count"] == ROWS
     assert [change["id"] for change in answer["rows"]["changes"]] == ["c2077"]
+
+
+def test_a_large_replace_does_not_reach_into_a_secret(warehouse):
+    warehouse.start().sql("UPDATE item SET name = 'Item token=Item-9f8e7d' WHERE id = 2000")
+    replace = {"column": "name", "op": "replace", "value": ["Item", "Part"]}
+    warehouse.approve(warehouse.ask({"where": EVERY, "adjust": [replace]}))
+    assert warehouse.count("name LIKE 'Part no%' OR name = 'Part token=Item-9f8e7d'") == ROWS

@@ -120,3 +120,21 @@ def test_an_adjustment_that_does_not_fit_is_refused(shop):
 def test_a_policy_that_reads_set_sees_adjusted_columns_too(shop):
     (bound,) = shop.bind(adjust("orders", where(id=1), ("total", "add", 1), status="x"))
     assert bound.arguments.plain["set"].keys() == {"status", "total"}
+
+
+def test_replace_does_not_reach_into_a_secret(bench):
+    bench.sql(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, note TEXT, other TEXT);"
+        "INSERT INTO t (id, note) VALUES (1, 'Our password is swordfish, sir'), (2, 'fish')"
+    )
+    bench.expose(table("t", columns=["id", "note", "other"]))
+    probe = ("note", "replace", ["fi", "x"])
+    assert not bench.rehearse(adjust("t", where(id=1), probe)).changes
+    steps = ("note", "replace", ["i", "I"]), ("note", "append", "!"), ("other", "copy", "note")
+    bench.run(adjust("t", having("id", "ge", 1), *steps, ("other", "replace", ["s", "z"])))
+    assert bench.rows("SELECT note, other FROM t ORDER BY id") == [
+        ("Our password Is swordfish, sIr!", "Our pazzword iz swordfish, zir"),
+        ("fIsh!", "fizh"),
+    ]
+    with fails(Code.INVALID_ARGUMENTS, "redacted"):
+        bench.bind(adjust("t", where(id=1), ("note", "replace", ["password is swordfish", "x"])))

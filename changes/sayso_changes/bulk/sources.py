@@ -122,16 +122,16 @@ class _TableAction:
         return self._action.conditions_on_relations() + self._reader.rows.scope(self._shape)
 
     def pages(self, reviewed: Iterable[list[Key]] | None) -> Iterator[Page]:
-        write = partial(self._update, *self._statement()) if self.op == "update" else self._delete
+        write = self._update if self.op == "update" else self._delete
         return (Page(keys, write) for keys in reviewed or in_pages(self._keys))
 
-    def _statement(self) -> tuple[Any, list[str]]:
+    def _statement(self, olds: Images) -> tuple[Any, list[str]]:
         shape = self._shape
         values: dict[str, Any] = {
             name: sa.bindparam(None, value, type_=type)
             for name, (value, type) in self._action.assignments().items()
         }
-        values |= adjusted(shape, self._arguments.get("adjust", []))
+        values |= adjusted(shape, self._arguments.get("adjust", []), olds.values())
         names = [n for n, field in shape.fields.items() if n in self.whole or field.computed]
         returned: list[Any] = [
             sa.literal_column(shape.stored(name)) for name in (*shape.key, *names)
@@ -140,7 +140,8 @@ class _TableAction:
         statement = statement.values({shape.columns[name]: v for name, v in values.items()})
         return statement.returning(*returned), names
 
-    def _update(self, statement: Any, names: list[str], olds: Images) -> Images:
+    def _update(self, olds: Images) -> Images:
+        statement, names = self._statement(olds)
         size, news = len(self._shape.key), {}
         for row in self.table.on(statement, list(olds)):
             key = tuple(row[:size])

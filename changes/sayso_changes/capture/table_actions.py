@@ -114,7 +114,7 @@ class TableAction:
         shape, values = self._shape, self._with_new_keys(self._arguments["set"])
         assigned, adjust = frozenset(assigned_by(self._call)), self._arguments.get("adjust", [])
         olds, sent = self._targets(assigned), self._sent(values)
-        writes = self._writer.update(shape, olds, sent, adjusted(shape, adjust))
+        writes = self._writer.update(shape, olds, sent, adjusted(shape, adjust, olds))
         pairs = [(write.old or {}, write.new or {}) for write in writes]
         if pairs and all(same(old[name], new[name]) for old, new in pairs for name in assigned):
             if not all(self._holds(old, values) for old, _ in pairs):

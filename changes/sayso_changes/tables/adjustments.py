@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection
 from decimal import Decimal
+from itertools import chain, pairwise
 from typing import Any
 
 import sqlalchemy as sa
 
+from sayso_changes.drivers.cells import Digest
 from sayso_changes.drivers.tables import Expression
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.structure import Field
@@ -14,7 +16,9 @@ from sayso_changes.tables.conditions import json_path
 from sayso_changes.tables.mistakes import checking, list_of, object_with, refuse_secret, wrong
 from sayso_changes.tables.relations import field_of
 from sayso_changes.tables.spans import read_span
-from sayso_changes.tables.stored import STORED
+from sayso_changes.tables.stored import STORED, Image
+from sayso_core.text.redaction import NAMING_KEYS, REDACTED, redact
+from sayso_core.text.secret_shapes import find_secrets
 from sayso_core.values import JsonObject
 
 OPERATIONS = ("add", "multiply", "append", "replace", "copy", "set", "remove")
@@ -113,7 +117,10 @@ def _replacement(field: Field, value: Any) -> list[str]:
         value = [value[key] for key in keys]
     if not isinstance(value, list) or len(value) != 2 or None in value or value[0] == "":
         raise ValueError('takes the old text and the new, like ["colour", "color"]')
-    return [for_comparing(_TEXT, part) for part in value]
+    old, new = (for_comparing(_TEXT, part) for part in value)
+    if redact({field.name: old})[field.name] != old:
+        raise ValueError("cannot have a redacted value replaced; give the whole new value in `set`")
+    return [old, new]
 
 
 def _source(field: Field, source: Field, place: str) -> str:
@@ -133,13 +140,54 @@ _OPERANDS: dict[str, Callable[[Field, Any], Any]] = {
 }
 
 
-def adjusted(shape: Shape, adjustments: list[JsonObject]) -> dict[str, Expression]:
+def adjusted(
+    shape: Shape, adjustments: list[JsonObject], olds: Collection[Image]
+) -> dict[str, Expression]:
     """SQL for each adjusted column's new value. Several adjustments of one column apply in turn."""
     values: dict[str, Expression] = {}
     for adjustment in adjustments:
         name = adjustment["column"]
         values[name] = _applied(shape, values.get(name, shape.column(name)), adjustment)
+    for name in {each["column"] for each in adjustments if each["op"] == "replace"}:
+        steps = [each for each in adjustments if each["column"] == name]
+        spared = [
+            (shape.among(shape.key, [shape.key_of(old)]), sa.literal(text, STORED))
+            for old in olds
+            if (text := _sparing_secrets(old, name, steps)) is not None
+        ]
+        if spared:
+            values[name] = sa.case(*spared, else_=values[name])
     return values
+
+
+def _sparing_secrets(old: Image, name: str, given: list[JsonObject]) -> str | None:
+    """Return a text's new value, if a plain `replace` would reach into a secret.
+
+    Whether the row then changed would tell what the secret holds.
+    """
+    steps = given
+    for place, step in enumerate(given):
+        if step["op"] == "copy":
+            name, steps = step["value"], given[place + 1 :]
+    if type(text := old[name]) is Digest and steps:
+        raise wrong("adjust", f"{name} is too long to copy and change in one action; use two")
+    if type(text) is not str:
+        return None
+    names = {key: old[key] for key in NAMING_KEYS if key in old}
+    is_all_secret = redact(names | {name: text})[name] == REDACTED
+    places = [(0, len(text))] if is_all_secret else list(find_secrets(text))
+    if not places:
+        return None
+    edges = [0, *chain(*places), len(text)]
+    parts = [text[start:end] for start, end in pairwise(edges)]  # Every second part is a secret.
+    for step in steps:
+        if step["op"] == "append":
+            text += step["value"]
+            parts[-1] += step["value"]
+        else:
+            text = text.replace(*step["value"])
+            parts[::2] = [part.replace(*step["value"]) for part in parts[::2]]
+    return None if text == "".join(parts) else "".join(parts)
 
 
 def _applied(shape: Shape, present: Expression, adjustment: JsonObject) -> Expression:
