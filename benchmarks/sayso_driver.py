@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import workload
 from sayso import App, AsyncApprover, Call, Limits, Prompt, Reply, Review, Ruling, Step, deny
-from sayso.cli.workers import tune_collector
+from sayso.cli.collector import tune_collector
 from workload import Config
 
 

@@ -1,5 +1,6 @@
 """`python -m wide [SCENARIO ...]` prints a table. With SCALE=0.1, every size is a tenth."""
 
+import logging
 import resource
 import sys
 import time
@@ -8,6 +9,7 @@ from contextlib import ExitStack
 from wide.fleet import Servers
 from wide.scenarios import ALL
 
+logging.getLogger("sayso").setLevel(logging.ERROR)  # Each migration would announce its triggers.
 _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import psycopg
@@ -75,7 +76,7 @@ class Servers:
         redis.Redis.from_url(self.redis.url).flushall()
         pg_port, redis_port = ports or (self.postgres.port, self.redis.port)
         redis_url = f"redis://127.0.0.1:{redis_port}/0"
-        os.environ.update(
+        environment = dict(
             {"CATALOG": "0", "LAT": "0", **settings},
             SAYSO_APP=f"wide.apps:{name}",
             SAYSO_DATABASE_URL=f"postgresql://postgres@127.0.0.1:{pg_port}/{database}",
@@ -83,6 +84,7 @@ class Servers:
             SAYSO_REDIS_URL=redis_url,
         )
         with ExitStack() as stack:
+            stack.enter_context(patch.dict(os.environ, environment))
             db = stack.enter_context(
                 psycopg.connect(f"{self.postgres.url}/{database}", autocommit=True)
             )

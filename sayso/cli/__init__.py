@@ -1,11 +1,14 @@
 """The command line. Each command imports what it needs when it runs, so that all start quickly."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
 
 import typer
 
+from sayso.cli.collector import tune_collector
 from sayso.cli.commands import history as history_commands
 from sayso.cli.commands import operators as operator_commands
 from sayso.cli.commands import reviews as review_commands
@@ -54,5 +57,8 @@ def _sayso(
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal is UTF-8.
+    # Collections would otherwise take a third of a short command, while it imports and as it exits.
+    tune_collector()
+    atexit.register(gc.freeze)
     with reporting_errors():
         cli(prog_name="sayso")

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 import uvicorn
 
 from sayso.app import App
+from sayso.cli.collector import tune_collector
 from sayso_core.errors import Misconfigured
 
 log = logging.getLogger("sayso")
@@ -75,6 +76,7 @@ def running(
     signal.signal(signal.SIGINT, stop)
     _allow_many_connections()
     app.start(workers=workers, migrate=migrate)
+    tune_collector()
     if not app.runtime.catalog.actions:
         log.warning("The app has no actions. List a table in sayso.toml, or run `sayso init`.")
     try:

@@ -1,6 +1,5 @@
 """`sayso worker`: one worker process, and the others that it keeps beside it."""
 
-import gc
 import logging
 import multiprocessing
 import os
@@ -40,7 +39,6 @@ def work(
         log.info("The worker is ready.", extra={"queues": queues, "pid": os.getpid(), **where})
 
     with running(app, workers=queues) as stopping:
-        tune_collector()
         for core in other_cores:
             threading.Thread(target=_keep_child, args=(queues, log_level, core, stopping)).start()
         if bound:
@@ -48,12 +46,6 @@ def work(
         else:
             announce()
             stopping.wait()
-
-
-def tune_collector() -> None:
-    """Keep the garbage collector from walking imported modules and runs in flight over and over."""
-    gc.freeze()
-    gc.set_threshold(20_000)
 
 
 def _cores_for(processes: int) -> Sequence[int | None]:
