@@ -200,3 +200,16 @@ def test_a_setting_that_is_secret_by_its_name_stays_so_without_the_name(bench, k
     assert [row["name"] for row in bench.find("t", having("value", "contains", "hun"))] == ["title"]
     assert bench.find("t", having("value", "eq", "hunter")) == []
     assert len(bench.find("t", having("value", "ne", "hunter"))) == 2
+
+
+@pytest.mark.parametrize("backend", ["fleet"])
+def test_a_secret_in_an_array_cannot_be_probed_either(bench):
+    bench.sql(
+        "CREATE TABLE t (id int PRIMARY KEY, tags text[]);"
+        "INSERT INTO t VALUES (1, '{sk_live_mmmmmmmm}'), (2, '{zoo}')"
+    )
+    bench.expose(table("t", columns=["id", "tags"]))
+    assert [row["id"] for row in bench.find("t", having("tags", "gt", ["sk_live_a"]))] == [2]
+    assert [row["id"] for row in bench.find("t", order_by="tags")] == [2, 1]
+    with fails(Code.INVALID_ARGUMENTS, "redacted"):
+        bench.find("t", having("tags", "contains", "sk_live_mmmmmmmm"))

@@ -40,7 +40,7 @@ def can_reach_a_secret(field: Field, condition: JsonObject) -> bool:
     if path and "value" in path:  # The key beside it may name a secret.
         return True
     if op in _RANGES:
-        return isinstance(value, str) if path else field.kind == "text"
+        return isinstance(value, str) or not path
     if op == "starts_with" or (op == "contains" and not field.item):
         return True
     # A whole value equals a secret only if it looks like one. Validation refuses the plain cases.
