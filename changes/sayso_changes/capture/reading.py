@@ -6,12 +6,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
 
+from sayso_changes.capture.statements import Statement, mark, numbered
 from sayso_changes.drivers.capture import CaptureDriver
 from sayso_changes.drivers.cells import Digest
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.bad_text import inexact
+from sayso_changes.tables.filters import PlainComparison
 from sayso_changes.tables.rows import Rows, chunks, only_hidden
-from sayso_changes.tables.stored import STORED, Image, Key
+from sayso_changes.tables.stored import Image, Key
 from sayso_core.errors import Code, SaysoError
 
 _Item = TypeVar("_Item")
@@ -44,7 +46,8 @@ class Reader:
         """Search without locks, since a search can take long."""
         query = sa.select(shape.listing(shape.key)).select_from(shape.table)
         keys = [tuple(row) for row in self.connection.execute(query.where(*where).limit(most))]
-        _check_distinct(shape, keys)
+        if len(set(keys)) < len(keys) or any(_is_unusable(shape, key) for key in keys):
+            raise _indistinct(shape)
         return keys
 
     def count(self, shape: Shape, where: Sequence[Any]) -> int:
@@ -68,9 +71,8 @@ class Reader:
                 found |= self.matching(shape, [shape.among(shape.key, chunk), *where], whole, lock)
             else:
                 query = _few_rows_query(self.driver, shape, whole, lock, len(chunk))
-                parts = (part for key in chunk for part in key)
-                parameters = {f"sayso_key_{place}": part for place, part in enumerate(parts)}
-                found |= self._seen(shape, whole, self.connection.execute(query, parameters))
+                parts = [part for key in chunk for part in key]
+                found |= self._seen(shape, whole, query.run(self.connection, numbered(parts)))
         return {key: found[key] for key in keys if key in found} | found
 
     def matching(
@@ -80,15 +82,26 @@ class Reader:
         query = _query(self.driver, shape, whole, lock).where(*where)
         if scope := self.rows.scope(shape):
             query = query.add_columns(sa.case((scope[0], 1), else_=0))
-        return self._seen(shape, whole, self.connection.execute(query), scoped=bool(scope))
+        return self._seen(shape, whole, self.connection.execute(query).all(), scoped=bool(scope))
+
+    def meeting(
+        self, shape: Shape, where: Sequence[tuple[PlainComparison, Any]], whole: frozenset[str]
+    ) -> dict[Key, Seen]:
+        """Lock rows as `matching` does, in a table with no scope. Each test has its value."""
+        tests, values = zip(*where, strict=True)
+        query = _plain_query(self.driver, shape, whole, tests)
+        return self._seen(shape, whole, query.run(self.connection, numbered(values)))
 
     def _seen(
         self, shape: Shape, whole: frozenset[str], rows: Iterable[Any], *, scoped: bool = False
     ) -> dict[Key, Seen]:
-        found = [Seen(self.image(shape, whole, row), not scoped or bool(row[-1])) for row in rows]
-        keys = [shape.key_of(row.image) for row in found]
-        _check_distinct(shape, keys)
-        return dict(zip(keys, found, strict=True))
+        found: dict[Key, Seen] = {}
+        for row in rows:
+            image = self.image(shape, whole, row)
+            if (key := shape.key_of(image)) in found or _is_unusable(shape, key):
+                raise _indistinct(shape)
+            found[key] = Seen(image, not scoped or bool(row[-1]))
+        return found
 
     def image(self, shape: Shape, whole: frozenset[str], row: Sequence[Any]) -> Image:
         image = self.driver.image(shape, whole, row)
@@ -103,13 +116,16 @@ class Reader:
             self.ctx.secrets |= only_hidden(texts, map(image.get, shape.visible), self.ctx)
 
 
-def _check_distinct(shape: Shape, keys: list[Key]) -> None:
-    if len(set(keys)) < len(keys) or any(None in key or inexact(shape, key) for key in keys):
-        raise SaysoError(
-            Code.REFUSED,
-            f"Some of these rows of {shape.name} have an unreadable, null or repeated key, "
-            "so they cannot be told apart. Give each its own key.",
-        )
+def _is_unusable(shape: Shape, key: Key) -> bool:
+    return None in key or inexact(shape, key)
+
+
+def _indistinct(shape: Shape) -> SaysoError:
+    return SaysoError(
+        Code.REFUSED,
+        f"Some of these rows of {shape.name} have an unreadable, null or repeated key, "
+        "so they cannot be told apart. Give each its own key.",
+    )
 
 
 @lru_cache(maxsize=1024)
@@ -125,9 +141,18 @@ def _query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: boo
 @lru_cache(maxsize=1024)
 def _few_rows_query(
     driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool, count: int
-) -> Any:
+) -> Statement:
     """Building a statement costs more than running it, and most batches are about a few rows."""
     size = len(shape.key)
-    marks = [sa.bindparam(f"sayso_key_{place}", type_=STORED) for place in range(count * size)]
+    marks = [mark(place) for place in range(count * size)]
     keys = [tuple(marks[start : start + size]) for start in range(0, len(marks), size)]
-    return _query(driver, shape, whole, lock).where(shape.among(shape.key, keys))
+    query = _query(driver, shape, whole, lock).where(shape.among(shape.key, keys))
+    return Statement(query, shape.driver.dialect)
+
+
+@lru_cache(maxsize=1024)
+def _plain_query(
+    driver: CaptureDriver, shape: Shape, whole: frozenset[str], tests: tuple[PlainComparison, ...]
+) -> Statement:
+    where = [test.against(shape, mark(place, test.type)) for place, test in enumerate(tests)]
+    return Statement(_query(driver, shape, whole, True).where(*where), shape.driver.dialect)

@@ -20,7 +20,7 @@ from sayso_changes.tables.adjustments import adjusted
 from sayso_changes.tables.arguments import NEW
 from sayso_changes.tables.coercion import parameter
 from sayso_changes.tables.conditions import columns_in, parts_of
-from sayso_changes.tables.filters import matching, selected
+from sayso_changes.tables.filters import matching, plain_comparisons, selected
 from sayso_changes.tables.stored import Image, Key, parse, unpack
 from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
@@ -191,11 +191,14 @@ class TableAction:
 
     def _search(self, whole: frozenset[str]) -> list[Image]:
         shape, reader, given = self._shape, self._reader, self._arguments["where"]
-        where = self.conditions()
         secured = shape.id in reader.driver.row_security
         if _names_one_row(shape, given) and not secured:
-            found = reader.matching(shape, where, whole, True)
+            if not shape.scoped and (plain := plain_comparisons(shape, given)):
+                found = reader.meeting(shape, plain, whole)
+            else:
+                found = reader.matching(shape, self.conditions(), whole, True)
         else:
+            where = self.conditions()
             keys = self.keys(where)
             if shape.relation.inherited:
                 reader.by_key(shape, keys, lock=False)  # This refuses a key that two rows share.

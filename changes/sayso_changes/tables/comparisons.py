@@ -35,7 +35,19 @@ def compare(
         return _among(driver, field, column, value)
     if _is_whole_day(field, value):
         return _against_day(driver, field, column, op, value)
-    sides = driver.comparable(field, column), driver.comparable(field, bind(field, value))
+    return compare_plainly(driver, field, column, op, bind(field, value))
+
+
+def is_plain(field: Field, op: str, value: Any) -> bool:
+    """Return whether `compare`, given no path, surely comes down to `compare_plainly`."""
+    special = field.kind == "json" or field.untyped or _is_whole_day(field, value)
+    return op in ("eq", "lt", "le", "gt", "ge") and not special
+
+
+def compare_plainly(
+    driver: TableDriver, field: Field, column: Expression, op: str, value: Expression
+) -> Condition:
+    sides = driver.comparable(field, column), driver.comparable(field, value)
     met: Condition = getattr(operator, op)(*sides)
     return met
 
