@@ -14,6 +14,7 @@ from sayso_core.errors import Code, ReadOnly, SaysoError, Unavailable
 from sayso_core.limits import Limits
 from sayso_core.text.redaction import redact
 from sayso_storage.drivers import driver_for, parse_url, translate
+from sayso_storage.drivers.driver import DIRECT_FETCH
 
 Rows = Sequence[Any]
 SERVER_PROCESS = "sayso_process"  # A rehearsal's `connection.info` has its process id here.
@@ -37,12 +38,16 @@ def _returns_rows(sql: str) -> bool:
 def fetch(connection: Connection, sql: str, parameters: dict[str, Any] | None = None) -> Rows:
     """Run SQL in the driver's own spelling, and return its rows as tuples.
 
-    This uses the plain cursor, since SQLAlchemy's results would double a statement's cost.
+    This goes past SQLAlchemy, whose results would double a statement's cost.
     """
     if not connection.in_transaction():
         connection.begin()
+    pooled = connection.connection
     try:
-        cursor = connection.connection.cursor()
+        if direct_fetch := pooled.info.get(DIRECT_FETCH):
+            rows: Rows = direct_fetch(sql, parameters)
+            return rows
+        cursor = pooled.cursor()
         if parameters is None:  # A percent sign then needs no escape.
             cursor.execute(sql)
         else:

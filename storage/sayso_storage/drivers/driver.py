@@ -24,6 +24,9 @@ from sayso_core.errors import SaysoError
 from sayso_core.limits import Limits
 from sayso_storage.drivers.text_search import TextSearch
 
+# A driver may put a function in a connection's `info`, which runs SQL more cheaply than a cursor.
+DIRECT_FETCH = "sayso_fetch"
+
 
 class Driver(ABC):
     names: ClassVar[tuple[str, ...]]  # A URL for this database starts with one of these.

@@ -9,7 +9,8 @@ from sqlalchemy.exc import DBAPIError
 
 from sayso_core.errors import Code, Contended, ReadOnly, SaysoError, Unavailable
 from sayso_core.limits import Limits
-from sayso_storage.drivers.driver import Driver
+from sayso_storage.drivers.driver import DIRECT_FETCH, Driver
+from sayso_storage.drivers.libpq import Libpq
 from sayso_storage.drivers.text_search import TsVector
 
 # With these, a server that vanishes is noticed even while a statement waits for its reply.
@@ -203,7 +204,7 @@ def _engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
     )
 
     @event.listens_for(engine, "connect")
-    def configure(connection: Any, _: Any) -> None:
+    def configure(connection: Any, pooled: Any) -> None:
         # A pooler invents the process id that it announces. Behind one, no state may be kept
         # on the connection, prepared statements included.
         (pid,) = connection.execute("SELECT pg_backend_pid()").fetchone()
@@ -217,5 +218,6 @@ def _engine(url: URL, limits: Limits, *, for_record: bool) -> Engine:
                 connection.execute(f"SET {feature} = off")
             connection.execute("SET plan_cache_mode = force_generic_plan")
         connection.commit()
+        pooled.info[DIRECT_FETCH] = Libpq(connection).fetch
 
     return engine
