@@ -156,6 +156,10 @@ def test_a_long_quoted_value_and_a_long_list_of_keys_are_read_whole():
     assert call.arguments["set"] == {"City": value}
 
 
+def test_work_on_endless_conditions_stops_at_the_step_limit():
+    assert "too much" in ask("show tracks " + "with genre 1 " * 2000).question
+
+
 @pytest.mark.parametrize("piece", ["delete genre 1; ", "set city of customer 1 to A and "])
 def test_work_on_a_huge_intent_stops_at_the_step_limit(piece):
     assert "too much" in ask(piece * (reading.STEPS // 20)).question

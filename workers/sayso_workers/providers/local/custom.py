@@ -41,6 +41,8 @@ class _Partial(NamedTuple):
 
 def readings(reading: Reading, start: int) -> Iterator[tuple[int, list[Call]]]:
     """Yield each custom call that starts here, with where it ends."""
+    if not reading.vocabulary.custom:
+        return
     text = reading.text
     after = text.skip(start, _BEFORE_A_NAME)
     asking = any(text.word(at) in _ASKING for at in range(start, after))

@@ -1,6 +1,7 @@
-"""The sentences about tables that Local understands. `patterns` explains the notation."""
+"""The sentences about tables that Local understands. `notation.py` explains the notation."""
 
-from sayso_workers.providers.local.patterns import Grammar
+from sayso_workers.providers.local.cues import OPENINGS
+from sayso_workers.providers.local.notation import Grammar
 from sayso_workers.providers.local.slots import (
     calculation_slots,
     parent_slots,
@@ -255,11 +256,12 @@ _REQUESTS = {
     "alone": "$flag:verbless <found>",
 }
 
-GRAMMAR = Grammar(
-    _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _CALCULATIONS | _REQUESTS,
+RULES = _ROWS | _FIND | _UPDATE | _CREATE_AND_DELETE | _CALCULATIONS | _REQUESTS
+SLOTS = (
     table_slots.SLOTS
     | row_slots.SLOTS
     | parent_slots.SLOTS
     | value_slots.SLOTS
-    | calculation_slots.SLOTS,
+    | calculation_slots.SLOTS
 )
+GRAMMAR = Grammar(RULES, SLOTS, OPENINGS)

@@ -7,6 +7,7 @@ from sayso_core.state.runs import Selection
 from sayso_workers.providers.local import custom
 from sayso_workers.providers.local.asking import second_readings
 from sayso_workers.providers.local.asking.questions import ambiguous, explain, overview
+from sayso_workers.providers.local.cues import CuesByPlace
 from sayso_workers.providers.local.grammar import GRAMMAR
 from sayso_workers.providers.local.name_search import searches_for_name
 from sayso_workers.providers.local.patterns import distinct
@@ -27,7 +28,8 @@ _CLOSINGS = lexicon.phrases(
     """please, pls, plz, thanks a lot, thanks, thank you very much, thank you, many thanks, thx, ty,
     cheers, for me, right now, now, asap"""
 )
-_STOPS = (".", ";", "!", "?", ",")
+_STOPS = frozenset(".;!?,")
+_LEADS = _STOPS | {":"}
 _READINGS = 4  # At most this many are kept, to be offered as choices.
 _WINDOW = 60  # A request names its table within this many tokens of its start.
 
@@ -70,10 +72,9 @@ def _calls(requests: list[Request]) -> list[Call]:
     return [call for request in requests for call in request.calls]
 
 
-def _phrase(text: Text, at: int, phrases: list[list[str]]) -> int:
-    word = text.word(at)
-    for phrase in phrases:
-        if phrase[0] == word and all(text.word(at + i) == w for i, w in enumerate(phrase)):
+def _phrase(text: Text, at: int, phrases: lexicon.Phrases) -> int:
+    for phrase in phrases.get(text.word(at), ()):
+        if text.words[at : at + len(phrase)] == phrase:
             return at + len(phrase)
     return at
 
@@ -89,14 +90,14 @@ def _next_start(reading: Reading, end: int) -> int | None:
             break
         at = after
     reading.spend((at - end) // 4)
-    separated = any(text.word(i) in _STOPS for i in range(end, at))
+    separated = not _STOPS.isdisjoint(text.words[end:at])
     return at if at == len(text) or separated or text.word(at) in ("and", "then") else None
 
 
 def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Request]:
     text, at, starts = reading.text, start, []
     for _ in range(8):
-        starts.append(at := text.skip(at, (*_STOPS, ":")))
+        starts.append(at := text.skip(at, _LEADS))
         if (at := _phrase(text, at, _OPENINGS)) == starts[-1]:
             break
     found = [Request(*option) for at in starts for option in custom.readings(reading, at)]
@@ -107,7 +108,11 @@ def _requests(reading: Reading, start: int, previous: str | None) -> Iterator[Re
     joined = text.word(start) == "and" or text.word(start - 1) == ","
     if joined and previous:
         rules.append(f"next {previous}")
-    drafts = [Draft(at, table) for table in _tables(reading, starts[-1]) for at in starts]
+    if not (tables := _tables(reading, starts[-1])):
+        return
+    reading.advance(starts[-1], tables[0])
+    reading.cues = CuesByPlace(text, GRAMMAR.words, reading.vocabulary, tables)
+    drafts = [Draft(at, table) for table in tables for at in starts]
     for rule in rules + (["alone"] if start == 0 else []):
         for draft in distinct(GRAMMAR.rule(rule).match(reading, drafts)):
             after = _next_start(reading, draft.at)
@@ -133,7 +138,8 @@ def _stands_alone(reading: Reading, draft: Draft, after: int) -> bool:
 def _tables(reading: Reading, start: int) -> list[Table]:
     """Return the tables that a request which starts here could be about."""
     text, vocabulary = reading.text, reading.vocabulary
-    end = next((at for at in range(start, start + _WINDOW) if text.word(at) == ";"), None)
+    window = text.words[start : start + _WINDOW]
+    end = start + window.index(";") if ";" in window else None
     reading.spend(10)
     mentions = vocabulary.mentions(text, start, end or start + _WINDOW)
     named = list(dict.fromkeys(table for _, found in mentions for table in found.meanings))

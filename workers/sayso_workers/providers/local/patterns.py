@@ -1,167 +1,202 @@
-"""The notation that the grammar is written in, and its matcher.
+"""The patterns that a grammar is made of, and how each one matches.
 
-`word` matches itself, `a | b` either, `[a]` a or nothing, `{a}` any number of a, `(a b)` groups,
-`<name>` is another rule, `$name` or `$name:argument` calls a slot, and `'('` is a literal mark.
-A pattern takes every reading so far to every way of going on, so no choice is made early.
+A pattern takes every reading so far to every way of going on, so no choice is made early. Most of
+its parts cannot begin at a given token. So for each set of cues that it meets, it works out once
+a plan that leaves those parts out.
 """
 
-import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from sayso_workers.providers.local.reading import Draft, Reading
+from sayso_workers.providers.local.reading import Cues, Draft, Reading
 
 Matcher = Callable[[Reading, list[Draft]], list[Draft]]
 Slot = Callable[[Reading, Draft, str], Iterable[Draft]]
 
-_PART = re.compile(r"'[^\w\s]+'|[][(){}|]|[^][(){}|\s]+")
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
-
-class Pattern(NamedTuple):
+class Plan(NamedTuple):
     match: Matcher
-    # A match begins with one of these words. It is None if a slot decides that.
-    opens: frozenset[str] | None = None
-    optional: bool = False
+    silent: bool = False  # It reads no token and raises no doubt.
 
 
-class Grammar:
-    def __init__(self, rules: Mapping[str, str], slots: Mapping[str, Slot]) -> None:
-        self._rules = rules
-        self._slots = slots
-        self.rule = cache(self._compile)
-
-    def _compile(self, name: str) -> Pattern:
-        rule = self._choice([*_PART.findall(self._rules[name]), ""][::-1], "")
-        return rule._replace(match=_remembered(name, rule.match))
-
-    def _choice(self, parts: list[str], closer: str) -> Pattern:
-        options: list[list[str | Pattern]] = [[]]
-        while (part := parts.pop()) != closer:
-            if part == "|":
-                options.append([])
-            else:
-                options[-1].append(self._item(part, parts))
-        return _choice(options)
-
-    def _item(self, part: str, parts: list[str]) -> str | Pattern:
-        if part in _CLOSERS:
-            inner = self._choice(parts, _CLOSERS[part])
-            if part == "(":
-                return inner
-            match = (_optional if part == "[" else _repeated)(inner.match)
-            return Pattern(match, inner.opens, optional=True)
-        if part[0] == "<":
-            return self.rule(part[1:-1])
-        if part[0] == "$":
-            name, _, argument = part[1:].partition(":")
-            return Pattern(_slot(self._slots[name], argument))
-        return part[1:-1] if part[0] == part[-1] == "'" else part
+_SKIP = Plan(lambda _, drafts: drafts, silent=True)
 
 
-def _choice(options: list[list[str | Pattern]]) -> Pattern:
-    """Options that open with a word are found by it. Others are tried only where they can begin."""
-    by_word: dict[str, list[list[Pattern]]] = {}
-    others: list[tuple[frozenset[str] | None, list[Pattern]]] = []
-    for first, *rest in options:
-        steps = [_choice([[item]]) if isinstance(item, str) else item for item in rest]
-        if isinstance(first, str):
-            by_word.setdefault(first, []).append(steps)
-        else:
-            others.append((_opening([first, *steps]), [first, *steps]))
-    if len(options) == len(others) == 1:
-        opens, steps = others[0]
-        return Pattern(partial(_sequence, steps), opens)
+class Pattern(ABC):
+    def __init__(self, cues: Iterable[str], *, may_be_silent: bool) -> None:
+        self.cues = frozenset(cues)  # No other cue bears on how it begins.
+        self.may_be_silent = may_be_silent
+        self.plan = lru_cache(maxsize=256)(self._shared_plan)
 
-    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+    def _shared_plan(self, ahead: Cues) -> Plan | None:
+        return self._plan(ahead) if ahead <= self.cues else self.plan(ahead & self.cues)
+
+    @abstractmethod
+    def _plan(self, ahead: Cues) -> Plan | None:
+        """Return how to match before a token with these of its own cues, or None if it cannot."""
+
+    def match(self, reading: Reading, drafts: list[Draft]) -> list[Draft]:
+        ahead: Cues = frozenset()
+        possible = []
+        for draft in drafts:
+            if self.plan(cues := reading.cues[draft.at]):
+                ahead |= cues
+                possible.append(draft)
+        plan = self.plan(ahead) if possible else None
+        return plan.match(reading, possible) if plan else []
+
+
+class Words(Pattern):
+    def __init__(self, by_word: Mapping[str, Sequence[Pattern | None]]) -> None:
+        """Each word comes with what follows it, in each option that it opens."""
+        super().__init__(by_word, may_be_silent=False)
+        self._by_word = by_word
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        return Plan(self._read) if ahead else None
+
+    def _read(self, reading: Reading, drafts: list[Draft]) -> list[Draft]:
         found: list[Draft] = []
-        reading.spend(len(drafts))
-        words = _next_words(reading, drafts)
-        for word, draft in zip(words, drafts, strict=True) if by_word else ():
-            if word in by_word:
-                reading.advance(draft.at + 1, draft.table)
-                past = [draft._replace(at=draft.at + 1)]
-                for steps in by_word[word]:
-                    found += _sequence(steps, reading, past)
-        for opens, steps in others:
-            if opens is None or not opens.isdisjoint(words):
-                found += _sequence(steps, reading, drafts)
+        for draft in drafts:
+            if rests := self._by_word.get(reading.text.word(draft.at)):
+                past = [Draft(draft.at + 1, *draft[1:])]
+                reading.accept(past[0])
+                for rest in rests:
+                    if rest is None:
+                        found += past
+                    elif plan := rest.plan(reading.cues[draft.at + 1]):
+                        found += plan.match(reading, past)
         return found
 
-    known = [opens for opens, _ in others if opens is not None]
-    return Pattern(match, frozenset(by_word).union(*known) if len(known) == len(others) else None)
+
+class SlotCall(Pattern):
+    def __init__(self, slot: Slot, argument: str, opens: Cues | None) -> None:
+        """`opens` is empty if the slot is silent, and None if it may begin at any token."""
+        super().__init__(opens or (), may_be_silent=opens is not None and not opens)
+        self._slot, self._argument = slot, argument
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        return Plan(self._call, self.may_be_silent) if ahead or not self.cues else None
+
+    def _call(self, reading: Reading, drafts: list[Draft]) -> list[Draft]:
+        reading.spend(3 * len(drafts))
+        found = []
+        for draft in drafts:
+            for after in self._slot(reading, draft, self._argument):
+                reading.accept(after)
+                found.append(after)
+        return found
 
 
-def _next_words(reading: Reading, drafts: list[Draft]) -> list[str]:
-    if len(drafts) == 1:
-        return [reading.text.word(drafts[0].at)]
-    return [reading.text.word(draft.at) for draft in drafts]
+class Choice(Pattern):
+    def __init__(self, options: Sequence[Pattern]) -> None:
+        cues = (cue for option in options for cue in option.cues)
+        super().__init__(cues, may_be_silent=any(option.may_be_silent for option in options))
+        self._options = options
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        plans = [plan for option in self._options if (plan := option.plan(ahead))]
+        if len(plans) < 2:
+            return plans[0] if plans else None
+
+        def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+            found: list[Draft] = []
+            for plan in plans:
+                found += plan.match(reading, drafts)
+            return found
+
+        return Plan(match, all(plan.silent for plan in plans))
 
 
-def _opening(sequence: list[Pattern]) -> frozenset[str] | None:
-    words: frozenset[str] = frozenset()
-    for pattern in sequence:
-        if pattern.opens is None:
-            break
-        words |= pattern.opens
-        if not pattern.optional:
-            return words
-    return None
+class Optional(Pattern):
+    def __init__(self, inner: Pattern) -> None:
+        super().__init__(inner.cues, may_be_silent=True)
+        self.inner = inner
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        if (plan := self.inner.plan(ahead)) is None:
+            return _SKIP
+        return Plan(lambda reading, drafts: drafts + plan.match(reading, drafts), plan.silent)
 
 
-def _remembered(name: str, rule: Matcher) -> Matcher:
-    """Many options of a choice begin with the same rule, and hand it the same list."""
+class Repeated(Pattern):
+    def __init__(self, inner: Pattern) -> None:
+        super().__init__(inner.cues, may_be_silent=True)
+        self._inner = inner
 
-    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
-        last = reading.matched.get(name)
-        if last is None or last[0] is not drafts:
-            last = reading.matched[name] = drafts, rule(reading, drafts)
-        return last[1]
+    def _plan(self, ahead: Cues) -> Plan | None:
+        return Plan(self._repeat) if self._inner.plan(ahead) else _SKIP
 
-    return match
-
-
-def _sequence(steps: list[Pattern], reading: Reading, drafts: list[Draft]) -> list[Draft]:
-    words = None
-    for match, opens, optional in steps:
-        if opens is not None and opens.isdisjoint(words := words or _next_words(reading, drafts)):
-            if optional:
-                continue
-            return []
-        if not (drafts := match(reading, drafts)):
-            break
-        words = None
-    return drafts
-
-
-def _optional(inner: Matcher) -> Matcher:
-    return lambda reading, drafts: drafts + inner(reading, drafts)
-
-
-def _repeated(inner: Matcher) -> Matcher:
-    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+    def _repeat(self, reading: Reading, drafts: list[Draft]) -> list[Draft]:
         found = list(drafts)
-        while drafts := distinct(inner(reading, drafts)):
+        while drafts := distinct(self._inner.match(reading, drafts)):
+            # A draft takes longer to copy and compare with each condition that it gains.
+            reading.spend(len(drafts) * (len(drafts[0].where) // 4))
             found += drafts
         return found
 
-    return match
+
+class Pair(Pattern):
+    """One pattern and then another. A longer sequence is a pair that ends in a pair."""
+
+    def __init__(self, first: Pattern, rest: Pattern) -> None:
+        cues = first.cues | rest.cues if first.may_be_silent else first.cues
+        super().__init__(cues, may_be_silent=first.may_be_silent and rest.may_be_silent)
+        self._first, self._rest = first, rest
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        first, rest = self._first.plan(ahead), self._rest
+        if first is None or first is _SKIP:
+            return first and rest.plan(ahead)
+        if first.silent:
+            return _in_turn(first, rest.plan(ahead))
+        if isinstance(self._first, Optional) and rest.plan(ahead) is None:
+            first = self._first.inner.plan(ahead)  # Leaving it out would lead nowhere.
+            assert first
+        begin = first.match
+
+        def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+            if len(drafts := begin(reading, drafts)) != 1:
+                return drafts and rest.match(reading, drafts)
+            plan = rest.plan(reading.cues[drafts[0].at])
+            return plan.match(reading, drafts) if plan else []
+
+        return Plan(match)
+
+
+def _in_turn(silent: Plan, rest: Plan | None) -> Plan | None:
+    if rest is None:
+        return None
+
+    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+        return rest.match(reading, silent.match(reading, drafts))
+
+    return Plan(match, rest.silent)
+
+
+class Remembered(Pattern):
+    """Many options of a choice begin with the same rule, and hand it the same drafts."""
+
+    def __init__(self, rule: Pattern) -> None:
+        super().__init__(rule.cues, may_be_silent=rule.may_be_silent)
+        self._rule = rule
+
+    def _plan(self, ahead: Cues) -> Plan | None:
+        plan = self._rule.plan(ahead)
+        if plan is None or plan.silent:
+            return plan
+
+        def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
+            last = reading.matched.get(self)
+            if last is None or last[0] != drafts:
+                last = reading.matched[self] = drafts, plan.match(reading, drafts)
+            return last[1]
+
+        return Plan(match)
 
 
 def distinct(drafts: list[Draft]) -> list[Draft]:
     """Two routes to one reading would otherwise double the work at each repeat."""
     return list(dict.fromkeys(drafts)) if len(drafts) > 1 else drafts
-
-
-def _slot(slot: Slot, argument: str) -> Matcher:
-    def match(reading: Reading, drafts: list[Draft]) -> list[Draft]:
-        found: list[Draft] = []
-        for draft in drafts:
-            found += slot(reading, draft, argument)
-        reading.spend(len(drafts) + len(found))
-        for draft in found:
-            reading.advance(draft.at, draft.table)
-        return found
-
-    return match

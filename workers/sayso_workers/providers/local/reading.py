@@ -1,6 +1,6 @@
 """The state of one attempt to read an intent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from sayso_workers.providers.local.words.vocabulary import Table, Vocabulary
 
 # Bounds the time that one intent can hold the event loop, whatever it says.
 STEPS = 160_000
+
+Cues = frozenset[str]  # `cues.py` says what these are.
 
 
 class Gap(NamedTuple):
@@ -92,8 +94,9 @@ class Reading:
     reached: int = 0  # No reading got past this token.
     table: Table | None = None  # The reading that got furthest was about this table.
     doubt: tuple[int, Unclear] | None = None
+    cues: Mapping[int, Cues] = field(default_factory=dict)  # The keys are places in the text.
     # The keys are the grammar's rules.
-    matched: dict[str, tuple[list[Draft], list[Draft]]] = field(default_factory=dict)
+    matched: dict[object, tuple[list[Draft], list[Draft]]] = field(default_factory=dict)
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -106,6 +109,12 @@ class Reading:
     def advance(self, at: int, table: Table | None = None) -> None:
         if at > self.reached or self.table is None:
             self.reached, self.table = max(at, self.reached), table or self.table
+
+    def accept(self, draft: Draft) -> None:
+        """Note one step of a reading."""
+        self.steps += 1
+        if draft.at > self.reached:
+            self.reached, self.table = draft.at, draft.table
 
     def wonder(self, at: int, question: str, gap: Gap | None = None) -> None:
         """Note what to ask should no reading succeed. The one that got furthest is asked."""
@@ -122,4 +131,4 @@ class Reading:
         return bool(self.selection and table in self.vocabulary.tables.get(self.selection.table))
 
     def at_break(self, at: int) -> bool:
-        return at >= len(self.text) or self.text.word(at) in (".", ";", "?", "!", "please")
+        return at >= len(self.text.tokens) or self.text.word(at) in (".", ";", "?", "!", "please")

@@ -38,10 +38,12 @@ def check(text: Text, requests: Sequence[Request]) -> None:
 
 def _only_wonders(text: Text) -> bool:
     """ "Can you delete it?" is a request. "Can I delete it?" and "Delete it?" may not be."""
-    asked = {text.word(at + 1) for at in range(len(text)) if text.word(at) in _MODALS}
+    words = set(text.words)
+    if words.isdisjoint(("?", *_MODALS)):
+        return False
+    asked = {text.word(at + 1) for at, word in enumerate(text.words) if word in _MODALS}
     if not asked.isdisjoint(("i", "we")):
         return True
-    words = {token.word for token in text.tokens}
     return "?" in words and "you" not in asked and words.isdisjoint(("please", "pls", "plz"))
 
 

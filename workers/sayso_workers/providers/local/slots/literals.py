@@ -50,6 +50,7 @@ SHAPES = {
     }.items()
 }
 _SHARES = lexicon.words("percent percentage pct")
+_UNITS = lexicon.CURRENCIES | {"%", "percent"}
 _SMALL_COINS = lexicon.words("cents cent pence pennies minor")
 
 
@@ -143,14 +144,13 @@ def number(text: Text, column: ColumnInfo, at: int) -> tuple[int, Any] | None:
         end = at + 1
     if match is None:
         return None
-    name = split(column.name)
     units = {match["mark"], match["unit"]} - {"", "#"}
-    if text.word(end) in lexicon.CURRENCIES | {"%", "percent"}:
+    if text.word(end) in _UNITS:
         units.add(text.word(end).replace("percent", "%"))
         end += 1
     if "%" in units and not is_share(column):
         return None
-    if units - {"%"} and (column.references or not _SMALL_COINS.isdisjoint(name)):
+    if units - {"%"} and (column.references or not _SMALL_COINS.isdisjoint(split(column.name))):
         return None
     digits = match["sign"] + match["digits"].replace(",", "")
     if column.type != "integer" and not units and TWO_WAY_NUMBER.fullmatch(match["digits"]):

@@ -11,7 +11,7 @@ from sayso_core.text.folding import fold_name
 from sayso_core.text.names import readable
 from sayso_workers.providers.local.asking.questions import wanted
 from sayso_workers.providers.local.patterns import Slot
-from sayso_workers.providers.local.reading import Condition, Draft, Reading
+from sayso_workers.providers.local.reading import Condition, Draft, Gap, Reading
 from sayso_workers.providers.local.slots import literals
 from sayso_workers.providers.local.slots.row_slots import name_list, names_at
 from sayso_workers.providers.local.slots.table_slots import Drafts, among, narrowed
@@ -33,7 +33,7 @@ def _values(reading: Reading, draft: Draft, column: ColumnInfo) -> Iterator[tupl
 
 def _is_a_list(reading: Reading, start: int, end: int) -> bool:
     text = reading.text
-    listed = any(text.word(at) in ("and", ",") for at in range(start, end))
+    listed = not {"and", ","}.isdisjoint(text.words[start:end])
     return listed and fold_name(text.span(start, end)) not in lexicon.COUNTRIES
 
 
@@ -195,18 +195,24 @@ def value(reading: Reading, draft: Draft, how: str) -> Drafts:
     if how == "terse" and text.word(at).startswith("-"):
         found = []  # "change product 1 stock -5" may be a difference
     for end, item in found:
-        after = draft.flagged("listed") if _is_a_list(reading, at, end) else draft
-        yield from _written(after if column.type == "text" else draft, end, column, item)
-    asked = f"What should the {readable(column.name)} be? {wanted(column)}"
-    if not found and reading.at_break(at):
-        reading.wonder(
-            at + 1, asked, reading.gap(at, at, "to " if how else "").offering(column.choices)
-        )
-    elif not found and how != "terse" and text.word(at - 1) in ("to", "=", ":"):
+        is_listed = column.type == "text" and _is_a_list(reading, at, end)
+        yield from _written(draft.flagged("listed") if is_listed else draft, end, column, item)
+    if not found:
+        _ask_for_value(reading, column, at, how)
+
+
+def _ask_for_value(reading: Reading, column: ColumnInfo, at: int, how: str) -> None:
+    text = reading.text
+    gap: Gap | None
+    if reading.at_break(at):
+        gap = reading.gap(at, at, "to " if how else "").offering(column.choices)
+    elif how != "terse" and text.word(at - 1) in ("to", "=", ":"):
         end = next(i for i in range(at, at + 42) if reading.at_break(i) or i == at + 41)
         simple = not any(text.word(i) in _MORE for i in range(at, end)) and end < at + 5
         gap = reading.gap(at, end).offering(column.choices) if simple else None
-        reading.wonder(at + 1, asked, gap)
+    else:
+        return
+    reading.wonder(at + 1, f"What should the {readable(column.name)} be? {wanted(column)}", gap)
 
 
 _MORE = lexicon.QUALIFIERS | lexicon.PREPOSITIONS | lexicon.NEGATIONS | {"and", ",", "of"}

@@ -5,8 +5,14 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def phrases(text: str) -> list[list[str]]:
-    return [phrase.split() for phrase in text.split(",")]
+Phrases = dict[str, list[list[str]]]  # They are listed in order, under their first word.
+
+
+def phrases(text: str) -> Phrases:
+    found: Phrases = {}
+    for phrase in map(str.split, text.split(",")):
+        found.setdefault(phrase[0], []).append(phrase)
+    return found
 
 
 SETTING = words(

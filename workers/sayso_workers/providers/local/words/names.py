@@ -17,6 +17,7 @@ EXACT, INFLECTED, LOOSE = range(3)
 _BOUNDARY = re.compile(r"[\W_]+|(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 
 
+@lru_cache(maxsize=8192)
 def split(name: str) -> tuple[str, ...]:
     return tuple(word for part in _BOUNDARY.split(name) if (word := fold_name(part)))
 
@@ -53,7 +54,7 @@ class Names(Generic[T]):
 
     def __init__(self) -> None:
         self._meanings: dict[str, tuple[int, list[T]]] = {}
-        self._prefixes: set[str] = set()
+        self.prefixes: set[str] = set()
 
     def add(self, words: Sequence[str], thing: T, rank: int = EXACT) -> None:
         if not words:
@@ -69,17 +70,20 @@ class Names(Generic[T]):
             self._meanings[spelling] = (rank, [thing])
         elif rank == best and not any(known is thing for known in things):
             things.append(thing)
-        self._prefixes.update(spelling[:length] for length in range(1, len(spelling) + 1))
+        self.prefixes.update(spelling[:length] for length in range(1, len(spelling) + 1))
 
     def get(self, name: str) -> Sequence[T]:
         return self._meanings.get(fold_name(name), (0, ()))[1]
 
     def at(self, text: Text, at: int) -> Mention[T] | None:
         """Return the longest name that starts at this token."""
-        found, spelling = None, ""
-        while (word := text.name(at)) and (spelling := spelling + word) in self._prefixes:
+        found, spelling = None, text.name(at)
+        while spelling in self.prefixes:
             at += 1
             if spelling in self._meanings:
                 rank, things = self._meanings[spelling]
                 found = Mention(at, things, rank)
+            if not (word := text.name(at)):
+                break
+            spelling += word
         return found

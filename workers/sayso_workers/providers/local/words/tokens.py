@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from sayso_core.text.folding import fold_name
 
 # A quoted value cannot hold its own opening mark, so an unclosed one is scanned only once.
+# A simple word, as most are, has nothing to strip or fold.
 _TOKEN = re.compile(
     r"""
       (?P<quoted>(?<!\w)(?:
@@ -15,6 +16,7 @@ _TOKEN = re.compile(
         | \u00ab[^\u00ab\u00bb]*+\u00bb | `[^`]*+`
       )(?!\w))
     | (?P<mark>\r\n|[<>!=]=|<>|[-=]>|[\n\r,;:=<>!?()"\u201c\u201d\u2260\u2264\u2265\u2192])
+    | (?P<simple>[a-z0-9]{1,200}+(?![^\s,;]))
     | (?P<word>[a-zA-Z]{2,10}://[^\s"]*[^\s".,;!?)]
         | (?:[^\s,;:=<>!?()"\u201c\u201d\u2260\u2264\u2265\u2192\ufeff-]|-(?!>)|(?<=\d):(?=\d))++)
     """,
@@ -34,23 +36,38 @@ class Token(NamedTuple):
     word: str
     start: int
     end: int
+    name: str = ""  # This is the token as part of a name, or nothing if it cannot be one.
+    plain: bool = False  # The word could be grammar, as nothing marks it as a name.
+
+
+_NO_TOKEN = Token("mark", "", "", 0, 0)
+
+
+def _word(text: str, word: str, start: int) -> Token:
+    name = fold_name(word[:200]) if _NAME_LIKE.fullmatch(text[:200]) else ""
+    plain = text.islower() and text.replace("'", "").replace("\u2019", "").isalpha()
+    return Token("word", text, word, start, start + len(text), name, plain)
 
 
 class Text:
     def __init__(self, source: str) -> None:
         self.source = source
         self.tokens: list[Token] = []
-        self._names: dict[int, str] = {}
+        add = self.tokens.append
         for match in _TOKEN.finditer(source):
-            text, (start, end) = match[0], match.span()
-            if match.lastgroup == "quoted":
-                self.tokens.append(Token("quoted", text[1:-1].replace('\\"', '"'), "", start, end))
-            elif match.lastgroup == "mark":
-                self.tokens.append(Token("mark", text, ";" if text.isspace() else text, start, end))
+            kind, text, (start, end) = match.lastgroup, match[0], match.span()
+            if kind == "simple":
+                add(Token("word", text, text, start, end, text, text.isalpha()))
+            elif kind == "quoted":
+                add(Token("quoted", text[1:-1].replace('\\"', '"'), "", start, end))
+            elif kind == "mark":
+                add(Token("mark", text, ";" if text.isspace() else text, start, end))
             else:
                 self._add_word(text, start)
+        self.words = [token.word for token in self.tokens]
+        self._by_place = dict(enumerate(self.tokens))
         # Capitals tell a value from grammar, unless every word has them.
-        words = [token.text for token in self.tokens if token.kind == "word"]
+        words = (token.text for token in self.tokens if token.kind == "word")
         self.shouted = not any(word[0].islower() and word.isalpha() for word in words)
 
     def _add_word(self, text: str, start: int) -> None:
@@ -59,12 +76,9 @@ class Text:
         stem = text if whole else text.rstrip(".\u2026")
         owner = stem[:-2] if stem[-2:].lower() in ("'s", "\u2019s") else stem
         if owner:
-            word = owner.lower().replace("\u2019", "'")
-            self.tokens.append(Token("word", owner, word, start, start + len(owner)))
+            self.tokens.append(_word(owner, owner.lower().replace("\u2019", "'"), start))
         if owner != stem:
-            self.tokens.append(
-                Token("word", stem[-2:], "'s", start + len(owner), start + len(stem))
-            )
+            self.tokens.append(_word(stem[-2:], "'s", start + len(owner)))
         if stem != text:
             self.tokens.append(Token("mark", ".", ".", start + len(stem), start + len(text)))
 
@@ -74,20 +88,22 @@ class Text:
     def __len__(self) -> int:
         return len(self.tokens)
 
+    def token(self, at: int) -> Token:
+        """Outside the text, this is an empty mark."""
+        return self._by_place.get(at, _NO_TOKEN)
+
     def word(self, at: int) -> str:
-        return self.tokens[at].word if 0 <= at < len(self.tokens) else ""
+        return self._by_place.get(at, _NO_TOKEN).word
 
     def name(self, at: int) -> str:
-        """Return the token as part of a name, or nothing if it cannot be one."""
-        if (name := self._names.get(at)) is None:
-            can_be = at < len(self.tokens) and _NAME_LIKE.fullmatch(self.tokens[at].text[:200])
-            name = self._names[at] = fold_name(self.tokens[at].word[:200]) if can_be else ""
-        return name
+        return self._by_place.get(at, _NO_TOKEN).name
+
+    def plain(self, at: int) -> bool:
+        return self._by_place.get(at, _NO_TOKEN).plain
 
     def quoted(self, at: int) -> str | None:
-        if at < len(self.tokens) and self.tokens[at].kind == "quoted":
-            return self.tokens[at].text
-        return None
+        token = self._by_place.get(at, _NO_TOKEN)
+        return token.text if token.kind == "quoted" else None
 
     def span(self, start: int, end: int) -> str:
         """These tokens as they were typed."""
@@ -99,13 +115,6 @@ class Text:
     def joined(self, at: int) -> bool:
         """Return whether no space comes before this token."""
         return 0 < at < len(self.tokens) and self.tokens[at - 1].end == self.tokens[at].start
-
-    def plain(self, at: int) -> bool:
-        """Return whether this word could be grammar, as nothing marks it as a name."""
-        if at >= len(self.tokens) or self.tokens[at].kind != "word":
-            return False
-        text = self.tokens[at].text
-        return text.islower() and text.replace("'", "").replace("\u2019", "").isalpha()
 
     def skip(self, at: int, words: Container[str]) -> int:
         while self.word(at) in words:

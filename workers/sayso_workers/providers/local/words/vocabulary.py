@@ -157,8 +157,9 @@ class Vocabulary:
         ]
 
     def mentions(self, text: Text, start: int, end: int) -> Iterator[tuple[int, Mention[Table]]]:
-        for at in range(max(start, 0), min(end, len(text))):
-            if mention := self.tables.at(text, at):
+        start, prefixes = max(start, 0), self.tables.prefixes
+        for at, token in enumerate(text.tokens[start:end], start):
+            if token.name in prefixes and (mention := self.tables.at(text, at)):
                 yield at, mention
 
 
