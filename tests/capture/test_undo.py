@@ -2,9 +2,10 @@
 
 import pytest
 
+from sayso_changes.undo.restore import Undo
 from sayso_core.errors import Code
 from tests.capture.support import add_audit, add_credit_trigger, before_write, without
-from tests.tables.harness import create, delete, fails, having, table, update, where
+from tests.tables.harness import call, create, delete, fails, having, table, update, where
 
 PEOPLE = """
 CREATE TABLE person (id INTEGER PRIMARY KEY, phrase TEXT, created TIMESTAMP);
@@ -172,3 +173,59 @@ def test_a_counter_that_numbered_a_row_which_stays_never_goes_back(bench):
     bench.undo(bench.run(create("sale", id=7)))
     assert bench.rows("SELECT number, last FROM invoice, counter") == [("INV-42", 42)]
     assert "not set back: a number of" in bench.preview.losses[0]
+
+
+SHELVES = """
+CREATE TABLE shelf (id INTEGER PRIMARY KEY);
+CREATE TABLE box (id INTEGER PRIMARY KEY, shelf_id INTEGER REFERENCES shelf ON DELETE CASCADE,
+                  weight INTEGER, code INTEGER UNIQUE,
+                  twin INTEGER REFERENCES box (code) ON UPDATE CASCADE);
+INSERT INTO shelf VALUES (1);
+WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 120)
+INSERT INTO box SELECT n, 1, n, n, NULL FROM up;
+"""
+
+
+def add_to(column, amount=1000):
+    adjust = [{"column": column, "op": "add", "value": amount}]
+    return call("update_box", where=having("id", "gt", 0), adjust=adjust)
+
+
+@pytest.fixture
+def alone(monkeypatch):
+    """These are the tables of the steps that were reverted one by one."""
+    tables, revert = set(), Undo._revert
+
+    def noting(undo, step):
+        tables.add(step.shape.name)
+        revert(undo, step)
+
+    monkeypatch.setattr(Undo, "_revert", noting)
+    return tables
+
+
+def test_many_like_steps_are_reverted_together_and_triggers_see_each(bench, alone):
+    bench.sql(SHELVES)
+    add_audit(bench, "box")
+    bench.expose(table("box", max_rows=200))
+    before = without(bench.snapshot(), "audit")
+    undone = bench.undo(bench.run(add_to("weight")))
+    assert without(bench.snapshot(), "audit") == before
+    assert bench.rows("SELECT count(*) FROM audit") == [(240,)]
+    assert [change.after for change in undone.changes] == [{"weight": n} for n in range(1, 121)]
+    assert not alone
+
+
+def test_the_rows_of_a_cascade_come_back_together(bench, alone):
+    bench.sql(SHELVES)
+    bench.expose(table("shelf", max_rows=200), table("box", max_rows=200))
+    bench.round_trip(delete("shelf", where(id=1)))
+    assert alone == {"shelf"}
+
+
+@pytest.mark.parametrize("calls", [[add_to("weight"), add_to("weight", 5)], [add_to("code")]])
+def test_steps_that_bear_on_one_another_are_reverted_one_by_one(bench, alone, calls):
+    bench.sql(SHELVES)
+    bench.expose(table("box", max_rows=200))
+    bench.round_trip(*calls)
+    assert alone == {"box"}

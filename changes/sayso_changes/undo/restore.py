@@ -16,6 +16,7 @@ from sayso_changes.tables.stored import STORED, Image, Key
 from sayso_changes.undo.goals import Goal, Goals, cannot, mention, unlike
 from sayso_changes.undo.order import without_cycles
 from sayso_changes.undo.steps import Step
+from sayso_changes.undo.together import Together
 from sayso_core.errors import Code
 from sayso_storage.drivers import translate
 
@@ -36,7 +37,8 @@ class Undo:
     def run(self, recorder: Recorder) -> None:
         self._recorder, self._writer = recorder, RowWriter(self._reader, recorder)
         own = [step for step in self._goals.steps if not (step.by_trigger or step.follows)]
-        for step in without_cycles(self._schema, own):
+        together = Together(self._reader, recorder, triggered=self._triggered)
+        for step in together.revert(without_cycles(self._schema, own)):
             self._revert(step)
         if self._triggered:
             self._goals.allow_for_triggers(net(recorder.writes))
