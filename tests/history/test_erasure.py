@@ -1,4 +1,5 @@
 import json
+import re
 
 import psycopg
 import pytest
@@ -7,8 +8,10 @@ from hypothesis import strategies as st
 from sqlalchemy.exc import DBAPIError
 
 from sayso import Client, Context, Reply
+from sayso_core.erasure.patterns import one_of
 from sayso_core.erasure.phrases import Phrases
 from sayso_core.review import rulings
+from sayso_storage.record import erasure
 from tests.control.support import caller, refused
 from tests.faults.support import on_a_fleet
 from tests.history.support import commit, everything_kept, update, where
@@ -47,7 +50,11 @@ def remember(ctx: Context, email: str) -> str:
     return "Noted."
 
 
-def test_no_value_of_the_row_or_of_rows_deleted_with_it_is_left_anywhere(shop):
+@pytest.mark.parametrize("longest_sent", [1000, 0])
+def test_no_value_of_the_row_or_of_rows_deleted_with_it_is_left_anywhere(
+    shop, monkeypatch, longest_sent
+):
+    monkeypatch.setattr(erasure, "LONGEST_SENT_PATTERN", longest_sent)
     zelia(shop)
     model = Script(
         call("find_customer", where=where("id", 1)),
@@ -234,6 +241,34 @@ def test_a_role_without_ddl_can_erase_and_can_alter_the_audit_in_no_other_way(sh
             role.execute("UPDATE sayso.audit SET detail = '{}'")
     with pytest.raises(DBAPIError, match="append-only"):
         shop.sql("UPDATE sayso.audit SET detail = '{}'")
+
+
+def test_an_erasure_starts_again_if_a_change_was_rewritten_meanwhile(shop, monkeypatch):
+    zelia(shop)
+    app = shop.start()
+    commit(app, update("customer", 1, email=EMAIL))
+    store = erasure.erase
+
+    def overtaken(database, *arguments):
+        monkeypatch.setattr(erasure, "erase", store)
+        database.write("UPDATE sayso.changes SET change = change || ' '")
+        return store(database, *arguments)
+
+    monkeypatch.setattr(erasure, "erase", overtaken)
+    app.client().erase("customer", 1, "She asked.")
+    assert traces(shop, app) == []
+
+
+@given(st.sets(st.text("abc", max_size=4), min_size=1), st.text("abc", max_size=4))
+def test_a_pattern_matches_its_choices_and_nothing_else(choices, other):
+    for text in (*choices, other):
+        assert bool(re.fullmatch(one_of(choices), text)) == (text in choices)
+
+
+def test_of_phrases_that_open_alike_the_longest_goes():
+    phrases = Phrases(["Main", "Main Street", "Main Street 12", "(Main) Road"])
+    text = "Main Street 12, Main Street 123, (Main) Road, Mainz"
+    assert phrases.erased_from(text) == "[erased], [erased] 123, [erased], Mainz"
 
 
 @given(st.text(min_size=1, max_size=12).filter(lambda text: any(map(str.isalnum, text))))

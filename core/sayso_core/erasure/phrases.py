@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from sayso_core.erasure.patterns import one_of
 from sayso_core.erasure.subject import ERASED
 from sayso_core.search.words import UNSPACED, folded
 
@@ -19,12 +20,15 @@ _CUT = re.compile(r"…|\.\.\.| \[cut short]|\Z")
 class Phrases:
     def __init__(self, texts: Iterable[str]) -> None:
         self._texts = {text for text in texts if _WORD.search(text)}
-        # Phrases are looked up by their first word, so a thousand cost no more than one.
-        self._by_first_word: dict[str, list[tuple[int, str]]] = {}
-        spellings = {_comparable(each) for text in self._texts for each in _spellings(text)}
-        for phrase in sorted(spellings, key=len, reverse=True):
+        # Phrases are looked up by how they open, so a thousand cost no more than one. A first word
+        # leads to where it stands in each opening, and to that opening's length.
+        self._openings: dict[str, set[tuple[int, int]]] = {}
+        self._by_opening: dict[str, list[str]] = {}
+        for phrase in {_comparable(each) for text in self._texts for each in _spellings(text)}:
             if first := _WORD.search(phrase):
-                self._by_first_word.setdefault(first[0], []).append((first.start(), phrase))
+                opening = phrase[:_OPENING]
+                self._openings.setdefault(first[0], set()).add((first.start(), len(opening)))
+                self._by_opening.setdefault(opening, []).append(phrase)
 
     def erased_from(self, text: str) -> str:
         return ERASED.join(map(self._erased_from, text.split(ERASED)))
@@ -36,27 +40,34 @@ class Phrases:
             # JSON escapes punctuation, and databases differ in how they fold other alphabets.
             opening = text[: _OPENING // 2] if _WORD.search(text[: _OPENING // 2]) else text
             words = _ASCII_RUN.findall(opening) or re.findall(r"[^\W_]+", opening)
-            fragment = max(words, key=len)
+            fragment = max(words, key=len)[:_OPENING]
             fragments |= {fragment.lower()} if fragment.isascii() else _casings(fragment)
-        return f"(?i){'|'.join(sorted(fragments))}" if fragments else None
+        return f"(?i){one_of(fragments)}" if fragments else None
 
     def _erased_from(self, text: str) -> str:
         comparable, done = _comparable(text), 0
         kept: list[str] = []
         for word in _WORD.finditer(comparable):
-            for offset, phrase in self._by_first_word.get(word[0], ()):
-                start = word.start() - offset
+            for start, phrase in self._opening_at(word) if word[0] in self._openings else ():
                 if start >= done and (end := _end_of(phrase, comparable, start)):
                     kept += (text[done:start], ERASED)
                     done = end
                     break
         return "".join(kept) + text[done:]
 
+    def _opening_at(self, word: re.Match[str]) -> list[tuple[int, str]]:
+        """Return each phrase that opens at this word of a text, with its start, longest first."""
+        found = [
+            (start, phrase)
+            for offset, length in self._openings[word[0]]
+            if (start := word.start() - offset) >= 0
+            for phrase in self._by_opening.get(word.string[start : start + length], ())
+        ]
+        return sorted(found, key=lambda each: -len(each[1]))
+
 
 def _end_of(phrase: str, text: str, start: int) -> int | None:
-    """Return where the phrase ends, if the text has it at `start`."""
-    if not text.startswith(phrase[:_OPENING], start):
-        return None
+    """The text has the phrase's opening at `start`. If it has the phrase, return its end."""
     if text.startswith(phrase, start):
         end = start + len(phrase)
         return None if re.fullmatch(f"{_LETTER}{{2}}", text[end - 1 : end + 1]) else end

@@ -6,6 +6,7 @@ from itertools import chain
 
 from sayso_core.access.identity import Acting
 from sayso_core.erasure.eraser import Eraser
+from sayso_core.erasure.patterns import one_of
 from sayso_core.erasure.subject import Subject
 from sayso_runs.erasure.documents import Rewriter, parsed
 from sayso_runs.erasure.live_rows import LiveRows
@@ -73,7 +74,7 @@ class Survey:
 
     def _rewrites(self, related: set[str], values: str | None) -> list[Rewrite]:
         # A stored answer or a plan belongs to no run, so it is also found by what it names.
-        wider = "|".join(filter(None, [values, self._key_pattern(), *sorted(related)]))
+        wider = "|".join(filter(None, [values, self._key_pattern(), one_of(related)]))
         candidates = chain(
             self._of_runs(related | self.changed),
             *(self._matching(place, values) for place in _OF_RUNS if values),
@@ -89,16 +90,15 @@ class Survey:
 
     def _key_pattern(self) -> str:
         """Match JSON, or JSON inside a string, that has the first column of a row's key."""
-        values: dict[str, set[str]] = {}
+        values: dict[str, set[tuple[str, ...]]] = {}
         for key in self.subject.keys.values():
             column, value = next(iter(key.items()))
-            values.setdefault(_loosely(column), set()).add(_loosely(str(value)))
+            values.setdefault("".join(_loosely(column)), set()).add(_loosely(str(value)))
         # A find's condition holds the key as its value.
         first, *_ = self.subject.key.values()
         values.setdefault("value", set()).add(_loosely(str(first)))
         return "|".join(
-            rf'"{column}\\?": ?\\?"?({"|".join(sorted(texts))})[^0-9]'
-            for column, texts in values.items()
+            rf'"{column}\\?": ?\\?"?{one_of(texts)}[^0-9]' for column, texts in values.items()
         )
 
     def _matching(self, place: Place, pattern: str) -> Iterator[Stored]:
@@ -111,6 +111,6 @@ class Survey:
             yield from erasure.of_runs(database, place, self._tenant, run_ids, rows)
 
 
-def _loosely(text: str) -> str:
+def _loosely(text: str) -> tuple[str, ...]:
     """Let a few characters stand for any that JSON or a regular expression would escape."""
-    return re.sub(r"[^A-Za-z0-9_-]", ".{1,7}", text[:60])
+    return tuple(re.sub(r"[^A-Za-z0-9_-]", ".{1,7}", character) for character in text[:60])

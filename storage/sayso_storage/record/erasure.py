@@ -1,11 +1,13 @@
 """Finding and rewriting stored text, for an erasure. Nothing else may alter the audit."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
 from sayso_core.errors import Contended
+from sayso_core.review.paged import in_pages
 from sayso_core.state.events import AuditEntry
 from sayso_core.values import JsonObject
 from sayso_storage.database import Database, as_json
@@ -13,6 +15,9 @@ from sayso_storage.record import audit, indexing, pages
 from sayso_storage.record.search_sql import SearchSql
 
 _PAGE = 500
+# PostgreSQL's time for each row grows with the pattern, so a longer one is matched here instead.
+LONGEST_SENT_PATTERN = 1000
+_CHANGED = "The record changed while it was being erased. Try again."
 
 
 class Place(NamedTuple):
@@ -52,6 +57,10 @@ class Rewrite(NamedTuple):
 def matching(database: Database, place: Place, tenant: str, pattern: str) -> Iterator[Stored]:
     """Yield the rows that match a regular expression. This reads the whole table, on purpose."""
     sql = SearchSql(database)
+    if len(pattern) > LONGEST_SENT_PATTERN:
+        search = re.compile(pattern, re.DOTALL).search
+        everything = _each(database, place, tenant, sql, "true")
+        return (stored for stored in everything if any(map(search, stored.texts.values())))
     condition = " OR ".join(sql.matches_pattern(column, pattern) for column in place.columns)
     return _each(database, place, tenant, sql, f"({condition})")
 
@@ -86,7 +95,9 @@ def erase(
             tenant=tenant,
         )
         pages.drop(database, connection, losing_pages)
-        for rewrite in rewrites:
+        for page in in_pages(each for each in rewrites if each.stored.place is CHANGES):
+            _store_changes(database, connection, page)
+        for rewrite in (each for each in rewrites if each.stored.place is not CHANGES):
             _store(database, connection, rewrite, erasure_id)
         run_ids = {run_id for (_, _, run_id, _), _ in rewrites if run_id}
         indexing.rebuild(database, connection, run_ids)
@@ -123,6 +134,26 @@ def _each(
         after = {f"after_{n}": value for n, value in enumerate(found[-1][:size])}
 
 
+def _store_changes(database: Database, connection: Connection, rewrites: list[Rewrite]) -> None:
+    """There can be thousands, and the tenant's commits wait until they are stored."""
+    rows = [
+        dict(zip(CHANGES.key, key, strict=True), was=old["change"], change=new["change"])
+        for (_, key, _, old), new in rewrites
+        if new
+    ]
+    stored = database.run(
+        connection,
+        """UPDATE sayso.changes AS kept SET change = given.change
+           FROM $rows(:rows, run_id text, generation integer, position integer, was text,
+               change text)
+           WHERE kept.run_id = given.run_id AND kept.generation = given.generation
+           AND kept.position = given.position AND kept.change = given.was RETURNING 1""",
+        rows=as_json(rows),
+    )
+    if len(stored) < len(rewrites):
+        raise Contended(_CHANGED)
+
+
 def _store(database: Database, connection: Connection, rewrite: Rewrite, erasure_id: int) -> None:
     (place, key, _, old), new = rewrite
     sql, table = SearchSql(database), f"sayso.{rewrite.stored.place.table}"
@@ -138,7 +169,7 @@ def _store(database: Database, connection: Connection, rewrite: Rewrite, erasure
         settings += ["version = version + 1"] if place is RUNS else []
         statement = f"UPDATE {table} SET {', '.join(settings)} WHERE {where} RETURNING 1"
     if not database.run(connection, statement, **sql.parameters):
-        raise Contended("The record changed while it was being erased. Try again.")
+        raise Contended(_CHANGED)
     if place is AUDIT:
         for step in database.driver.erase_from_audit:
             database.run(connection, step, erasure=erasure_id, id=key[0], detail=new["detail"])
