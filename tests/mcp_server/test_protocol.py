@@ -11,6 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 from sayso import App, Context
+from sayso.server.mcp.search import matching
+from sayso_core.oversight.overview import OfferedAction
 from tests.http.test_oidc import issuer  # noqa: F401
 from tests.support.http import refused
 
@@ -117,6 +119,15 @@ def test_a_large_catalog_is_a_few_tools_that_search_describe_and_call(shop, serv
     assert "sayso_propose" in use(agent, "sayso_read", **delete)["error"]["message"]
     change = {"name": "update_customer", "arguments": five | {"set": {"email": "a@b.example"}}}
     assert use(agent, "sayso_propose", actions=[change], intent="Moved.")["state"] == "parked"
+
+
+def test_a_search_sees_a_change_to_an_action_of_the_same_name():
+    def catalog(description):
+        fields = {"kind": "read", "parameters": {}, "preview": False, "table": None}
+        return [OfferedAction(name="look", description=description, **fields)]
+
+    assert matching(catalog("Find parcels."), "parcel") == catalog("Find parcels.")
+    assert matching(catalog("Find letters."), "parcel") == []
 
 
 def test_numbers_keep_their_digits_over_http_and_stdio(small):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from weakref import WeakKeyDictionary
 
 from sayso_core.access.identity import Acting, Scope
 from sayso_core.actions.catalog import Action
@@ -32,6 +33,8 @@ from sayso_storage.record.spending import Spent
 MAX_ATTRIBUTED = 5000  # This many open runs in each state are counted toward their agents.
 MAX_LISTED = 200
 _RUNS_SHOWN = 20
+# Each call of an MCP tool asks for the catalog, which can hold thousands of actions.
+_OFFERED: WeakKeyDictionary[Action, OfferedAction] = WeakKeyDictionary()
 
 
 def snapshot(runtime: Runtime, acting: Acting, after: str | None = None) -> Snapshot:
@@ -167,17 +170,18 @@ def _usable_actions(runtime: Runtime, acting: Acting, agent: str | None) -> Sequ
 
 def catalog(runtime: Runtime, acting: Acting, agent: str | None) -> Offer:
     runtime.tables.refresh()
-    return Offer(
-        actions=tuple(
-            OfferedAction(
-                name=action.name,
-                description=action.description,
-                kind=action.kind,
-                parameters=action.parameters,
-                preview=action.preview,
-                table=action.table.name if action.table else None,
-            )
-            for action in _usable_actions(runtime, acting, agent)
-        ),
-        agents=tuple(sorted(runtime.agents.named)),
-    )
+    actions = tuple(map(_offered, _usable_actions(runtime, acting, agent)))
+    return Offer(actions=actions, agents=tuple(sorted(runtime.agents.named)))
+
+
+def _offered(action: Action) -> OfferedAction:
+    if (offered := _OFFERED.get(action)) is None:
+        offered = _OFFERED[action] = OfferedAction(
+            name=action.name,
+            description=action.description,
+            kind=action.kind,
+            parameters=action.parameters,
+            preview=action.preview,
+            table=action.table.name if action.table else None,
+        )
+    return offered

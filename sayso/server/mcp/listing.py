@@ -79,16 +79,30 @@ OWN_TOOLS: dict[str, type[Input]] = {
 def listing(actions: Sequence[OfferedAction]) -> list[JsonObject]:
     """Return a tool for each action if all fit, or else a few that search, describe and call."""
     own = {name: _own_tool(name, model) for name, model in OWN_TOOLS.items()}
-    direct = [*map(_action_tool, actions), own["sayso_propose"], own["sayso_check_run"]]
-    # Many clients never show a server's instructions to the model, so a tool carries the guide.
-    if places := [place for place, action in enumerate(actions) if action.table]:
-        direct[places[0]]["description"] += f"\n{TABLE_GUIDE}"
-    if len(exact_json.spaced(direct, ensure_ascii=True)) <= LARGEST_LISTING:
+    if direct := _direct(actions, [own["sayso_propose"], own["sayso_check_run"]]):
         return direct
     tables = ", ".join(dict.fromkeys(action.table for action in actions if action.table))
     if 0 < len(tables.encode("unicode_escape")) <= _TABLE_NAMES:
         own["sayso_search_actions"]["description"] += f" The tables are {tables}."
     return list(own.values())
+
+
+def _direct(actions: Sequence[OfferedAction], own: list[JsonObject]) -> list[JsonObject] | None:
+    """Return a tool for each action, or None as soon as they prove too many."""
+    tools, size = [], _size(own)
+    # Many clients never show a server's instructions to the model, so a tool carries the guide.
+    guiding = next((action for action in actions if action.table), None)
+    for action in actions:
+        tools.append(tool := _action_tool(action))
+        if action is guiding:
+            tool["description"] += f"\n{TABLE_GUIDE}"
+        if (size := size + _size([tool])) > LARGEST_LISTING:
+            return None
+    return tools + own
+
+
+def _size(tools: list[JsonObject]) -> int:
+    return len(exact_json.spaced(tools, ensure_ascii=True))
 
 
 def tool_name(action: str) -> str:

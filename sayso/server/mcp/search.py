@@ -1,7 +1,9 @@
 """Searching the offered actions, with the index that picks actions for Sayso's own models."""
 
+import threading
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NoReturn, get_args
 
 from sayso_core.actions.catalog import Action
@@ -12,15 +14,39 @@ from sayso_workers.providers.lexical_index import LexicalIndex
 _NAME_WEIGHT = 3
 
 
+@dataclass(frozen=True)
+class _Catalog:
+    """A catalog is fetched for each call, so it is known again by what it holds."""
+
+    actions: Sequence[OfferedAction]
+
+    def __hash__(self) -> int:
+        return hash(tuple(action.name for action in self.actions))
+
+
+class _Index:
+    def __init__(self, catalog: _Catalog) -> None:
+        self._whole = [_for_index(action) for action in catalog.actions]
+        self._names = [replace(each, description="", parameters={}) for each in self._whole]
+        self._index = LexicalIndex()
+        self._lock = threading.Lock()  # The index's stemmer serves one thread at a time.
+
+    def scores(self, query: str) -> list[float]:
+        """Descriptions and schemas mention related tables, so a match in a name counts for more."""
+        with self._lock:
+            by_name = self._index.scores(self._names, query)
+            by_text = self._index.scores(self._whole, query)
+        return [_NAME_WEIGHT * name + text for name, text in zip(by_name, by_text, strict=True)]
+
+
+_index_of = lru_cache(maxsize=4)(_Index)
+
+
 def matching(actions: Sequence[OfferedAction], query: str) -> list[OfferedAction]:
     """Return the actions that share a word with the query, the best first. No words match all."""
     if not query.strip():
         return list(actions)
-    # Descriptions and schemas mention related tables, so a match in the name counts for more.
-    index, whole = LexicalIndex(), [_for_index(action) for action in actions]
-    by_name = index.scores([replace(each, description="", parameters={}) for each in whole], query)
-    by_text = index.scores(whole, query)
-    scores = [_NAME_WEIGHT * name + text for name, text in zip(by_name, by_text, strict=True)]
+    scores = _index_of(_Catalog(actions)).scores(query)
     ranked = sorted(zip(scores, actions, strict=True), key=lambda scored: -scored[0])
     return [action for score, action in ranked if score > 0]
 
