@@ -36,8 +36,9 @@ def now(database: Database) -> float:
 
 
 def open_counts(database: Database, tenant: str) -> dict[str, int]:
-    statement = f"SELECT count(*) {_IN_STATE}"
-    return {state: database.read(statement, tenant=tenant, state=state)[0][0] for state in OPEN}
+    """A plan for any state would expect a large share of all runs, and start parallel workers."""
+    statement = "SELECT count(*) FROM sayso.runs WHERE tenant = :tenant AND state = '{}'"
+    return {state: database.read(statement.format(state), tenant=tenant)[0][0] for state in OPEN}
 
 
 def open_by_agent(

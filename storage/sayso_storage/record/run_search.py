@@ -18,6 +18,7 @@ from sayso_storage.record.search_sql import SearchSql
 # The index has to read every match before it can sort them. If matches are common, it is quicker
 # to test this many runs in order, so that is tried first.
 TESTED_FIRST = 1000
+_FURTHER = 10  # Each further round tests this many times as many.
 _COMMON = 4  # Matches are counted by testing too, if at least one run in this many is one.
 _SKEW = 6 * 3600  # An id is drawn within this many seconds of when its run is stored.
 
@@ -69,9 +70,10 @@ def page(
     # Nothing says how far back the next match lies. So more and more runs are tested, until the
     # index has fewer matches than that to read.
     while len(found) < limit:
-        reach *= 10
-        sql = SearchSql(database)
-        if sql.count(sql.index_entries(_rare(wanted, tested)), reach) < reach:
+        reach *= _FURTHER
+        # Asking the index costs as much as it has matches, so a page that is near filling does not.
+        is_near, sql = len(found) * _FURTHER >= 2 * limit, SearchSql(database)
+        if not is_near and sql.count(sql.index_entries(_rare(wanted, tested)), reach) < reach:
             return _by_index(database, wanted, tested, after, limit)
         tested = []  # No match is rare, so from now on the index is asked for all of them at once.
         found = _by_testing(database, wanted, after, reach, limit)
