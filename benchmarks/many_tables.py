@@ -1,4 +1,4 @@
-"""What does a schema of 1,000 exposed tables cost at `init`, at start-up and after a migration?
+"""What do 1,000 exposed tables cost at `init`, at start-up, after a migration, and over MCP?
 
     python -m benchmarks.many_tables [--tables 1000] [--sqlite]
 
@@ -10,13 +10,17 @@ import argparse
 import os
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, closing, contextmanager
+from functools import partial
+
+import httpx
 
 from sayso import App, Call
 from sayso.cli.setup import first_config
 from sayso.config.loading import load_app
 from sayso_storage.database import Database
+from tests.support.http import Site
 from tests.support.servers import Postgres
 
 COLUMNS = """id INTEGER PRIMARY KEY, name TEXT NOT NULL, email VARCHAR(80), city TEXT, note TEXT,
@@ -44,7 +48,8 @@ def create_tables(database: Database, count: int) -> None:
 def timed(what: str) -> Iterator[None]:
     began, cpu = time.perf_counter(), time.process_time()
     yield
-    print(f"{what:44}{time.perf_counter() - began:6.2f} s, {time.process_time() - cpu:5.2f} of CPU")
+    wall, cpu = time.perf_counter() - began, time.process_time() - cpu
+    print(f"{what:44}{wall:7.3f} s, {cpu:6.3f} of CPU")
 
 
 def find(app: App) -> None:
@@ -55,6 +60,27 @@ def find(app: App) -> None:
 def ask(app: App) -> None:
     run = app.client().ask("set the city of customer 1 to Oslo")
     assert run.review, run.result or run.error
+
+
+def mcp(http: httpx.Client, method: str, **params: object) -> None:
+    message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+    accept = {"Accept": "application/json, text/event-stream"}
+    assert not http.post("/mcp", json=message, headers=accept).json()["result"].get("isError")
+
+
+def measure_server(http: httpx.Client) -> None:
+    use = partial(mcp, http, "tools/call")
+    requests: dict[str, Callable[[], object]] = {
+        "MCP's list of tools": partial(mcp, http, "tools/list"),
+        "an MCP search": partial(use, name="sayso_search_actions", arguments={"query": "customer"}),
+        "an MCP read": partial(use, name="sayso_read", arguments={"name": "find_customer"}),
+        "the console's catalog": lambda: http.get("/v1/catalog").raise_for_status(),
+        "the console's suggestions": lambda: http.get("/v1/suggestions").raise_for_status(),
+    }
+    for name, request in requests.items():
+        for when in ("the first time", "again"):
+            with timed(f"{name}, {when}"):
+                request()
 
 
 def measure(database: Database) -> None:
@@ -71,6 +97,7 @@ def measure(database: Database) -> None:
             run(database, f"ALTER TABLE customer ADD COLUMN added_{request.__name__} TEXT")
             with timed(f"{name}, right after a migration"):
                 request(app)
+        measure_server(stack.enter_context(closing(Site(app))).user())
 
 
 def main() -> None:

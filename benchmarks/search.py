@@ -1,18 +1,22 @@
 """Time searches of runs and of the audit on a large record.
 
-    python benchmarks/search.py DATABASE_URL [PARKED ENDED]
+    python -m benchmarks.search DATABASE_URL [PARKED ENDED]
 
-The database must be empty. Two real runs are copied with their audit, changes and search terms,
-and each copy is about one of 50,000 customers and comes from one of 50 people. An ended run has
-four audit entries, so 2,500,000 of them make an audit of ten million.
+The database must be empty, or one that this script has filled before. Two real runs are copied with
+their audit, changes and search terms, and each copy is about one of 50,000 customers and comes from
+one of 50 people. An ended run has four audit entries, so 2,500,000 of them make an audit of ten
+million. Each figure is the median of seven.
 """
 
 import statistics
 import sys
 import time
 from collections.abc import Callable
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from functools import partial
+
+from sqlalchemy import inspect
 
 from sayso import App, Call, Client, Limits
 from sayso_core.oversight.audit import AuditPage
@@ -20,6 +24,7 @@ from sayso_core.review.row_keys import row_id
 from sayso_core.search.terms import Mark, mark
 from sayso_core.state.runs import Page
 from sayso_storage.database import Database, as_json
+from tests.support.http import Site
 
 CUSTOMERS, PEOPLE, DAYS, BATCH = 50_000, 50, 25, 20_000
 
@@ -84,7 +89,8 @@ def fill(app: App, parked: int, ended: int) -> None:
 def searches(client: Client) -> dict[str, Callable[[], object]]:
     runs, audit = client.runs, client.audit
     last_week = datetime.now(UTC) - timedelta(days=7)
-    short_id = runs("executed", until=last_week, limit=1).runs[0].id[-8:]
+    old_id = runs("executed", until=last_week, limit=1).runs[0].id
+    short_id = old_id[-8:]
     return {
         "the inbox": partial(runs, decidable=True),
         "the inbox, by a customer's name": partial(runs, decidable=True, q="name7919x"),
@@ -108,6 +114,7 @@ def searches(client: Client) -> dict[str, Callable[[], object]]:
         "one person's commits": partial(audit, commits=True, actor="person7"),
         "the console's snapshot": client.snapshot,
         "the console's figures": client.fleet,
+        "a run's timeline": partial(client.timeline, old_id),
         # Every ended run has this word, and none of the parked runs in front of them does.
         "runs by a word in only the older ones": partial(runs, q="leeds"),
         "the audit by that word": partial(audit, "leeds"),
@@ -120,22 +127,37 @@ def found(page: object) -> str:
     return f"{len(page.entries)} entries" if isinstance(page, AuditPage) else ""
 
 
-def main(url: str, parked: str = "100000", ended: str = "1000000") -> None:
-    database = Database(url)
-    database.write("CREATE TABLE customer (id integer PRIMARY KEY, name text, town text)")
-    database.write("INSERT INTO customer VALUES (1, 'Template', 'Hull')")
-    database.close()
+def timed(search: Callable[[], object]) -> str:
+    times = []
+    for _ in range(7):
+        began = time.perf_counter()
+        search()
+        times.append(time.perf_counter() - began)
+    return f"{statistics.median(times) * 1000:7.1f}"
+
+
+def make_app(url: str) -> App:
     app = App(database_url=url, limits=Limits(sweep=3600))
     app.expose("customer", operations=["update"])
-    with app.start(migrate=True):
-        fill(app, int(parked), int(ended))
+    return app
+
+
+def main(url: str, parked: str = "100000", ended: str = "1000000") -> None:
+    with closing(Database(url)) as database:
+        if not inspect(database.engine).has_table("customer"):
+            database.write("CREATE TABLE customer (id integer PRIMARY KEY, name text, town text)")
+            database.write("INSERT INTO customer VALUES (1, 'Template', 'Hull')")
+            with make_app(url).start(migrate=True) as app:
+                fill(app, int(parked), int(ended))
+    with (
+        make_app(url).start(workers=False) as app,
+        closing(Site(app)) as site,
+        Client(site.url, site.token("bo")) as remote,
+    ):
+        print(f"{'ms, through':<38}  Python    HTTP")
+        over_http = searches(remote)
         for name, search in searches(app.client("bo")).items():
-            times = []
-            for _ in range(7):
-                began = time.perf_counter()
-                page = search()
-                times.append(time.perf_counter() - began)
-            print(f"{name:<38} {statistics.median(times) * 1000:7.1f} ms  {found(page)}")
+            print(f"{name:<38} {timed(search)} {timed(over_http[name])}  {found(search())}")
 
 
 if __name__ == "__main__":
