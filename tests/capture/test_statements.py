@@ -5,6 +5,7 @@ import sqlalchemy as sa
 
 from sayso_changes.capture.statements import Statement, mark, numbered
 from sayso_changes.tables.stored import STORED
+from tests.tables.harness import table, update, where
 
 
 class Shouted(sa.TypeDecorator):
@@ -48,3 +49,15 @@ def test_the_apps_listeners_hear_the_statement(bench):
     with bench.statements() as sent, bench.database.transaction() as connection:
         inserting(connection).run(connection, numbered(["hi"]))
     assert sent[-1].startswith("INSERT INTO notes")
+
+
+def test_a_plain_filter_on_a_tenants_table_is_compiled_once(bench, monkeypatch):
+    bench.sql(
+        "CREATE TABLE tasks (id INTEGER PRIMARY KEY, org TEXT, owner TEXT, size INTEGER);"
+        "INSERT INTO tasks VALUES (1, 'acme', 'ana', 1), (2, 'acme', 'bo', 1), (3, 'x', 'bo', 1)"
+    )
+    bench.expose(table("tasks", tenant_column="org"))
+    bench.run(update("tasks", where(owner="ana"), size=2))
+    monkeypatch.setattr(sa.Select, "where", lambda *_: pytest.fail("A query was built."))
+    bench.run(update("tasks", where(owner="bo"), size=3))
+    assert bench.rows("SELECT size FROM tasks ORDER BY id") == [(2,), (3,), (1,)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import chain, count
 from typing import Any, NamedTuple, TypeVar
 
 import sqlalchemy as sa
@@ -11,12 +12,13 @@ from sayso_changes.drivers.capture import CaptureDriver
 from sayso_changes.drivers.cells import Digest
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.bad_text import inexact
-from sayso_changes.tables.filters import PlainComparison
+from sayso_changes.tables.plain_filters import EVERY_ROW, Comparison, PlainFilter, plain_scope
 from sayso_changes.tables.rows import Rows, chunks, only_hidden
 from sayso_changes.tables.stored import Image, Key
 from sayso_core.errors import Code, SaysoError
 
 _Item = TypeVar("_Item")
+Where = PlainFilter | Sequence[Any]  # A sequence holds SQLAlchemy's conditions.
 NOTHING_WHOLE: frozenset[str] = frozenset()
 _FEW_ROWS = 8  # A query for up to this many keys is built once.
 
@@ -42,16 +44,20 @@ class Reader:
         self.rows, self.driver = rows, driver
         self.connection, self.schema, self.ctx = rows.connection, rows.schema, rows.ctx
 
-    def keys(self, shape: Shape, where: Sequence[Any], most: int) -> list[Key]:
+    def keys(self, shape: Shape, where: Where, most: int) -> list[Key]:
         """Search without locks, since a search can take long."""
-        query = sa.select(shape.listing(shape.key)).select_from(shape.table)
-        keys = [tuple(row) for row in self.connection.execute(query.where(*where).limit(most))]
+        if isinstance(where, PlainFilter):
+            query = _plain_keys_query(shape, where.comparisons, most)
+            rows = query.run(self.connection, numbered(where.values))
+        else:
+            rows = self.connection.execute(_keys_query(shape, where, most)).all()
+        keys = [tuple(row) for row in rows]
         if len(set(keys)) < len(keys) or any(_is_unusable(shape, key) for key in keys):
             raise _indistinct(shape)
         return keys
 
-    def count(self, shape: Shape, where: Sequence[Any]) -> int:
-        query = sa.select(sa.func.count()).select_from(shape.table).where(*where)
+    def count(self, shape: Shape, where: Where) -> int:
+        query = sa.select(sa.func.count()).select_from(shape.table).where(*_built(shape, where))
         return self.connection.execute(query).scalar_one()
 
     def by_key(
@@ -61,40 +67,36 @@ class Reader:
         *,
         whole: frozenset[str] = NOTHING_WHOLE,
         lock: bool = True,
-        where: Sequence[Any] = (),
+        where: Where = EVERY_ROW,
     ) -> dict[Key, Seen]:
         if lock and len(keys) > 1:  # Every batch locks rows in the same order.
             keys = shape.in_key_order(keys)
         found: dict[Key, Seen] = {}
         for chunk in key_chunks(shape, keys):
-            if where or len(chunk) > _FEW_ROWS or self.rows.scope(shape):
-                found |= self.matching(shape, [shape.among(shape.key, chunk), *where], whole, lock)
-            else:
-                query = _few_rows_query(self.driver, shape, whole, lock, len(chunk))
-                parts = [part for key in chunk for part in key]
-                found |= self._seen(shape, whole, query.run(self.connection, numbered(parts)))
+            found |= self.matching(shape, where, whole, lock, chunk)
         return {key: found[key] for key in keys if key in found} | found
 
     def matching(
-        self, shape: Shape, where: Sequence[Any], whole: frozenset[str], lock: bool
+        self,
+        shape: Shape,
+        where: Where,
+        whole: frozenset[str],
+        lock: bool,
+        keys: Sequence[Key] = (),
     ) -> dict[Key, Seen]:
-        """`where` must narrow the table down by its key."""
-        query = _query(self.driver, shape, whole, lock).where(*where)
-        if scope := self.rows.scope(shape):
-            query = query.add_columns(sa.case((scope[0], 1), else_=0))
-        return self._seen(shape, whole, self.connection.execute(query).all(), scoped=bool(scope))
-
-    def meeting(
-        self, shape: Shape, where: Sequence[tuple[PlainComparison, Any]], whole: frozenset[str]
-    ) -> dict[Key, Seen]:
-        """Lock rows as `matching` does, in a table with no scope. Each test has its value."""
-        tests, values = zip(*where, strict=True)
-        query = _plain_query(self.driver, shape, whole, tests)
-        return self._seen(shape, whole, query.run(self.connection, numbered(values)))
-
-    def _seen(
-        self, shape: Shape, whole: frozenset[str], rows: Iterable[Any], *, scoped: bool = False
-    ) -> dict[Key, Seen]:
+        """Without `keys`, `where` must narrow the table down by its key."""
+        is_few = len(keys) <= _FEW_ROWS
+        if is_few and isinstance(where, PlainFilter) and (plain := plain_scope(self.rows, shape)):
+            statement = _plain_query(
+                self.driver, shape, whole, lock, len(keys), where.comparisons, plain.comparisons
+            )
+            values = numbered(chain(*keys, where.values, plain.values))
+            rows, scoped = statement.run(self.connection, values), bool(plain.values)
+        else:
+            scope = self.rows.scope(shape)
+            query = _query(self.driver, shape, whole, lock)
+            query = _narrowed(query, shape, keys, _built(shape, where), scope)
+            rows, scoped = self.connection.execute(query).all(), bool(scope)
         found: dict[Key, Seen] = {}
         for row in rows:
             image = self.image(shape, whole, row)
@@ -138,21 +140,49 @@ def _query(driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: boo
     return query.order_by(*map(shape.column, shape.key)).with_for_update(key_share=True)
 
 
-@lru_cache(maxsize=1024)
-def _few_rows_query(
-    driver: CaptureDriver, shape: Shape, whole: frozenset[str], lock: bool, count: int
-) -> Statement:
-    """Building a statement costs more than running it, and most batches are about a few rows."""
-    size = len(shape.key)
-    marks = [mark(place) for place in range(count * size)]
-    keys = [tuple(marks[start : start + size]) for start in range(0, len(marks), size)]
-    query = _query(driver, shape, whole, lock).where(shape.among(shape.key, keys))
-    return Statement(query, shape.driver.dialect)
+def _narrowed(
+    query: Any, shape: Shape, keys: Sequence[Key], where: Sequence[Any], scope: Sequence[Any]
+) -> Any:
+    """If there is a scope, a last column says whether the row is in it."""
+    query = query.where(shape.among(shape.key, keys), *where) if keys else query.where(*where)
+    return query.add_columns(sa.case((scope[0], _number(1)), else_=_number(0))) if scope else query
+
+
+def _keys_query(shape: Shape, where: Sequence[Any], most: int) -> Any:
+    query = sa.select(shape.listing(shape.key)).select_from(shape.table).where(*where)
+    return query.limit(_number(most)).offset(_number(0))  # SQLite's compiler would bind an offset.
 
 
 @lru_cache(maxsize=1024)
 def _plain_query(
-    driver: CaptureDriver, shape: Shape, whole: frozenset[str], tests: tuple[PlainComparison, ...]
+    driver: CaptureDriver,
+    shape: Shape,
+    whole: frozenset[str],
+    lock: bool,
+    key_count: int,
+    where: tuple[Comparison, ...],
+    scope: tuple[Comparison, ...],
 ) -> Statement:
-    where = [test.against(shape, mark(place, test.type)) for place, test in enumerate(tests)]
-    return Statement(_query(driver, shape, whole, True).where(*where), shape.driver.dialect)
+    """Building a statement costs more than running it, and most batches are about a few rows."""
+    places = count()
+    keys = [tuple(mark(next(places)) for _ in shape.key) for _ in range(key_count)]
+    conditions, in_scope = _marked(shape, where, places), _marked(shape, scope, places)
+    query = _narrowed(_query(driver, shape, whole, lock), shape, keys, conditions, in_scope)
+    return Statement(query, shape.driver.dialect)
+
+
+@lru_cache(maxsize=1024)
+def _plain_keys_query(shape: Shape, where: tuple[Comparison, ...], most: int) -> Statement:
+    return Statement(_keys_query(shape, _marked(shape, where, count()), most), shape.driver.dialect)
+
+
+def _marked(shape: Shape, where: Iterable[Comparison], places: Iterator[int]) -> list[Any]:
+    return [each.against(shape, mark(next(places), each.type)) for each in where]
+
+
+def _built(shape: Shape, where: Where) -> Sequence[Any]:
+    return where.conditions(shape) if isinstance(where, PlainFilter) else where
+
+
+def _number(value: int) -> sa.ColumnElement[int]:
+    return sa.literal_column(str(int(value)))

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from sayso_changes.capture.entries import RowName, TrackedRow
 from sayso_changes.capture.limits import too_many
 from sayso_changes.capture.outcome import Outcome
-from sayso_changes.capture.reading import Reader, Seen, lacks
+from sayso_changes.capture.reading import Reader, Seen, Where, lacks
 from sayso_changes.capture.recorder import Recorder
 from sayso_changes.capture.row_writer import RowWriter
 from sayso_changes.capture.scopes import out_of_scope
@@ -20,7 +20,8 @@ from sayso_changes.tables.adjustments import adjusted
 from sayso_changes.tables.arguments import NEW
 from sayso_changes.tables.coercion import parameter
 from sayso_changes.tables.conditions import columns_in, parts_of
-from sayso_changes.tables.filters import matching, plain_comparisons, selected
+from sayso_changes.tables.filters import matching, selected
+from sayso_changes.tables.plain_filters import EVERY_ROW, plain_filter
 from sayso_changes.tables.stored import Image, Key, parse, unpack
 from sayso_changes.tables.which_row import which_row
 from sayso_core.actions.catalog import BoundCall
@@ -177,7 +178,7 @@ class TableAction:
         given = self._arguments["where"]
         return matching(self._rows, self._shape, given) if _reaches_out(given) else []
 
-    def keys(self, where: list[Any]) -> list[Key]:
+    def keys(self, where: Where) -> list[Key]:
         shape, reader = self._shape, self._reader
         keys = reader.keys(shape, where, shape.options.max_rows + 1)
         if len(keys) > MAX_ROWS:  # Counting the rest could take long.
@@ -191,14 +192,11 @@ class TableAction:
 
     def _search(self, whole: frozenset[str]) -> list[Image]:
         shape, reader, given = self._shape, self._reader, self._arguments["where"]
+        where = plain_filter(self._rows, shape, given) or self.conditions()
         secured = shape.id in reader.driver.row_security
         if _names_one_row(shape, given) and not secured:
-            if not shape.scoped and (plain := plain_comparisons(shape, given)):
-                found = reader.meeting(shape, plain, whole)
-            else:
-                found = reader.matching(shape, self.conditions(), whole, True)
+            found = reader.matching(shape, where, whole, True)
         else:
-            where = self.conditions()
             keys = self.keys(where)
             if shape.relation.inherited:
                 reader.by_key(shape, keys, lock=False)  # This refuses a key that two rows share.
@@ -230,7 +228,7 @@ class TableAction:
             r and not lacks(r.image, whole) for r in known
         ):
             return [row.image for row in known if row]
-        found = self._reader.by_key(shape, keys, whole=whole, where=where)
+        found = self._reader.by_key(shape, keys, whole=whole, where=where or EVERY_ROW)
         return [row.image for row in found.values() if row.in_scope]
 
     def _key_of(self, name: RowName) -> Key | None:

@@ -1,15 +1,15 @@
 """A validated `where`, and the caller's selection, as SQL conditions."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import sqlalchemy as sa
 
 from sayso_changes.drivers.tables import Condition, Expression
 from sayso_changes.schema.shapes import Shape, reference, spelled, squeezed
 from sayso_changes.schema.structure import quote
-from sayso_changes.tables.coercion import for_comparing, parameter
-from sayso_changes.tables.comparisons import any_of, compare, compare_plainly, is_plain
+from sayso_changes.tables.coercion import for_comparing
+from sayso_changes.tables.comparisons import any_of, compare
 from sayso_changes.tables.conditions import MAX_VALUES, parts_of
 from sayso_changes.tables.redacted_matches import can_reach_a_secret, compare_as_shown
 from sayso_changes.tables.redacted_values import is_setting, secret_settings
@@ -27,34 +27,6 @@ def matching(rows: Rows, shape: Shape, where: Sequence[JsonObject]) -> list[Cond
     for each in sorted(where, key=lambda each: is_search(shape, each)):
         built.append(_condition(rows, shape, shape.relation.name, each, 0, (*built,)))
     return built
-
-
-class PlainComparison(NamedTuple):
-    """A comparison whose SQL is the same for every value, so that it can be built once."""
-
-    column: str
-    op: str
-    type: Any  # This SQLAlchemy type sends the value.
-
-    def against(self, shape: Shape, value: Expression) -> Condition:
-        field, column = shape.fields[self.column], shape.column(self.column)
-        return compare_plainly(shape.driver, field, column, self.op, value)
-
-
-def plain_comparisons(
-    shape: Shape, where: Sequence[JsonObject]
-) -> list[tuple[PlainComparison, Any]] | None:
-    """Return each condition with its value as it is sent, or None unless all are plain."""
-    found = []
-    for each in where:
-        if each.keys() != {"column", "op", "value"} or is_search(shape, each):
-            return None
-        field = shape.fields[each["column"]]
-        if not is_plain(field, each["op"], each["value"]):
-            return None
-        value, type = parameter(field, each["value"])
-        found.append((PlainComparison(field.name, each["op"], type), value))
-    return found
 
 
 def is_search(shape: Shape, condition: JsonObject) -> bool:

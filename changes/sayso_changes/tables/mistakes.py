@@ -1,7 +1,7 @@
 """Errors in a table action's arguments. They name the place, and never repeat a value."""
 
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 from sayso_changes.schema.structure import Field
@@ -14,13 +14,18 @@ def wrong(place: str, problem: str) -> SaysoError:
     return SaysoError(Code.INVALID_ARGUMENTS, f"{place[:100]}: {problem}")
 
 
-@contextmanager
-def checking(place: str, subject: str = "") -> Iterator[None]:
+class checking:  # It is named as `contextlib.suppress` is.
     """Report the ValueError of a value that does not fit its column."""
-    try:
-        yield
-    except ValueError as error:
-        raise wrong(place, f"{subject} {error}".lstrip()) from None
+
+    def __init__(self, place: str, subject: str = "") -> None:
+        self._place, self._subject = place, subject
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, ValueError):
+            raise wrong(self._place, f"{self._subject} {error}".lstrip()) from None
 
 
 def object_with(place: str, given: Any, keys: Collection[str]) -> JsonObject:
@@ -48,5 +53,10 @@ def refuse_secret(place: str, field: Field) -> None:
 
 def refuse_comparing(place: str, field: Field) -> None:
     """Refuse a column whose name has every value redacted, even one that is a plain number."""
-    if field.kind != "boolean" and redact({field.name: 0})[field.name] == REDACTED:
+    if field.kind != "boolean" and _is_always_redacted(field.name):
         raise wrong(place, f"{field.name} is redacted, so it cannot be compared or sorted")
+
+
+@lru_cache(maxsize=4096)
+def _is_always_redacted(column: str) -> bool:
+    return bool(redact({column: 0})[column] == REDACTED)

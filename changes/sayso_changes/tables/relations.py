@@ -59,7 +59,8 @@ def _shows(shape: Shape, names: Sequence[str]) -> bool:
 
 
 def route_for(schema: Schema, shape: Shape, place: str, via: Any) -> Route:
-    names = [via] if isinstance(via, str) else via or []
+    if not (names := [via] if isinstance(via, str) else via):
+        return ()
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         raise wrong(place, "must be a list of table names")
     if len(names) > MAX_STEPS:

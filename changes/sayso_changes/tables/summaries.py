@@ -85,5 +85,5 @@ def _listed(values: JsonObject | None, joint: str) -> str:
 def _brief(value: Any) -> str:
     if isinstance(value, dict):
         return "a document"  # The review shows it path by path.
-    text = exact_json.spaced(value)
+    text = str(value) if type(value) is int else exact_json.spaced(value)
     return text if len(text) <= _LONGEST_VALUE else f"{text[: _LONGEST_VALUE - 3]}..."

@@ -20,9 +20,10 @@ def _conditions(given: Any) -> list[JsonObject]:
 
 def negations(where: list[JsonObject]) -> Iterator[JsonObject]:
     for condition in where:
-        yield from negations(_conditions(condition.get("any")))
-        is_simple = isinstance(condition.get("value"), str | int) and not condition.get("path")
-        if condition.get("op") == "ne" and is_simple:
+        if "any" in condition:
+            yield from negations(_conditions(condition["any"]))
+        is_negation = condition.get("op") == "ne" and not condition.get("path")
+        if is_negation and isinstance(condition.get("value"), str | int):
             yield condition
 
 

@@ -54,10 +54,10 @@ class NamedParent:
 
 def named_parent(catalog: Catalog, table: TableInfo, call: Call) -> NamedParent | None:
     """Return the first parent that a plain request gives by its name and not by its key."""
-    references = {column.name: column.references for column in table.columns}
     for condition in where_of(call):
         if "via" not in condition or "all" not in condition:
             continue
+        references = {column.name: column.references for column in table.columns}
         find = catalog.get(f"find_{references.get(condition['via'][0])}")
         if find and find.table and condition["all"][0]["column"] not in find.table.key:
             return NamedParent(call, condition, find.table)
