@@ -1,6 +1,9 @@
 """Anthropic's Messages API."""
 
+from dataclasses import replace
+
 from anthropic import AsyncAnthropic
+from pydantic_ai.models import ModelRequestParameters
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
@@ -16,6 +19,16 @@ from sayso_workers.providers.prices import Prices
 from sayso_workers.providers.transport.endpoint import Endpoint
 
 HOSTED = "https://api.anthropic.com"
+
+
+class _Model(AnthropicModel):
+    def customize_request_parameters(
+        self, model_request_parameters: ModelRequestParameters
+    ) -> ModelRequestParameters:
+        """Sayso has shaped the tools' schemas, and copying them would be half of a call's CPU."""
+        tools = model_request_parameters.function_tools
+        rest = replace(model_request_parameters, function_tools=[])
+        return replace(super().customize_request_parameters(rest), function_tools=tools)
 
 
 class Anthropic(ModelProvider):
@@ -48,7 +61,7 @@ class Anthropic(ModelProvider):
         provider = AnthropicProvider(anthropic_client=sdk)
         self.model = model
         super().__init__(
-            EndpointModel(endpoint, AnthropicModel(model, provider=provider)),
+            EndpointModel(endpoint, _Model(model, provider=provider)),
             stream=stream,
             max_tokens=max_tokens,
             prices=prices,
