@@ -118,6 +118,7 @@ def searches(client: Client) -> dict[str, Callable[[], object]]:
         # Every ended run has this word, and none of the parked runs in front of them does.
         "runs by a word in only the older ones": partial(runs, q="leeds"),
         "the audit by that word": partial(audit, "leeds"),
+        "the audit by a sign, with no index": partial(audit, "%"),
     }
 
 

@@ -127,6 +127,7 @@ def test_pages_cover_a_long_audit_once_and_times_narrow_it(shop, monkeypatch):
 def test_a_search_that_runs_long_ends_its_page_and_the_next_goes_on(shop, monkeypatch):
     monkeypatch.setattr(audit_search, "TESTED_FIRST", 1)
     monkeypatch.setattr(audit_search, "_IDS_BY_RUN", 2)
+    monkeypatch.setattr(audit_search, "LONGEST_STRETCH", 3)
     app = shop.start()
     runs = [approved(app, f"new{id}@b.example", id).id for id in (3, 4, 5)][::-1]
     client = app.client()

@@ -25,9 +25,7 @@ from sayso_storage.record.audit_search import Batch, EntryFilter
 from sayso_storage.record.changes import RECEIPT
 
 _MAX_RUNS = 1000  # A part of an id may match this many runs.
-LONGEST_SEARCH = (
-    3  # After this many seconds, a page ends with what it has, and says where to go on.
-)
+LONGEST_SEARCH = 3  # After this many seconds, a page ends, and says where to go on.
 
 
 def search(runtime: Runtime, acting: Acting, asked: AuditSearch) -> AuditPage:

@@ -18,6 +18,7 @@ from sayso_storage.record.search_sql import SearchSql
 # An index of runs has to read every match before it can sort their entries. If matches are common,
 # it is quicker to test this many entries in order, so that is tried first.
 TESTED_FIRST = 4000
+LONGEST_STRETCH = 64_000  # A search can only be ended between two stretches.
 _LAST_ID = 2**63 - 1
 # Ids and times can disagree by this many seconds, since a statement takes its time before it waits
 # for locks and draws its id.
@@ -95,10 +96,13 @@ def _stretches(database: Database, wanted: EntryFilter, low: int, high: int) -> 
         return
     index, reach = _index_in_order(database, wanted, low, high), TESTED_FIRST
     while (wanted.matches or wanted.rows or wanted.fragment) and low < high:
-        edge = _edge(database, wanted, (low, high, index), reach)
-        yield edge, high, index
-        high, reach = edge, reach * 4
-        if low < high and (wanted.matches or wanted.rows):
+        for tested in range(0, reach, LONGEST_STRETCH):
+            edge = _edge(database, wanted, (low, high, index), min(reach - tested, LONGEST_STRETCH))
+            yield edge, high, index
+            if (high := edge) <= low:
+                return
+        reach *= 4
+        if wanted.matches or wanted.rows:
             sql = SearchSql(database)
             if sql.count(_runs_by_index(sql, wanted), reach) < reach:
                 yield low, high, "run"
