@@ -7,14 +7,18 @@ rows, it costs one query for each changed table and one for each table that they
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
+from itertools import count
 from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from sayso_changes.capture.statements import Statement, mark, numbered
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
 from sayso_changes.schema.structure import Link
-from sayso_changes.tables.coercion import bind, for_comparing
+from sayso_changes.tables.coercion import for_comparing, parameter
+from sayso_changes.tables.plain_filters import Comparison, plain_scope
 from sayso_changes.tables.rows import Rows, chunks
 from sayso_core.errors import Ask, SaysoError
 from sayso_core.review.changes import GENERATED, Change, Reference
@@ -25,7 +29,9 @@ _MAX_STEPS = 3
 _MAX_REFERENCES = 12  # A change shows no more than this, the nearest first.
 
 Side = Literal["before", "after", "both"]
+_Names = tuple[str, ...]
 _Values = tuple[Any, ...]
+_ByKey = dict[tuple[str, ...], JsonObject]
 
 
 class _Pointer(NamedTuple):
@@ -39,6 +45,21 @@ class _Pointer(NamedTuple):
     through: str = ""
 
 
+class _KnownRows:
+    """The key, label and foreign keys of rows. Ways often meet, and a row is read only once."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self.schema = rows, rows.schema
+        self._found: defaultdict[tuple[Shape, _Names], _ByKey] = defaultdict(dict)
+
+    def read(self, shape: Shape, by: _Names, keys: Iterable[_Values]) -> _ByKey:
+        found = self._found[shape, by]
+        if unread := [key for key in keys if _comparable(key) not in found]:
+            onward = (name for link in _links(self.schema, shape) for name in link.columns)
+            found |= _fetch(self._rows, shape, by, unread, (*shape.key, *shape.label, *onward))
+        return found
+
+
 def has_references(schema: Schema, changes: Iterable[Change]) -> bool:
     """Return whether there is anything to look up, which is known without a query."""
     tables = {change.table for change in changes}
@@ -48,10 +69,11 @@ def has_references(schema: Schema, changes: Iterable[Change]) -> bool:
 def with_references(rows: Rows, changes: Sequence[Change]) -> tuple[Change, ...]:
     """`rows` must read the database as it is before the changes."""
     found: dict[str, list[Reference]] = defaultdict(list)
-    pointers = list(_first_pointers(rows, changes))
+    known = _KnownRows(rows)
+    pointers = list(_first_pointers(known, changes))
     for _ in range(_MAX_STEPS):
         following: list[_Pointer] = []
-        for pointer, parent, row in _follow(rows, pointers):
+        for pointer, parent, row in _follow(known, pointers):
             label = " ".join(str(row[name]) for name in parent.label if row[name])[:120]
             # Past the first step, only a name tells the reader anything.
             if label or not pointer.through:
@@ -74,9 +96,10 @@ def whole_row(rows: Rows, change: Change) -> JsonObject | None:
     shape = rows.schema.named.get(change.table)
     if shape is None or not (key := _values(change.key, shape.key)):
         return None
-    return _fetch(rows, shape, shape.key, [key], shape.visible).get(_comparable(key))
+    return _fetch(rows, shape, shape.key, [key], tuple(shape.visible)).get(_comparable(key))
 
 
+@lru_cache(maxsize=1024)
 def _links(schema: Schema, shape: Shape) -> list[Link]:
     """Return the table's foreign keys that can be followed without showing what is hidden."""
     return [
@@ -89,17 +112,17 @@ def _links(schema: Schema, shape: Shape) -> list[Link]:
     ]
 
 
-def _first_pointers(rows: Rows, changes: Sequence[Change]) -> Iterator[_Pointer]:
-    by_table = defaultdict(list)
+def _first_pointers(known: _KnownRows, changes: Sequence[Change]) -> Iterator[_Pointer]:
+    schema, by_table = known.schema, defaultdict(list)
     for change in changes:
         by_table[change.table].append(change)
     for table, own in by_table.items():
-        shape = rows.schema.named.get(table)
-        if shape is None or not (links := _links(rows.schema, shape)):
+        shape = schema.named.get(table)
+        if shape is None or not (links := _links(schema, shape)):
             continue
         # An update holds only the columns that differ, so its other foreign keys are read.
         keys = [key for c in own if c.op == "update" and (key := _values(c.key, shape.key))]
-        stored = _fetch(rows, shape, shape.key, keys, [n for link in links for n in link.columns])
+        stored = known.read(shape, shape.key, keys)
         for change in own:
             row = stored.get(_comparable(_values(change.key, shape.key)), {}) | change.key
             for link in links:
@@ -118,22 +141,17 @@ def _sides(change: Change, row: JsonObject, link: Link) -> list[tuple[Side, _Val
 
 
 def _follow(
-    rows: Rows, pointers: Sequence[_Pointer]
+    known: _KnownRows, pointers: Sequence[_Pointer]
 ) -> Iterator[tuple[_Pointer, Shape, JsonObject]]:
     """Yield each pointer to a row in scope, with that row's key, label and foreign keys."""
-    wanted = defaultdict(list)
+    exposed, wanted = known.schema.exposed, defaultdict(list)
     for pointer in pointers:
         wanted[pointer.link.parent, pointer.link.referred].append(pointer.values)
-    found = {}
-    for (table, referred), keys in wanted.items():
-        parent = rows.schema.exposed[table]
-        onward = [name for link in _links(rows.schema, parent) for name in link.columns]
-        names = [*parent.key, *parent.label, *onward]
-        found[table, referred] = _fetch(rows, parent, referred, keys, names)
+    found = {(id, by): known.read(exposed[id], by, keys) for (id, by), keys in wanted.items()}
     for pointer in pointers:
         link = pointer.link
         if row := found[link.parent, link.referred].get(_comparable(pointer.values)):
-            yield pointer, rows.schema.exposed[link.parent], row
+            yield pointer, exposed[link.parent], row
 
 
 def _reference(pointer: _Pointer, parent: Shape, row: JsonObject, label: str) -> Reference:
@@ -147,28 +165,45 @@ def _reference(pointer: _Pointer, parent: Shape, row: JsonObject, label: str) ->
     )
 
 
-def _fetch(
-    rows: Rows, shape: Shape, by: tuple[str, ...], keys: Collection[_Values], names: Iterable[str]
-) -> dict[tuple[str, ...], JsonObject]:
+def _fetch(rows: Rows, shape: Shape, by: _Names, keys: Iterable[_Values], names: _Names) -> _ByKey:
     """Some visible columns of the rows whose columns `by` hold these keys, by comparable key."""
     try:
-        scope = rows.scope(shape)
+        plain = plain_scope(rows, shape)
+        scope = [] if plain else rows.scope(shape)
     except SaysoError:
         return {}  # The requester may reach no row of this table.
-    bound = {}
+    sent = {}
     for key in keys:
         with suppress(ValueError, Ask):  # No row has a key that is not of its column's type.
-            fields = (shape.fields[name] for name in by)
-            pairs = zip(fields, key, strict=True)
-            bound[_comparable(key)] = tuple(bind(f, for_comparing(f, v)) for f, v in pairs)
-    names = [name for name in dict.fromkeys((*by, *names)) if name in shape.visible]
-    found = {}
-    for chunk in chunks(bound.values()):
-        query = sa.select(shape.listing(names)).select_from(shape.table)
-        for image in rows.connection.execute(query.where(shape.among(by, chunk), *scope)):
-            row = shape.shown(dict(zip(names, image, strict=True)), names)
-            found[_comparable(_values(row, by))] = row
-    return found
+            pairs = zip((shape.fields[name] for name in by), key, strict=True)
+            sent[_comparable(key)] = [parameter(f, for_comparing(f, v)) for f, v in pairs]
+    names = tuple(name for name in dict.fromkeys((*by, *names)) if name in shape.visible)
+    images: list[Any] = []
+    if plain and len(sent) == 1:
+        values, types = zip(*sent.popitem()[1], strict=True)
+        statement = _one_row_query(shape, by, types, names, plain.comparisons)
+        images += statement.run(rows.connection, numbered((*values, *plain.values)))
+    for chunk in chunks(sent.values()):
+        bound = [tuple(sa.literal(*part) for part in key) for key in chunk]
+        where = plain.conditions(shape) if plain else scope
+        images += rows.connection.execute(_query(shape, by, bound, names).where(*where))
+    found = (shape.shown(dict(zip(names, image, strict=True)), names) for image in images)
+    return {_comparable(_values(row, by)): row for row in found}
+
+
+def _query(shape: Shape, by: _Names, keys: Collection[_Values], names: _Names) -> Any:
+    return sa.select(shape.listing(names)).select_from(shape.table).where(shape.among(by, keys))
+
+
+@lru_cache(maxsize=1024)
+def _one_row_query(
+    shape: Shape, by: _Names, types: _Values, names: _Names, scope: tuple[Comparison, ...]
+) -> Statement:
+    """Building a statement costs more than running it, and most ways lead through one row."""
+    places = count()
+    key = tuple(mark(next(places), each) for each in types)
+    in_scope = [each.against(shape, mark(next(places), each.type)) for each in scope]
+    return Statement(_query(shape, by, [key], names).where(*in_scope), shape.driver.dialect)
 
 
 def _values(row: JsonObject, columns: Sequence[str]) -> _Values:

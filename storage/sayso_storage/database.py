@@ -164,8 +164,10 @@ class Database:
         """Open a transaction in which the database itself refuses writes."""
         with (
             self._connect(self.engine, nullcontext()) as connection,
-            self.driver.read_only(connection, requester=requester, run_id=run_id),
+            self.driver.read_only(connection),
         ):
+            begin = f"SELECT {self.driver.reading_mark}, {self.driver.batch_settings}"
+            self.run(connection, begin, requester=requester, run_id=run_id)
             try:
                 yield connection
             except (SQLAlchemyError, ReadOnly) as cause:

@@ -93,10 +93,11 @@ def test_the_names_cost_the_same_few_queries_however_many_rows_change(start):
     where = [{"column": "amount", "op": "gt", "value": 0}]
     changes = app.client().ask(actions=[call("delete_item", where=where)]).review.changes
     ctx = Context(run_id="r1", requester="ana", tenant="default", now=None, seed=None)
-    with app.runtime.store.database.reading() as connection:
-        sa.event.listen(connection, "before_execute", lambda *sent: statements.append(sent))
+    database = app.runtime.store.database
+    sa.event.listen(database.engine, "before_execute", lambda on, *_: statements.append(on))
+    with database.reading() as connection:
         app.runtime.tables.with_references(connection, ctx, changes)
-    assert (len(changes), len(statements)) == (3, 3)
+    assert (len(changes), statements.count(connection)) == (3, 2)
 
 
 def test_the_whole_row_is_for_those_who_may_see_values_while_the_review_is_open(start):

@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 from typing import NamedTuple, Self
 
 from sayso_changes.drivers.capture import Surroundings
@@ -26,8 +27,8 @@ class Moment(NamedTuple):
 
     @property
     def precisions(self) -> list[int]:
-        """The units that it may have been rounded to."""
-        return [unit for unit in _PRECISIONS if self.wall % unit == 0]
+        """The units that it may have been rounded to. Each unit divides the next."""
+        return list(takewhile(lambda unit: self.wall % unit == 0, _PRECISIONS))
 
 
 @dataclass(frozen=True)
@@ -87,12 +88,12 @@ class Clock:
         """
         if (moment := token and self.read(token)) is None:
             return False
-        zones = self.zones if moment.zone is None else [moment.zone]
+        zones, precisions = self.zones if moment.zone is None else [moment.zone], moment.precisions
         return any(
             _is_near(moment.wall, start + zone, end + zone, precision)
             for start, end in self.windows
             for zone in zones
-            for precision in moment.precisions
+            for precision in precisions
         )
 
     def continues(self, earlier: "Clock", then: Moment, now: Moment) -> bool:

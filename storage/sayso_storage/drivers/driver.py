@@ -45,6 +45,7 @@ class Driver(ABC):
     autocommit: Engine  # It runs the statements that commit by themselves.
     # Selecting these marks a transaction as a rehearsal. The first is its server process's id.
     rehearsal_mark = "NULL"
+    reading_mark = "NULL"  # Selecting this makes the database refuse the transaction's writes.
     batch_settings: str  # Selecting these expressions applies the limits of a batch.
 
     def __init__(self, url: URL, host_engine: Engine | None, limits: Limits) -> None:
@@ -111,11 +112,8 @@ class Driver(ABC):
         """Wait until this thread may begin a transaction that writes."""
 
     @abstractmethod
-    def read_only(self, connection: Connection, **asker: str) -> AbstractContextManager[object]:
-        """Begin a transaction with a batch's limits, in which the database refuses writes.
-
-        `asker` holds the parameters of `batch_settings`: `requester` and `run_id`.
-        """
+    def read_only(self, connection: Connection) -> AbstractContextManager[object]:
+        """Enclose a transaction that only reads. Its first statement selects `reading_mark`."""
 
     @abstractmethod
     def refusing_writes(self, connection: Connection) -> AbstractContextManager[object]:

@@ -76,6 +76,7 @@ class Postgres(Driver):
     has_roles = True
     # Behind a pooler, only the server knows which process serves a transaction.
     rehearsal_mark = f"pg_backend_pid(), pg_advisory_xact_lock_shared({REHEARSAL_LOCK}, 0)"
+    reading_mark = "set_config('transaction_read_only', 'on', true)"
     text_search = TsVector()
     erase_from_audit = ("SELECT sayso.erase_from_audit(:erasure, :id, :detail)",)
 
@@ -137,9 +138,7 @@ class Postgres(Driver):
         return nullcontext()
 
     @contextmanager
-    def read_only(self, connection: Connection, **asker: str) -> Iterator[None]:
-        read_only = "set_config('transaction_read_only', 'on', true)"
-        connection.exec_driver_sql(self.render(f"SELECT {read_only}, {self.batch_settings}"), asker)
+    def read_only(self, connection: Connection) -> Iterator[None]:
         yield
         self.roll_back(connection)
 

@@ -83,7 +83,7 @@ class Sqlite(Driver):
             self._writer.release()
 
     @contextmanager
-    def read_only(self, connection: Connection, **asker: str) -> Iterator[None]:
+    def read_only(self, connection: Connection) -> Iterator[None]:
         connection.execution_options(begin="BEGIN").begin()
         with self.refusing_writes(connection):
             yield
