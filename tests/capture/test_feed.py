@@ -132,3 +132,27 @@ def test_nothing_is_left_behind_by_a_commit(plain):
     plain.run_unseen(update("t", where(id=50), a="y"))
     left = "sayso_capture.writes" if plain.is_postgres else "sqlite_temp_master"
     assert plain.rows(f"SELECT * FROM {left}") == []
+
+
+def test_many_writes_keep_their_order_and_lose_what_was_rolled_back(plain):
+    """PostgreSQL keeps an action's first writes in a setting, and the rest in a table."""
+    wide = "w" * 20_000
+    plain.sql("CREATE TABLE u (id INTEGER PRIMARY KEY, a TEXT)")
+
+    def insert(ids, value="x"):
+        rows = [{"id": id, "a": value} for id in ids]
+        connection.execute(sa.text("INSERT INTO u VALUES (:id, :a)"), rows)
+
+    with feeding(plain, "u") as (connection, feed, _):
+        insert([1])
+        insert([2], wide)
+        with connection.begin_nested() as savepoint:
+            insert(range(1000, 1300))
+            savepoint.rollback()
+        insert(range(3, 400))
+        writes = feed.take()
+        assert [int(write.new["id"]) for write in writes] == list(range(1, 400))
+        insert([400])
+        last = feed.take()
+        assert [int(write.new["id"]) for write in last] == [400]
+        assert feed.finish(writes + last) == {}
