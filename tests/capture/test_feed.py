@@ -1,5 +1,6 @@
 """The contract of a capture driver. Every database must pass all of it."""
 
+import random
 from contextlib import contextmanager
 
 import pytest
@@ -136,7 +137,7 @@ def test_nothing_is_left_behind_by_a_commit(plain):
 
 def test_many_writes_keep_their_order_and_lose_what_was_rolled_back(plain):
     """PostgreSQL keeps an action's first writes in a setting, and the rest in a table."""
-    wide = "w" * 20_000
+    wide = random.Random(1).randbytes(20_000).hex()  # It must not compress.
     plain.sql("CREATE TABLE u (id INTEGER PRIMARY KEY, a TEXT)")
 
     def insert(ids, value="x"):

@@ -56,11 +56,8 @@ class Libpq:
         return rows
 
     def _check(self, result: PGresult) -> None:
-        if result.status != ExecStatus.FATAL_ERROR:
-            return
-        error = error_from_result(result, encoding=self._connection.info.encoding)
-        # Only the server's errors have a SQLSTATE. libpq's own mean that the connection is lost.
-        raise error if error.sqlstate else psycopg.OperationalError(str(error))
+        if result.status == ExecStatus.FATAL_ERROR:
+            raise error_from_result(result, encoding=self._connection.info.encoding)
 
 
 @lru_cache(maxsize=2048)
