@@ -25,8 +25,10 @@ class Broker(RedisBroker):
     def __init__(self, client: redis.Redis, metrics: Metrics, *, embedded: bool) -> None:
         super().__init__(client=client, namespace=NAMESPACE, middleware=[])  # type: ignore[no-untyped-call]
         self.metrics = metrics
-        # BLMOVE does not block on fakeredis, so there a consumer waits for this instead.
-        self.arrival = threading.Condition() if embedded else None
+        # BLMOVE does not block on fakeredis, so there a consumer waits for one of these instead.
+        self.arrivals: dict[str, threading.Condition] = {
+            queue: threading.Condition() for queue in Queue if embedded
+        }
 
     @property
     def consumer_class(self) -> type[Consumer]:
@@ -49,9 +51,9 @@ class Broker(RedisBroker):
         ]
         with reaching_redis():
             pipelined(self.client, *sending, *beside)
-        if messages and self.arrival:
-            with self.arrival:
-                self.arrival.notify_all()
+        for queue, _ in messages if self.arrivals else ():
+            with self.arrivals[queue]:
+                self.arrivals[queue].notify_all()
 
     def still_queued(self, queue: str, message_ids: Sequence[str]) -> set[str]:
         ids, bodies = _keys(queue)
@@ -100,7 +102,7 @@ class _BlockingConsumer(Consumer):
     def _take(self) -> Any:
         client: Any = self._broker.client
         ids, bodies = _keys(self._queue)
-        if arrival := self._broker.arrival:
+        if arrival := self._broker.arrivals.get(self._queue):
             with arrival:
                 if not arrival.wait_for(lambda: client.llen(ids), self._seconds):
                     return []
