@@ -30,11 +30,6 @@ def arguments_model(function: Callable[..., Any], skip: int = 0) -> type[BaseMod
     return create_model(function.__name__, __config__=config, **fields)
 
 
-def keyword_values(arguments: BaseModel) -> dict[str, Any]:
-    fields = type(arguments).__pydantic_fields__
-    return {str(fields[name].alias): value for name, value in arguments.__dict__.items()}
-
-
 def action_from(
     function: Callable[..., Any],
     *,
@@ -55,10 +50,12 @@ def action_from(
     except (TypeError, NameError, PydanticUserError) as error:
         raise Misconfigured(f"{name} cannot be an action: {error}") from None
     schema = orjson.dumps(parameters)
+    keywords = {field: str(info.alias) for field, info in model.model_fields.items()}
 
     def validate(given: JsonObject) -> Arguments:
         valid = model.model_validate(given)
-        return Arguments(keyword_values(valid), valid.model_dump(), exact_json.plain(valid))
+        values = {keywords[field]: value for field, value in vars(valid).items()}
+        return Arguments(values, valid.model_dump(), exact_json.plain(valid))
 
     return Action(
         name=name,
