@@ -13,14 +13,14 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _FULL_ENOUGH = 32  # This many items are worth a round trip, however busy the worker is.
-_LONGEST_LINGER = 0.15  # seconds
+_LONGEST_LINGER = 0.3  # seconds
 
 
 def linger(busy: Callable[[], bool]) -> None:
     """Wait a moment while the worker is behind, so that the next batch is larger."""
     until = time.monotonic() + _LONGEST_LINGER
     while busy() and time.monotonic() < until:
-        time.sleep(_LONGEST_LINGER / 15)
+        time.sleep(0.01)
 
 
 def settle(future: Future[Outcome], outcome: Outcome | Exception) -> None:

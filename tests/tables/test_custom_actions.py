@@ -6,7 +6,7 @@ from secrets import token_urlsafe
 import pytest
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import joinedload, sessionmaker
+from sqlalchemy.orm import Session, joinedload, sessionmaker
 
 from sayso_core.actions.refs import Ref
 from sayso_core.errors import Code, Refuse, Stale
@@ -36,6 +36,29 @@ def test_orm_changes_through_a_ref_are_previewed(shop):
     assert (change.before["total"], change.after["total"]) == ("20.50", "20.00")
     assert change.generated == ("touched",)
     assert preview.rows[0].values["total"] == "20.50"
+
+
+def test_core_and_orm_statements_see_each_others_work(shop):
+    def body(db):
+        db.execute(sa.text("UPDATE orders SET total = 7 WHERE id = 2"))
+        order = db.execute(sa.select(Order).where(Order.id == 2)).scalar_one()
+        order.total += 1
+        assert db.execute(sa.text("SELECT total FROM orders WHERE id = 2")).scalar() == 8
+
+    assert shop.rehearse(running(shop, body)).changes[0].after["total"] == "8.00"
+
+
+@pytest.mark.parametrize("event", ["do_orm_execute", "after_begin", "after_transaction_create"])
+def test_a_listener_on_every_session_hears_of_a_core_statement(shop, event, request):
+    heard = []
+
+    def listener(*_):
+        heard.append(event)
+
+    sa.event.listen(Session, event, listener)
+    request.addfinalizer(lambda: sa.event.remove(Session, event, listener))
+    shop.rehearse(running(shop, lambda db: db.execute(sa.text("SELECT 1"))))
+    assert heard == [event]
 
 
 def test_a_new_parent_and_its_children_commit_under_new_keys(shop):

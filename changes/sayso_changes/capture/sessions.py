@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, NoReturn, Protocol, Self
 
-from sqlalchemy import URL, Column, Connection, event
+from sqlalchemy import URL, Column, Connection, Executable, event
 from sqlalchemy.orm import Session, SessionTransaction, sessionmaker
 
 from sayso_changes.async_code.session import EXECUTE_EVENTS, BatchAsyncSession, await_statements
@@ -64,6 +64,19 @@ class _BatchSession(Session):
     reset = invalidate = close
 
 
+class _PlainBatchSession(_BatchSession):
+    """This serves an app that has no session class of its own."""
+
+    def execute(self, statement: Any, params: Any = None, **options: Any) -> Any:
+        """A session that holds nothing, and that nobody listens to, adds nothing but its cost."""
+        events = self.dispatch
+        is_heard = events.do_orm_execute or events.after_begin or events.after_transaction_create
+        is_core = isinstance(statement, Executable) and not statement._propagate_attrs
+        if is_core and not (is_heard or options or self.execution_options or self.in_transaction()):
+            return self.guard.connection.execute(statement, params or {})
+        return super().execute(statement, params, **options)
+
+
 class BatchSessions:
     """How the sessions of actions are made. All listening is set up here, once."""
 
@@ -82,7 +95,7 @@ class BatchSessions:
                 event.listen(engine, name, _before_sql, insert=True)
         await_statements(engine)
         # Listeners on the app's sessionmaker belong to its class, and reach subclasses.
-        bases = (_BatchSession, maker.class_) if maker else (_BatchSession,)
+        bases = (_BatchSession, maker.class_) if maker else (_PlainBatchSession,)
         self.session_class: type[_BatchSession] = type("BatchSession", bases, {})
         self.options: dict[str, Any] = {
             **(maker.kw if maker else {}),
@@ -223,6 +236,8 @@ class GuardedConnection:
         active = self._transaction.is_active and session.is_active
         if not (active and driver.is_alive(self.connection)):
             raise self._dead()
+        if not session.in_transaction():
+            return
         session.flush()
         while nested := session.get_nested_transaction():
             nested.commit()
