@@ -35,7 +35,7 @@ class Outcome:
         self.overwritten: list[tuple[str, str]] = []  # Each is an action, and what it spoiled.
         self.in_scope: dict[str, set[Key]] = defaultdict(set)  # These rows have been checked.
         self._clock_so_far: Clock | None = None
-        self.dirty = False  # Something may have been written.
+        self.dirty = False  # Something besides a table action's own rows may have been written.
         self._present: dict[tuple[str, Key], TrackedRow] = {}
         self._originals: dict[tuple[str, str], TrackedRow] = {}
         self._numbers: Counter[tuple[str, str]] = Counter()

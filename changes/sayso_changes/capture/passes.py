@@ -192,7 +192,7 @@ class Pass:
         check(entries)
         outcome.add(call.id, entries)
         check_scopes(self._setup.transactions, reader, call.action.name, entries, outcome)
-        outcome.dirty = True
+        outcome.dirty |= recorder.feed is not None
 
     def _check_feed(self, call: BoundCall, writes: list[Write]) -> None:
         """Only a table that the app lists as unwatched may be written to unseen."""

@@ -38,7 +38,7 @@ class Choices(Protocol):
 
     targets: Mapping[str, Sequence[RowName]]
     references: Mapping[str, Mapping[str, RowName]]
-    locked: dict[tuple[str, Key], Seen]  # These are true until the first write.
+    locked: dict[tuple[str, Key], Seen]  # Each is true until it is written, or the pass is dirty.
 
 
 def writes_elsewhere(schema: Schema, driver: CaptureDriver, call: BoundCall) -> bool:
@@ -92,6 +92,8 @@ class TableAction:
             writes = self._writer.delete(shape, self._targets(frozenset(shape.fields)))
         else:
             writes = self._update()
+        if self._choices:
+            self._forget(self._choices.locked, writes)
         if not (writes or self._recorder.writes or self._choices):
             raise self._dropped()
         # Elsewhere a delete can miss a row only because its own cascade came first.
@@ -101,6 +103,15 @@ class TableAction:
                 f"{self._name} changes only {len(writes)} of the {self._matched} rows that match: "
                 f"{self._dropper()} drops the rest."
             )
+
+    def _forget(self, locked: dict[tuple[str, Key], Seen], writes: list[Write]) -> None:
+        """Drop the locked rows that a later action must read again."""
+        shape = self._shape
+        if shape.relation.parent:  # Its rows go by their parent table's name too.
+            locked.clear()
+        for write in writes:
+            if write.old:
+                locked.pop((shape.id, shape.key_of(write.old)), None)
 
     def _create(self) -> list[Write]:
         shape, values = self._shape, self._with_new_keys(self._arguments["values"])
@@ -224,12 +235,17 @@ class TableAction:
         keys = [key for name in choices.targets[self._call.id] if (key := self._key_of(name))]
         where = self.conditions_on_relations()
         known = [choices.locked.get((shape.id, key)) for key in keys]
-        if not (where or self._outcome.dirty) and all(
-            r and not lacks(r.image, whole) for r in known
-        ):
+        outdated = self._outcome.dirty or (self._outcome.steps and self._depends_on_other_tables())
+        if not (where or outdated) and all(r and not lacks(r.image, whole) for r in known):
             return [row.image for row in known if row]
         found = self._reader.by_key(shape, keys, whole=whole, where=where or EVERY_ROW)
         return [row.image for row in found.values() if row.in_scope]
+
+    def _depends_on_other_tables(self) -> bool:
+        """Writes elsewhere can move a row out of a scope or policy, or reach a partition."""
+        shape = self._shape
+        secured = shape.id in self._reader.driver.row_security
+        return bool(secured or shape.relation.parent or (shape.exposure and shape.exposure.rows))
 
     def _key_of(self, name: RowName) -> Key | None:
         row = self._outcome.named(self._shape, name)
