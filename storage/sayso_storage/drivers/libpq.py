@@ -37,8 +37,8 @@ class Libpq:
         transformer = self._transformer_for(pgconn.parameter_status(b"client_encoding"))
         query, names = _numbered(sql, parameters is not None, transformer.encoding)
         given = [parameters[name] for name in names] if parameters else []
-        values = transformer.dump_sequence(given, [PyFormat.AUTO] * len(given))
-        name = self._prepared.get((query, transformer.types))
+        values: Any = transformer.dump_sequence(given, [PyFormat.AUTO] * len(given))
+        name = self._prepared.get((query, transformer.types or ()))
         if name is None and self._prepares and not query.startswith(_COMMANDS):
             cursor = psycopg.RawCursor(connection).execute(query, given)
             return [] if cursor.rownumber is None else cursor.fetchall()
