@@ -8,12 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from sayso_changes.capture.reading import NOTHING_WHOLE, Reader
+from sayso_changes.capture.reading import NOTHING_WHOLE, Reader, Where
 from sayso_changes.exposure.tenants import check_reach
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.coercion import bind
+from sayso_changes.tables.plain_filters import Comparison, PlainFilter
 from sayso_changes.tables.rows import Rows
-from sayso_changes.tables.stored import Image
+from sayso_changes.tables.stored import STORED, Image
 from sayso_core.actions.orms import load_instance, mapped_class
 from sayso_core.actions.refs import RowKey
 from sayso_core.errors import Code, Misconfigured, SaysoError
@@ -76,7 +77,7 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
             check_reach(shape, rows.ctx.tenant)
         own = [column for column in mapper.primary_key if column.table is table]
         pairs = zip(own or table.primary_key, _identity(ref), strict=True)
-        where = [rows.rebased(shape, column == value) for column, value in pairs]
+        where = _by_key(rows, shape, list(pairs))
         try:
             whole = frozenset(shape.fields)
             seen = list(reader.matching(shape, where, whole, lock).values()) if _fits(ref) else []
@@ -86,6 +87,16 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
             raise _missing(ref, action)
         found.append((shape, seen[0].image))
     return found
+
+
+def _by_key(rows: Rows, shape: Shape, key: list[tuple[sa.Column[Any], Any]]) -> Where:
+    """A whole number needs none of its model's conversions, so its query is built only once."""
+    (column, value), *rest = key
+    field = shape.fields.get(column.name)
+    is_number = isinstance(column.type, sa.Integer) and type(value) is int
+    if field and field.kind == "integer" and is_number and not rest:
+        return PlainFilter((Comparison(field.name, "eq", STORED),), (value,))
+    return [rows.rebased(shape, column == value) for column, value in key]
 
 
 def load_ref(rows: Rows, ref: AnyKey, action: str) -> Any:
