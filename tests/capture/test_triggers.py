@@ -374,21 +374,60 @@ def test_a_write_that_no_trigger_reports_fails_and_names_the_command(postgres, l
     assert "unwatched" in applied.irreversible
 
 
-REGISTER = "SET LOCAL sayso.capture = 'on'; SET LOCAL sayso.capture_room = 100"
+REGISTER = """SET LOCAL sayso.capture = 'on'; SET LOCAL sayso.capture_room = 100;
+    SELECT set_config('sayso.capture_role', current_user, true)"""
+# PostgreSQL counts what a savepoint took back, so the guard must then rely on the triggers.
+TAKEN_BACK = "SAVEPOINT s; UPDATE booking SET amount = 1; ROLLBACK TO s"
 
 
-def test_a_role_that_does_not_run_sayso_cannot_capture(postgres, limited):
+def test_a_role_that_does_not_run_sayso_cannot_capture_nor_write_unseen(postgres, limited):
+    add_credit_trigger(postgres)
+    limited.grant("ALL ON booking, account")
+    postgres.expose("booking")
+    postgres.add_triggers(["booking"])
+    postgres.sql(f"REVOKE UPDATE ON sayso.runs FROM {limited.database.url.username}")
+    act = raw(limited, TAKEN_BACK, "UPDATE booking SET paid = 1")
+    limited.expose("booking", "account", add_triggers=None)
+    with fails(Code.DATABASE_ERROR, "grant"):
+        limited.rehearse(act)
+
+
+def test_the_trigger_function_of_another_release_is_not_relied_on(postgres):
+    add_credit_trigger(postgres)
+    act = raw(postgres, TAKEN_BACK, "UPDATE booking SET paid = 1 WHERE id = 1")
+    postgres.expose("booking", "account")
+    expected = brief(postgres.rehearse(act))
+    postgres.sql(
+        "CREATE OR REPLACE FUNCTION sayso_capture.record() RETURNS trigger LANGUAGE plpgsql"
+        " AS 'BEGIN RETURN NULL; END'; COMMENT ON SCHEMA sayso_capture IS 'Another release'"
+    )
+    assert brief(postgres.rehearse(act)) == expected != []
+
+
+def test_a_session_cannot_capture_with_the_grants_of_a_role_that_it_lacks(postgres, limited):
     add_credit_trigger(postgres)
     limited.grant("ALL ON booking, account")
     postgres.expose("booking")
     postgres.add_triggers()
-    postgres.sql(f"REVOKE UPDATE ON sayso.runs FROM {limited.database.url.username}")
-    with limited.database.rehearsal() as connection:
-        connection.exec_driver_sql(f"{REGISTER}; UPDATE booking SET paid = 2")
-        assert not connection.exec_driver_sql(
-            "SELECT current_setting('sayso.capture_rows', true)"
-        ).scalar()
-        assert not connection.exec_driver_sql("SELECT * FROM sayso_capture.take()").all()
+    borrow = "SET LOCAL sayso.capture_role = pg_read_all_data"
+    with fails(Code.DATABASE_ERROR, "grant"), limited.database.rehearsal() as connection:
+        connection.exec_driver_sql(f"{REGISTER}; {borrow}; UPDATE booking SET paid = 1")
+
+
+def test_a_function_that_takes_another_role_does_not_lend_its_grants(postgres, limited):
+    add_credit_trigger(postgres)
+    role = limited.database.url.username
+    postgres.sql(
+        f"ALTER ROLE {role} NOINHERIT; CREATE ROLE {role}_bank ROLE {role};"
+        f"GRANT ALL ON account TO {role}_bank; ALTER FUNCTION credit() SET role = {role}_bank"
+    )
+    limited.grant("ALL ON booking")
+    postgres.expose("booking")
+    postgres.add_triggers()
+    limited.expose("booking", add_triggers=None)
+    applied = limited.run(PAY)
+    assert counts(applied) == [("account", "update", 1, "unexposed")]
+    assert "120.00" not in repr(applied)
 
 
 def test_a_role_reads_no_value_that_its_grants_forbid_and_is_still_bound_to_it(postgres, limited):

@@ -3,7 +3,9 @@
 -- Settings, all local to one transaction:
 --   sayso.capture       'on' wakes the triggers. Any role can set it, so alone it does nothing.
 --   sayso.capture_room  how many more writes may be captured before the batch is stopped. Setting
---                       it registers the transaction, but only for a role that runs Sayso.
+--                       it registers the transaction, which only a role that runs Sayso may do.
+--   sayso.capture_role  the batch's role, whose grants decide which values may be read. It stays
+--                       the same inside a function that takes another role.
 --   sayso.capture_rows  the latest writes, each a JSON array and a comma. A setting is rolled back
 --                       with a savepoint as a row is, and costs far less.
 
@@ -79,8 +81,7 @@ CREATE OR REPLACE FUNCTION sayso_capture.record() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     room bigint := nullif(current_setting('sayso.capture_room', true), '')::bigint - 1;
-    -- The grants of the batch's own role decide which values may be read.
-    reader name := coalesce(nullif(current_setting('role'), 'none'), session_user);
+    reader name := nullif(current_setting('sayso.capture_role', true), '');
     root oid := coalesce(pg_partition_root(TG_RELID), TG_RELID);
     secret text;
     cells text;
@@ -89,14 +90,20 @@ DECLARE
     olds text[];
     news text[];
 BEGIN
-    -- The first test spares the tables' owner the second, which is a query.
-    IF room IS NULL OR NOT pg_has_role(session_user, current_user, 'MEMBER') THEN
-        IF room IS NULL OR NOT EXISTS (
+    IF room IS NULL THEN
+        RETURN NULL;
+    END IF;
+    -- This must fail aloud, or a batch's writes would go unreported.
+    IF pg_has_role(session_user, reader, 'MEMBER') IS NOT TRUE THEN
+        RAISE insufficient_privilege USING MESSAGE = 'A session may capture only as a role it has.';
+    ELSIF NOT pg_has_role(session_user, current_user, 'MEMBER') THEN
+        -- This is a query, which the tables' owner is spared.
+        IF NOT EXISTS (
             SELECT FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
             WHERE nspname = 'sayso' AND relname = 'runs'
                   AND has_table_privilege(session_user, pg_class.oid, 'UPDATE'))
         THEN
-            RETURN NULL;
+            RAISE insufficient_privilege USING MESSAGE = 'Only a role that runs Sayso may capture.';
         END IF;
     END IF;
     IF set_config('sayso.capture_room', room::text, true)::bigint < 0 THEN

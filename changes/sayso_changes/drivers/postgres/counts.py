@@ -12,6 +12,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection
 
 from sayso_changes.drivers.capture import LARGE_OBJECTS, Counts, Unprepared, Write
+from sayso_changes.drivers.postgres.installer import VERSION
 from sayso_changes.schema.snapshot import Schema
 from sayso_core.errors import Code, SaysoError
 from sayso_core.review.changes import Op
@@ -43,9 +44,11 @@ _UNALTERED = """
 SELECT oid FROM pg_class c WHERE oid = ANY(%(oids)s::oid[]) AND age(xmin) > 0
     AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND age(xmin) <= 0 OFFSET 0)
 """
-_WATCHED = """
+# The trigger function of another release may report nothing where this one's feed looks.
+_WATCHED = f"""
 SELECT tgrelid FROM pg_trigger
 WHERE tgrelid = ANY(%(oids)s::oid[]) AND tgenabled = 'A' AND starts_with(tgname, '0_sayso_')
+    AND (SELECT obj_description(to_regnamespace('sayso_capture'), 'pg_namespace')) = $${VERSION}$$
 """
 # A savepoint that wrote and was rolled back leaves an aborted id after the transaction's own.
 _ROLLED_BACK = """

@@ -24,6 +24,8 @@ from sayso_core.errors import Contended
 from sayso_storage.database import fetch
 
 _SET_ROOM = "set_config('sayso.capture_room', %(room)s, true)"
+_WAKE = f"""{_SET_ROOM},
+    set_config('sayso.capture_role', current_user, true), set_config('sayso.capture', 'on', true)"""
 _ENOUGH_ROOM = 0.95  # The room is generous, so the next action can do with this share of it.
 _AWAKE = "current_setting('sayso.capture', true) = 'on'"
 _LATEST = f"""
@@ -74,7 +76,7 @@ class _State(NamedTuple):
 
 @lru_cache(maxsize=16)
 def _start(tables: tuple[int, ...]) -> str:
-    return f"SELECT {counts_of(tables)}, {_SET_ROOM}, set_config('sayso.capture', 'on', true)"
+    return f"SELECT {counts_of(tables)}, {_WAKE}"
 
 
 class PostgresFeed(Feed):

@@ -14,8 +14,8 @@ from sayso_core.errors import Code, Contended, Misconfigured, SaysoError
 from sayso_storage.database import Database
 
 _FUNCTIONS = Path(__file__).with_name("capture.sql").read_text("utf-8")
-_VERSION = f"Sayso's capture, {hashlib.sha256(_FUNCTIONS.encode()).hexdigest()[:12]}"
-_FUNCTIONS += f"COMMENT ON SCHEMA sayso_capture IS $${_VERSION}$$;\n"
+VERSION = f"Sayso's capture, {hashlib.sha256(_FUNCTIONS.encode()).hexdigest()[:12]}"
+_FUNCTIONS += f"COMMENT ON SCHEMA sayso_capture IS $${VERSION}$$;\n"
 
 # The app's statements queue behind a waiting lock, so each wait is short and then repeated.
 _LOCK_TIMEOUT = "100ms"
@@ -70,7 +70,7 @@ class PostgresInstaller(Installer):
             missing=tuple(table.name for table in missing),
             not_owned=tuple(table.name for table in missing if not table.owned),
             installed=tuple(installed),
-            outdated=version != _VERSION and bool(needed or installed),
+            outdated=version != VERSION and bool(needed or installed),
         )
 
     def install(self, database: Database, plan: TriggerPlan) -> list[str]:
