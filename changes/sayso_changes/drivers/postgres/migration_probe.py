@@ -15,6 +15,9 @@ from sayso_changes.schema.structure import Columns, Outline
 from sayso_storage.database import fetch
 
 _CHECKED = "sayso_checked"
+_PREPARED_FOR = "sayso_prepared_for"
+# psycopg drops its prepared statements whenever it sees a rollback.
+_DROP_PREPARED = "SAVEPOINT sayso_anew; ROLLBACK TO sayso_anew; RELEASE sayso_anew"
 
 
 def change_check(outline: Outline, columns: Mapping[str, Columns]) -> Callable[[Connection], bool]:
@@ -32,6 +35,11 @@ def _is_outdated(probe: str, check: str, connection: Connection) -> bool:
     if connection.info.get(_CHECKED) == (check, answer):
         return False
     outdated = bool(fetch(connection, check)[0][0])
+    if connection.info.setdefault(_PREPARED_FOR, check) != check or outdated:
+        # A parameter keeps the type that its column had when the statement was prepared. After a
+        # change from integer to text, it would still turn "007" into "7".
+        connection.exec_driver_sql(_DROP_PREPARED)
+        connection.info[_PREPARED_FOR] = check
     # 'now' is the start of a transaction, so a second parse within this one would go unnoticed.
     if parsed_earlier and not outdated:
         connection.info[_CHECKED] = check, answer
