@@ -127,6 +127,24 @@ def test_a_batch_that_returns_after_its_deadline_changes_nothing(shop):
 
 
 @on_a_fleet
+def test_a_rehearsal_that_the_database_ends_for_idling_is_not_taken_for_an_outage(shop):
+    waits = []
+
+    def dawdle(ctx: Context, seconds: float) -> None:
+        record(ctx)
+        waits.append(seconds)
+        threading.Event().wait(seconds)
+
+    app = shop.app(limits={"batch_deadline": 1, "sweep": 5, "claim": 20})
+    app.action(dawdle, preview=True)
+    client = shop.start(app).client()
+    for _ in range(4):  # Only a prepared statement goes past psycopg's cursor.
+        client.ask(actions=[call("dawdle", seconds=0)])
+    assert client.ask(actions=[call("dawdle", seconds=1.3)]).error.code == "deadline"
+    assert waits.count(1.3) == 1
+
+
+@on_a_fleet
 def test_a_connection_cut_inside_an_action_retries_the_whole_batch(shop):
     cuts = ["SELECT pg_terminate_backend(pg_backend_pid())"]
 

@@ -18,7 +18,7 @@ from sayso_runs.runtime import Runtime
 from sayso_workers.claims import Claims, Job
 from sayso_workers.dispatch import Dispatcher, safe_error
 from sayso_workers.leases import LeaseRefused
-from sayso_workers.stages.execute import overran
+from sayso_workers.stages.batch import overran
 from sayso_workers.writer import Writer
 
 _LAST_WAIT = 2  # A transaction in flight gets this many seconds after a drain has run out.

@@ -15,8 +15,9 @@ from sayso_core.access.signing import keyed_hash
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall, Kind
 from sayso_core.actions.context import Context
-from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError
+from sayso_core.errors import Ask, Code, Contended, Outdated, SaysoError, Unavailable
 from sayso_core.lazy import lazy
+from sayso_core.limits import Limits
 from sayso_core.review.changes import Preview
 from sayso_core.review.paged import MAX_INLINE
 from sayso_core.review.rulings import Reputation, Step
@@ -133,8 +134,15 @@ class Batch:
 
     def _rehearse_once(self) -> Preview:
         ctx = self.context(rehearsing=True)
-        with self.runtime.tables.transactions.rehearsal(ctx) as connection:
-            preview = self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
+        deadline = time.monotonic() + self.runtime.limits.batch_deadline
+        try:
+            with self.runtime.tables.transactions.rehearsal(ctx) as connection:
+                preview = self.runtime.tables.rehearse(connection, ctx, self.of_kind("write"))
+        except Unavailable:
+            # The database ends a session that idles for this long, which looks like an outage.
+            if time.monotonic() > deadline:
+                raise overran(self.runtime.limits) from None
+            raise
         if effects := outbox.requested(self.runtime.effects, ctx):
             return preview.model_copy(update={"effects": effects})
         return preview
@@ -208,6 +216,11 @@ class Batch:
             )
             for call in self.calls
         )
+
+
+def overran(limits: Limits) -> SaysoError:
+    seconds = limits.batch_deadline
+    return SaysoError(Code.DEADLINE, f"The batch took over {seconds:g} s, and changed nothing.")
 
 
 def _past_policies(fetch: Callable[[], Any]) -> Any:

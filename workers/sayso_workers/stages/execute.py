@@ -11,9 +11,8 @@ from sayso_core.access.identity import Acting
 from sayso_core.actions.calls import Call
 from sayso_core.actions.catalog import BoundCall
 from sayso_core.actions.context import Context
-from sayso_core.errors import Ask, Code, Contended, SaysoError, Stale, Unavailable
+from sayso_core.errors import Ask, Code, Contended, Stale, Unavailable
 from sayso_core.failpoints import Failpoint, reach
-from sayso_core.limits import Limits
 from sayso_core.metrics import STALE
 from sayso_core.review import subsets
 from sayso_core.review.changes import Change, Preview, RehearsedEffect
@@ -29,7 +28,7 @@ from sayso_runs.control import budgets
 from sayso_runs.deciding.choices import paged_choice
 from sayso_runs.runtime import StageRuntime
 from sayso_workers.stages import masking
-from sayso_workers.stages.batch import ALREADY_SO, Batch
+from sayso_workers.stages.batch import ALREADY_SO, Batch, overran
 from sayso_workers.stages.effects import callbacks, outbox
 from sayso_workers.stages.results import findings, lookups
 from sayso_workers.stages.results.questions import asking
@@ -135,11 +134,6 @@ def _commit(batch: Batch, calls: list[BoundCall], votes: Sequence[Vote], only: O
     if runtime.perform_effects:
         callbacks.call(batch, ctx)
     return saved
-
-
-def overran(limits: Limits) -> SaysoError:
-    seconds = limits.batch_deadline
-    return SaysoError(Code.DEADLINE, f"The batch took over {seconds:g} s, and changed nothing.")
 
 
 def _check_standing(
