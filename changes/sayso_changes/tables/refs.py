@@ -62,8 +62,8 @@ def read_ref(reader: Reader, ref: AnyKey, action: str, *, lock: bool) -> list[tu
     One out of scope is like one that is not there.
     """
     if isinstance(ref, TableKey):
-        shape, where = _picking(reader.rows, ref)
-        seen = list(reader.matching(shape, where, NOTHING_WHOLE, lock).values())
+        shape, picking = _picking(reader.rows, ref)
+        seen = list(reader.matching(shape, picking, NOTHING_WHOLE, lock).values())
         if not seen:
             raise _missing(ref, action)
         return [(shape, seen[0].image)]
