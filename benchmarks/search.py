@@ -5,7 +5,7 @@
 The database must be empty, or one that this script has filled before. Two real runs are copied with
 their audit, changes and search terms, and each copy is about one of 50,000 customers and comes from
 one of 50 people. An ended run has four audit entries, so 2,500,000 of them make an audit of ten
-million. Each figure is the median of seven.
+million. Each figure is the median of seven, or of as many as begin within three seconds.
 """
 
 import statistics
@@ -129,8 +129,8 @@ def found(page: object) -> str:
 
 
 def timed(search: Callable[[], object]) -> str:
-    times = []
-    for _ in range(7):
+    times: list[float] = []
+    while len(times) < 7 and sum(times) < 3:
         began = time.perf_counter()
         search()
         times.append(time.perf_counter() - began)
