@@ -129,7 +129,7 @@ class BatchRunner:
         why = f"{blind} has no preview, so its writes were not recorded." if blind else None
         why = why or inverse.obstacle({call.id for call in self._batch if call.action.function})
         return Applied(
-            changes=shown.committed_changes(outcome, reviewed.shown if reviewed else {}),
+            changes=shown.committed_changes(outcome, reviewed.freedoms if reviewed else {}),
             tallies=shown.tallies(outcome),
             inverse=None if why else inverse.stored(),
             irreversible=why,

@@ -21,7 +21,8 @@ def folded_preview(preview: Preview) -> Preview:
     pieces = (text[start : start + _PIECE] for start in range(0, len(text), _PIECE))
     tables = dict.fromkeys(row.table for rows in (preview.changes, preview.tallies) for row in rows)
     first = orjson.dumps({"rows": max(held, len(pins["changes"])), "tables": list(tables)}).decode()
-    paged = {"changes": in_pages_if_long(preview.changes), "pins": Pages([first, *pieces])}
+    changes = in_pages_if_long(preview.changes, len(preview.changes))
+    paged = {"changes": changes, "pins": Pages([first, *pieces])}
     return preview.model_copy(update=paged)
 
 
@@ -29,8 +30,7 @@ def unfolded_preview(preview: Preview) -> Preview:
     if not isinstance(preview.pins, Pages):
         return preview
     _, *pieces = preview.pins
-    whole = {"changes": tuple(preview.changes), "pins": orjson.loads("".join(pieces))}
-    return preview.model_copy(update=whole)
+    return preview.model_copy(update={"pins": orjson.loads("".join(pieces))})
 
 
 def folded_commit(applied: Applied) -> Applied:
@@ -38,10 +38,8 @@ def folded_commit(applied: Applied) -> Applied:
     if inverse and len(inverse["steps"]) + sum(map(len, inverse["staying"].values())) > MAX_INLINE:
         pages = [inverse | {"steps": []}, *({"steps": s} for s in in_pages(inverse["steps"]))]
         inverse = Pages(orjson.dumps(page).decode() for page in pages)
-    elif len(applied.changes) <= MAX_INLINE:
-        return applied
-    changes = in_pages_if_long(applied.changes)
-    return applied.model_copy(update={"changes": changes, "inverse": inverse})
+        return applied.model_copy(update={"inverse": inverse})
+    return applied
 
 
 def unfolded_inverse(inverse: Any) -> Any:

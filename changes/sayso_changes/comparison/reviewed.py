@@ -10,6 +10,7 @@ from sayso_changes.capture.reading import Reader, Seen
 from sayso_changes.comparison.fingerprints import Fingerprints, bound_columns, differing
 from sayso_changes.comparison.matching import Matcher
 from sayso_changes.comparison.pins import PINS_VERSION, ChangePin, Pins, RowPins
+from sayso_changes.comparison.shown import freedoms
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.tables.stored import Key, unpack
 from sayso_core.errors import Stale
@@ -72,7 +73,7 @@ class Reviewed:
         ]
         self.picked: dict[str, str] = {}
         self._moved: list[str] = []
-        self.shown = {change.id: change for change in preview.changes}
+        self.freedoms = freedoms(preview.changes)
 
     def lock(self, reader: Reader) -> None:
         """Lock the reviewed rows, by table and then by key, and check that they are fresh."""

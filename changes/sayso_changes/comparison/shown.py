@@ -2,9 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from sayso_changes.capture.entries import Entry
 from sayso_changes.capture.outcome import Outcome
@@ -15,7 +15,7 @@ from sayso_changes.drivers.cells import Digest
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.structure import Field
 from sayso_changes.tables.stored import Image, show
-from sayso_core.review.changes import GENERATED, Change, Op, Row, Tally
+from sayso_core.review.changes import GENERATED, Change, Op, Row, Tally, in_pages_if_long
 from sayso_core.values import JsonObject
 
 LARGE_VALUE = "<large value>"  # This stands for one that a trigger changed and was not fetched.
@@ -40,20 +40,37 @@ def rehearsed_changes(outcome: Outcome, marks: dict[Entry, Marks]) -> tuple[Chan
     return tuple(_change(e, marks[e], hidden, None) for e in outcome.entries if not e.counted)
 
 
-def committed_changes(outcome: Outcome, reviewed: Mapping[str, Change]) -> tuple[Change, ...]:
+class Freedoms(NamedTuple):
+    """The columns that a reviewed change left open, named as in a Change."""
+
+    generated: tuple[str, ...] = ()
+    deltas: tuple[str, ...] = ()
+    follows: dict[str, str] | None = None
+
+
+def freedoms(changes: Iterable[Change]) -> dict[str, Freedoms]:
+    """A commit keeps only this much of its review's changes, which may be very many."""
+    return {
+        change.id: Freedoms(change.generated, tuple(change.deltas), change.follows or None)
+        for change in changes
+        if change.generated or change.deltas or change.follows
+    }
+
+
+def committed_changes(outcome: Outcome, reviewed: Mapping[str, Freedoms]) -> Sequence[Change]:
     """These have the real values, and name those that the review showed as generated."""
-    hidden, changes = HiddenValues(outcome), []
-    for entry in outcome.entries:
-        if not entry.counted:
-            marks, earlier = Marks(), reviewed.get(entry.id)
-            for name in earlier.deltas if earlier and entry.after else ():
-                old, new = entry.first[name], (entry.after or {})[name]
-                marks.totals[name] = difference(entry.shape.fields[name], old, new) or Decimal()
-            change = _change(entry, marks, hidden, earlier.generated if earlier else ())
-            if earlier and earlier.follows:
-                change = change.model_copy(update={"follows": earlier.follows})
-            changes.append(change)
-    return tuple(changes)
+    hidden, none = HiddenValues(outcome), Freedoms()
+
+    def committed(entry: Entry) -> Change:
+        marks, (generated, deltas, follows) = Marks(), reviewed.get(entry.id, none)
+        for name in deltas if entry.after else ():
+            old, new = entry.first[name], (entry.after or {})[name]
+            marks.totals[name] = difference(entry.shape.fields[name], old, new) or Decimal()
+        change = _change(entry, marks, hidden, generated)
+        return change.model_copy(update={"follows": follows}) if follows else change
+
+    listed = [entry for entry in outcome.entries if not entry.counted]
+    return in_pages_if_long(map(committed, listed), len(listed))
 
 
 def tallies(outcome: Outcome) -> tuple[Tally, ...]:

@@ -91,10 +91,10 @@ def paged_changes(count: int, pages: Iterable[str]) -> Paged[Change]:
     return Paged(count, read, pages)
 
 
-def in_pages_if_long(changes: Sequence[Change]) -> Sequence[Change]:
-    if len(changes) <= MAX_INLINE:
+def in_pages_if_long(changes: Iterable[Change], count: int) -> Sequence[Change]:
+    if count <= MAX_INLINE:
         return tuple(changes)
-    return paged_changes(len(changes), Pages(map(page_of_changes, in_pages(changes))))
+    return paged_changes(count, Pages(map(page_of_changes, in_pages(changes))))
 
 
 def changes_by(action: str, changes: Sequence[Change]) -> Sequence[Change]:
