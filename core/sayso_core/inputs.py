@@ -96,7 +96,7 @@ class ChangesQuery(RowFilter):
     of: Literal["review", "receipt"] | None = None  # The default is the receipt, if there is one.
     q: str | None = Field(None, max_length=200)  # Each word must be in the key, label or a value.
     group: str | None = Field(None, pattern=r"^g[0-9]{1,6}$")  # This is one of the summary's.
-    after: str | None = Field(None, pattern=r"^[0-9]{1,9}-[0-9]{1,9}$")
+    after: str | None = Field(None, pattern=r"^[0-9]{1,9}(-[0-9]{1,9}){1,2}$")
     limit: int = Field(100, ge=1, le=1000)
     requester: Name | None = None
     conversation: Name | None = None

@@ -92,6 +92,9 @@ def test_rows_are_searched_and_wrong_choices_are_refused(warehouse):
     run = warehouse.start().ask(RETIRE)
     changes = warehouse.client.changes
     assert [change.id for change in changes(run, q="ITEM no2077").changes] == ["c2077"]
+    first = changes(run, q="no207", limit=6)
+    rest = changes(run, q="no207", after=first.next)
+    assert (len(first.changes), len(rest.changes), first.total, rest.total) == (6, 5, 11, 11)
     assert changes(run, q="table").total == changes(run, q="hush").total == 0
     page = changes(run, group="g2", limit=60)
     assert (page.total, len(changes(run, group="g2", after=page.next).changes)) == (100, 40)

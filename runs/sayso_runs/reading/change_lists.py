@@ -28,11 +28,14 @@ class _Search:
         is_executed = run.state is State.EXECUTED
         self.of: Literal["review", "receipt"] = query.of or ("receipt" if is_executed else "review")
         self.generation = RECEIPT if self.of == "receipt" else run.generation
-        paged, _, position = (query.after or f"{self.generation}-0").partition("-")
-        if int(paged) != self.generation:
+        cursor = query.after or f"{self.generation}-0"
+        generation, self.after, *total = map(int, cursor.split("-"))
+        # Counting can take a look at every change, so the first page passes its total on.
+        self.total = total[0] if total else None
+        if generation != self.generation:
             message = "The run has moved on since that page. Start again without `after`."
             raise SaysoError(Code.CONFLICT, message)
-        self.after, self.words = int(position), fold(query.q or "").split()
+        self.words = fold(query.q or "").split()
         # While a new review is being made, the last one no longer stands.
         self._is_empty = self.of == "review" and (run.state is State.QUEUED or not run.generation)
         receipt = run.outcome.result and run.outcome.result.receipt
@@ -68,23 +71,16 @@ class _Search:
 
 def list_changes(runtime: Runtime, acting: Acting, run_id: str, query: ChangesQuery) -> ChangePage:
     search, limit = _Search(runtime, acting, run_id, query), query.limit
-    found: list[tuple[int, str]] = []
-    if search.words:  # The total takes a look at every change, which also finds the page.
-        total = 0
-        for total, (position, text) in enumerate(search.found(0), 1):  # noqa: B007
-            if position > search.after and len(found) <= limit:
-                found.append((position, text))
-    else:
-        found, total = (
-            list(islice(search.found(search.after, limit + 1), limit + 1)),
-            search.count(),
-        )
+    matches = search.found(search.after, PAGE_ROWS if search.words else limit + 1)
+    found = list(islice(matches, limit + 1))
+    if (total := search.total) is None:
+        total = len(found) + sum(1 for _ in matches) if search.words else search.count()
     return ChangePage(
         of=search.of,
         changes=tuple(Change.model_validate_json(text) for _, text in found[:limit]),
         groups=search.groups([position for position, _ in found[:limit]]),
         total=total,
-        next=f"{search.generation}-{found[limit - 1][0]}" if len(found) > limit else None,
+        next=f"{search.generation}-{found[limit - 1][0]}-{total}" if len(found) > limit else None,
     )
 
 
