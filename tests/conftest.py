@@ -27,7 +27,7 @@ settings.load_profile("seeded")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 # No test in these folders is about migrating, so on PostgreSQL each starts from a migrated copy.
-_START_MIGRATED = {"agents", "control", "history", "http", "local", "providers", "runs"}
+_START_MIGRATED = {"agents", "control", "http", "local", "providers", "runs"}
 
 
 @pytest.hookimpl(optionalhook=True)
