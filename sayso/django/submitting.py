@@ -48,6 +48,7 @@ class _Borrowed:
 
     def __init__(self, driver: Any, vendor: str) -> None:
         self._driver, self._vendor = driver, vendor
+        self.info: dict[str, Any] = {}  # A pooled connection has this, and psycopg's is another.
 
     def cursor(self) -> Any:
         return self._driver.cursor() if self._vendor == "sqlite" else psycopg.Cursor(self._driver)
