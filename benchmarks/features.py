@@ -21,6 +21,7 @@ from django.db import models
 from sqlalchemy import make_url
 
 import sayso.django
+from benchmarks.many_tables import run
 from sayso import App, Call, Client, Context, Limits, Run
 from sayso_storage.database import Database
 from tests.support.http import Site
@@ -112,12 +113,6 @@ def measure(client: Client, http: httpx.Client, rows: int) -> None:
     commit_and_undo("a delete that cascades", "delete_customer", where=them)
     with timed("erasing the customer and their orders"):
         assert client.erase("customer", rows, "They asked.").rows["orders"] == rows
-
-
-def run(database: Database, *statements: str) -> None:
-    with database.transaction() as connection:
-        for statement in statements:
-            connection.exec_driver_sql(statement)
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
+from sayso_changes.capture.reading import marked
 from sayso_changes.capture.statements import Statement, mark, numbered
 from sayso_changes.schema.shapes import Shape
 from sayso_changes.schema.snapshot import Schema
@@ -180,13 +181,15 @@ def _fetch(rows: Rows, shape: Shape, by: _Names, keys: Iterable[_Values], names:
     names = tuple(name for name in dict.fromkeys((*by, *names)) if name in shape.visible)
     images: list[Any] = []
     if plain and len(sent) == 1:
-        values, types = zip(*sent.popitem()[1], strict=True)
+        [only] = sent.values()
+        values, types = zip(*only, strict=True)
         statement = _one_row_query(shape, by, types, names, plain.comparisons)
         images += statement.run(rows.connection, numbered((*values, *plain.values)))
-    for chunk in chunks(sent.values()):
-        bound = [tuple(sa.literal(*part) for part in key) for key in chunk]
+    else:
         where = plain.conditions(shape) if plain else scope
-        images += rows.connection.execute(_query(shape, by, bound, names).where(*where))
+        for chunk in chunks(sent.values()):
+            bound = [tuple(sa.literal(*part) for part in key) for key in chunk]
+            images += rows.connection.execute(_query(shape, by, bound, names).where(*where))
     found = (shape.shown(dict(zip(names, image, strict=True)), names) for image in images)
     return {_comparable(_values(row, by)): row for row in found}
 
@@ -202,7 +205,7 @@ def _one_row_query(
     """Building a statement costs more than running it, and most ways lead through one row."""
     places = count()
     key = tuple(mark(next(places), each) for each in types)
-    in_scope = [each.against(shape, mark(next(places), each.type)) for each in scope]
+    in_scope = marked(shape, scope, places)
     return Statement(_query(shape, by, [key], names).where(*in_scope), shape.driver.dialect)
 
 

@@ -18,7 +18,6 @@ from pydantic_core import SchemaSerializer, core_schema, to_json
 _MARK = secrets.token_hex(16)
 _MARKED = re.compile(rf'"{_MARK}([^"]+)"')
 _FRACTION = re.compile(r"[:,\[]\s*+(-?\d++(?:(?:\.\d++)?[eE][-+]?\d++|\.\d++))(?=\s*[,\]}])")
-_END_OF_A_FRACTION = re.compile(r"[.eE][-+]?\d++\s*+[,\]}]")  # This is far quicker to look for.
 
 
 def _serialized(number: "ExactNumber", info: core_schema.SerializationInfo[Any]) -> Any:
@@ -126,8 +125,6 @@ def needs_care(text: str) -> bool:
 
     Text in a string can mislead it.
     """
-    if not _END_OF_A_FRACTION.search(text):
-        return False
     return any(type(number(found)) is ExactNumber for found in _FRACTION.findall(text))
 
 

@@ -166,17 +166,18 @@ def _plain_query(
     """Building a statement costs more than running it, and most batches are about a few rows."""
     places = count()
     keys = [tuple(mark(next(places)) for _ in shape.key) for _ in range(key_count)]
-    conditions, in_scope = _marked(shape, where, places), _marked(shape, scope, places)
+    conditions, in_scope = marked(shape, where, places), marked(shape, scope, places)
     query = _narrowed(_query(driver, shape, whole, lock), shape, keys, conditions, in_scope)
     return Statement(query, shape.driver.dialect)
 
 
 @lru_cache(maxsize=1024)
 def _plain_keys_query(shape: Shape, where: tuple[Comparison, ...], most: int) -> Statement:
-    return Statement(_keys_query(shape, _marked(shape, where, count()), most), shape.driver.dialect)
+    return Statement(_keys_query(shape, marked(shape, where, count()), most), shape.driver.dialect)
 
 
-def _marked(shape: Shape, where: Iterable[Comparison], places: Iterator[int]) -> list[Any]:
+def marked(shape: Shape, where: Iterable[Comparison], places: Iterator[int]) -> list[Any]:
+    """Return the comparisons as conditions, with a placeholder for each value."""
     return [each.against(shape, mark(next(places), each.type)) for each in where]
 
 
